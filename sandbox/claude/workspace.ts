@@ -1,0 +1,75 @@
+import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
+import type { Clock } from '../server/clock.ts'
+import type { Env } from '../server/service.ts'
+import { type Journal, Table } from '../server/table.ts'
+import type { Agent } from './agents.ts'
+import { Timetable } from './schedule.ts'
+import type { Webhooks } from './webhooks.ts'
+
+export type Secrets = Record<string, string>
+export type ClaudeEnv = Env<{ workspace: Workspace }>
+
+/** What the workspaces of one organization share. */
+export interface Organization {
+  clock: Clock
+  journal: Journal
+  webhooks: Webhooks
+  quotas: boolean
+  newId(prefix: string): string
+}
+
+export class Workspace {
+  readonly agents: Table<Agent>
+  readonly agentVersions: Table<Agent>
+  readonly environments: Table<Beta.BetaEnvironment>
+  readonly vaults: Table<Beta.BetaManagedAgentsVault>
+  readonly credentials: Table<Beta.Vaults.BetaManagedAgentsCredential>
+  readonly memory_stores: Table<Beta.BetaManagedAgentsMemoryStore>
+  readonly skills: Table<Beta.BetaSkill>
+  readonly skillVersions: Table<Beta.Skills.BetaSkillVersion>
+  readonly deployments: Table<Beta.BetaManagedAgentsDeployment>
+  readonly runs: Table<Beta.BetaManagedAgentsDeploymentRun>
+  readonly files: Table<Beta.BetaFileMetadata>
+  /** Write-only values by their holder's id: kept apart, so that no reply can carry one. */
+  readonly secrets = new Map<string, Secrets>()
+  /** Uploaded text by skill version id, then by path. */
+  readonly skillFiles = new Map<string, Record<string, string>>()
+  readonly timetable: Timetable
+
+  constructor(
+    readonly id: string,
+    readonly organization: Organization,
+  ) {
+    const { journal, clock } = organization
+    this.agents = new Table(journal)
+    this.agentVersions = new Table(journal, (agent) => [agent.id])
+    this.environments = new Table(journal)
+    this.vaults = new Table(journal)
+    this.credentials = new Table(journal, (credential) => [credential.vault_id])
+    this.memory_stores = new Table(journal)
+    this.skills = new Table(journal)
+    this.skillVersions = new Table(journal, (version) => [version.skill_id])
+    this.deployments = new Table(journal, (deployment) => [deployment.agent.id, deployment.environment_id])
+    this.runs = new Table(journal, (run) => [run.deployment_id])
+    this.files = new Table(journal)
+    this.timetable = new Timetable(clock)
+  }
+
+  stamp(): string {
+    return this.organization.clock.stamp()
+  }
+
+  newId(prefix: string): string {
+    return this.organization.newId(prefix)
+  }
+
+  /** The fields that every archivable object starts with. */
+  born(prefix: string): { id: string; created_at: string; updated_at: string; archived_at: null } {
+    const now = this.stamp()
+    return { id: this.newId(prefix), created_at: now, updated_at: now, archived_at: null }
+  }
+
+  announce(action: string, subject: { type: string; id: string; vault_id?: string }): void {
+    this.organization.webhooks.send(this.id, action, subject)
+  }
+}

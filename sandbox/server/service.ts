@@ -1,0 +1,57 @@
+import { Hono } from 'hono'
+import { type Incoming, readIncoming } from './incoming.ts'
+import { Refusal, refuse } from './refusal.ts'
+import type { Journal } from './table.ts'
+
+/** One stand-in. Its routes are built once and shared; its state reaches them as Hono's `env`. */
+export interface Service {
+  journal?: Journal
+  answer(request: Incoming): Response | Promise<Response>
+  errorBody(refusal: Refusal): unknown
+}
+
+/** Someone else, behind the client's back: no fault, latency or log applies. Throws on an error status. */
+export type Call = <Reply = Record<string, unknown>>(method: string, path: string, body?: unknown) => Promise<Reply>
+
+export type Env<State> = { Bindings: State & { request: Incoming } }
+
+/** A root app, which leaves refusals for `serve` to word. */
+export function rootApp<State>(): Hono<Env<State>> {
+  return new Hono<Env<State>>()
+    .onError((error) => {
+      throw error
+    })
+    .notFound((c) => refuse(404, `no route for ${c.req.method} ${c.req.path}`))
+}
+
+export function dispatch<State>(
+  app: Hono<Env<State>>,
+  env: State & { request: Incoming },
+): Response | Promise<Response> {
+  return app.fetch(new Request(`http://sandbox${env.request.path}`, { method: env.request.method }), env)
+}
+
+export async function serve(service: Service, request: Incoming, stale = false): Promise<Response> {
+  const { journal } = service
+  if (request.method !== 'GET') journal?.begin()
+  try {
+    return await (stale && journal ? journal.rewound(() => service.answer(request)) : service.answer(request))
+  } catch (error) {
+    if (error instanceof Refusal) return errorReply(service, error)
+    throw error
+  }
+}
+
+export function errorReply(service: Service, refusal: Refusal): Response {
+  return Response.json(service.errorBody(refusal), { status: refusal.status, headers: refusal.extras.headers })
+}
+
+export function caller(service: Service, headers: Record<string, string>): Call {
+  return async (method, path, body) => {
+    const init = { method, headers, body: body instanceof FormData ? body : JSON.stringify(body) }
+    const response = await serve(service, await readIncoming(`http://sandbox${path}`, init))
+    const text = await response.text()
+    if (!response.ok) throw new Error(`${method} ${path} answered ${response.status}: ${text}`)
+    return JSON.parse(text || 'null')
+  }
+}
