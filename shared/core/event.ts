@@ -1,0 +1,49 @@
+import * as z from 'zod'
+import { findingSchema } from './finding.ts'
+
+const envelope = {
+  specversion: z.literal('1.0'),
+  id: z.string(),
+  /** `/driftwarden/targets/NAME`, `/driftwarden/bundles/NAME` or `/driftwarden/service`. */
+  source: z.string(),
+  subject: z.string(),
+  time: z.string(),
+  datacontenttype: z.literal('application/json'),
+  /** Ties together the logs of everything from the trigger to the alert. */
+  correlationid: z.string(),
+}
+
+/** The data of an event about something that was done. */
+export const outcomeSchema = findingSchema
+  .pick({ address: true, bundle: true, severity: true, message: true })
+  .extend({ action: z.string(), actor: z.string() })
+export type Outcome = z.infer<typeof outcomeSchema>
+
+export const eventSchema = z.discriminatedUnion('type', [
+  z.object({
+    ...envelope,
+    type: z.enum(['driftwarden.finding.opened', 'driftwarden.finding.changed', 'driftwarden.finding.resolved']),
+    data: findingSchema,
+  }),
+  z.object({
+    ...envelope,
+    type: z.enum([
+      'driftwarden.reconcile.applied',
+      'driftwarden.reconcile.failed',
+      'driftwarden.rotation.completed',
+      'driftwarden.rotation.failed',
+      // Who paused, silenced, pushed or asked for something. Kept in the history, and sent nowhere.
+      'driftwarden.audit',
+    ]),
+    data: outcomeSchema,
+  }),
+])
+
+/** CloudEvents 1.0. */
+export type DriftEvent = z.infer<typeof eventSchema>
+export type FindingEvent = Extract<DriftEvent, { data: { first_seen: string } }>
+export type OutcomeEvent = Exclude<DriftEvent, FindingEvent>
+
+export function isFindingEvent(event: DriftEvent): event is FindingEvent {
+  return event.type.startsWith('driftwarden.finding.')
+}

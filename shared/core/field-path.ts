@@ -1,0 +1,82 @@
+import { type Fields, isFields, own } from './data.ts'
+import type { Step, Trait, Traits } from './trait.ts'
+
+/** A place in a spec that has a trait. */
+export interface Field {
+  path: string
+  steps: readonly Step[]
+  value: unknown
+  trait: Trait
+}
+
+export function formatPath(steps: readonly Step[]): string {
+  return steps
+    .map((step, index) => (typeof step === 'string' ? `${index ? '.' : ''}${step}` : `[${step.item}]`))
+    .join('')
+}
+
+export function patternOf(steps: readonly Step[]): string {
+  return formatPath(steps.map((step) => (typeof step === 'string' ? step : { item: '' })))
+}
+
+/** A list's items by key. A repeated key gets a number, so that no item can hide behind another. */
+export function itemsByKey(list: readonly unknown[], trait: Trait | undefined): Map<string, unknown> {
+  const items = new Map<string, unknown>()
+  for (const [index, item] of list.entries()) {
+    const key = trait?.keyedBy && isFields(item) ? trait.keyedBy(item) : String(index)
+    let unique = key
+    for (let copy = 2; items.has(unique); copy++) unique = `${key}#${copy}`
+    items.set(unique, item)
+  }
+  return items
+}
+
+/** Every place in `spec` whose trait passes `wanted`. The value is undefined where only the last step is absent. */
+export function fieldsWith(traits: Traits, spec: Fields, wanted: (trait: Trait) => unknown): Field[] {
+  const fields: Field[] = []
+  for (const [pattern, trait] of Object.entries(traits)) {
+    if (!wanted(trait)) continue
+    const visit = (value: unknown, steps: Step[], [next, ...rest]: string[]): void => {
+      if (next === undefined) fields.push({ path: formatPath(steps), steps, value, trait })
+      else if (next !== '[]' && isFields(value)) visit(own(value, next), [...steps, next], rest)
+      else if (next === '[]' && Array.isArray(value)) {
+        for (const [item, element] of itemsByKey(value, own(traits, patternOf(steps))))
+          visit(element, [...steps, { item }], rest)
+      }
+    }
+    visit(spec, [], pattern.match(/\[\]|[^.[]+/g) ?? [])
+  }
+  return fields
+}
+
+export function valueAt(traits: Traits, spec: Fields, steps: readonly Step[]): unknown {
+  return steps.reduce<unknown>((value, step, depth) => {
+    if (typeof step === 'string') return isFields(value) ? own(value, step) : undefined
+    if (!Array.isArray(value)) return undefined
+    return itemsByKey(value, own(traits, patternOf(steps.slice(0, depth)))).get(step.item)
+  }, spec)
+}
+
+/** A copy of `spec` with one value replaced, or removed where `value` is undefined. */
+export function withValue(traits: Traits, spec: Fields, steps: readonly Step[], value: unknown): Fields {
+  const replace = (current: unknown, parent: unknown, depth: number): unknown => {
+    const step = steps[depth]
+    if (step === undefined) return value
+    if (typeof step === 'string') {
+      const fields = new Map(Object.entries(isFields(current) ? current : {}))
+      return Object.fromEntries(put(fields, step, replace(fields.get(step), current, depth + 1)))
+    }
+    const trait = own(traits, patternOf(steps.slice(0, depth)))
+    const items = itemsByKey(Array.isArray(current) ? current : [], trait)
+    const item = items.get(step.item) ?? (isFields(parent) ? trait?.implied?.(step.item, parent) : undefined)
+    return [...put(items, step.item, replace(item, current, depth + 1)).values()]
+  }
+  const replaced = replace(spec, undefined, 0)
+  return isFields(replaced) ? replaced : {}
+}
+
+function put(entries: Map<string, unknown>, key: string, value: unknown): Map<string, unknown> {
+  if (value === undefined) entries.delete(key)
+  else entries.set(key, value)
+  return entries
+}

@@ -1,0 +1,83 @@
+import * as z from 'zod'
+import { messageOf, RemoteError } from './errors.ts'
+
+export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>
+
+export const MAX_REPLY_BYTES = 32 * 1024 * 1024
+export const DEFAULT_TIMEOUT_MS = 30_000
+
+/** A URL that credentials may be sent to. */
+export function endpoint({ query = false } = {}): z.ZodString {
+  return z.string().superRefine((text, context) => {
+    const message = endpointFault(text, query)
+    if (message) context.addIssue({ code: 'custom', message })
+  })
+}
+
+function endpointFault(text: string, queryAllowed: boolean): string | undefined {
+  if (!URL.canParse(text)) return 'write a whole URL, such as https://example.com'
+  const url = new URL(text)
+  const loopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname)
+  if (url.protocol !== 'https:' && !(url.protocol === 'http:' && loopback))
+    return 'use https: plain http is for loopback only'
+  if (url.username || url.password) return 'take the credentials out of the URL, and name them as a secret'
+  if (url.hash || (url.search && !queryAllowed)) return 'take the query or fragment out of the URL'
+  return undefined
+}
+
+/**
+ * Gives each request a time limit and a size limit, and follows no redirect, since that would send a secret on.
+ * The reply is read in full, so nothing can fail after it resolves. Errors name the origin only: a path can be a secret.
+ */
+export function guarded(fetch: Fetch, timeoutMs = DEFAULT_TIMEOUT_MS): Fetch {
+  return async (url, init) => {
+    const { origin } = new URL(url instanceof Request ? url.url : url)
+    const signal = AbortSignal.timeout(timeoutMs)
+    try {
+      const response = await fetch(url, { ...init, redirect: 'manual', signal })
+      const body = await readLimited(response, origin)
+      if (response.status >= 300 && response.status < 400) {
+        throw new RemoteError(
+          `${origin} answered with a redirect, which is never followed: use the final URL`,
+          response.status,
+        )
+      }
+      return new Response(body.length ? body : null, { status: response.status, headers: response.headers })
+    } catch (error) {
+      if (error instanceof RemoteError) throw error
+      if (signal.aborted) throw new RemoteError(`${origin} did not answer within ${timeoutMs / 1000}s`)
+      throw new RemoteError(
+        `${origin} could not be reached: ${messageOf((error instanceof Error && error.cause) || error)}`,
+      )
+    }
+  }
+}
+
+async function readLimited(response: Response, origin: string): Promise<Buffer> {
+  const chunks: Uint8Array[] = []
+  let size = 0
+  for await (const chunk of response.body ?? []) {
+    size += chunk.length
+    if (size > MAX_REPLY_BYTES) throw new RemoteError(`${origin} sent a reply of over 32 MiB`, response.status)
+    chunks.push(chunk)
+  }
+  return Buffer.concat(chunks)
+}
+
+/** A successful reply's JSON. Anything else, such as a maintenance page, throws without quoting it. */
+export async function parseReply<T>(response: Response, schema: z.ZodType<T>, service: string): Promise<T> {
+  const parsed = schema.safeParse(await response.json().catch(() => undefined))
+  if (parsed.success) return parsed.data
+  const at = parsed.error.issues[0]?.path.join('.')
+  throw new RemoteError(
+    `${service} answered ${response.status}, but not with the JSON expected${at ? ` (at ${at})` : ''}`,
+  )
+}
+
+/** How long a reply asks us to wait, if it says. */
+export function retryAfterMs(response: Response, now: Date): number | undefined {
+  const header = response.headers.get('retry-after')
+  if (!header) return undefined
+  const wait = /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - now.getTime()
+  return Number.isNaN(wait) ? undefined : Math.max(0, wait)
+}

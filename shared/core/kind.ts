@@ -1,0 +1,137 @@
+import type { ZodType } from 'zod'
+import type { Fields } from './data.ts'
+import type { Severity } from './finding.ts'
+import type { Issuer } from './issuer.ts'
+import type { FolderFile, Resolved } from './placeholder.ts'
+import type { Difference, Traits } from './trait.ts'
+
+/** Something wrong that no comparison of fields can show. A `blocked` note also stops every write to the resource. */
+export interface Note {
+  type: 'unhealthy' | 'expiring' | 'blocked' | 'missing'
+  message: string
+  severity?: Severity
+}
+
+/** A resource as its platform has it now. */
+export interface Live {
+  /** Enough for `get` to find it again: `vault/credential` for a credential. */
+  id: string
+  /** What people call it. */
+  name: string
+  /** Normalised like a declaration, and valid as one once its secrets are named. Holds neither marker nor unknown fields. */
+  spec: Fields
+  /** The marker that came with our last write. */
+  marker?: string
+  /** Archived, revoked or expired. */
+  ended?: 'archived' | 'revoked' | 'expired'
+  /** Rises with each write, which is how a stale read is told from drift. */
+  revision?: number
+  /** What a `ref` to it pins. */
+  version?: string | number
+  /** Moves whenever content that cannot be read back, a secret or a folder, may have been replaced. */
+  seal?: string
+  createdAt?: string
+  expiresAt?: string
+  notes?: Note[]
+}
+
+/** One look at a target. */
+export interface Reader<Client> {
+  client: Client
+  /** Whether this look covers the whole target, so that lists are being read anyway. */
+  full: boolean
+  /** What the ledger has bound of a kind. `revision` is given while a write of ours is so new that reads may lag it. */
+  bound(kind: string): { id: string; revision?: number }[]
+  /** Runs `load` once for each look and argument, so that kinds can share a read. */
+  once<T>(load: (reader: Reader<Client>, argument: string) => Promise<T>, argument?: string): Promise<T>
+}
+
+export interface Creation<Spec> {
+  spec: Resolved<Spec>
+  /** Text of at most 512 characters, to keep where the next read finds it. Absent from kinds that cannot keep one. */
+  marker: string
+  /** The contents of the spec's `{ dir }`. */
+  files(): Promise<FolderFile[]>
+}
+
+/** `spec` is the whole resource as it should end up. Only the top-level `fields` need sending. */
+export interface Update<Spec> extends Creation<Spec> {
+  live: Live
+  fields: ReadonlySet<string>
+  differences: readonly Difference[]
+}
+
+/** `archive`, `revoke` and `delete` are for good. What is `remove`d comes back the same if it is declared again. */
+export type RemovalVerb = 'archive' | 'revoke' | 'remove' | 'delete'
+
+export interface Removal {
+  live: Live
+  verb: RemovalVerb
+}
+
+export type Write<Spec = Fields> = { kind: string } & (
+  | ({ op: 'create' } & Creation<Spec>)
+  | ({ op: 'update' } & Update<Spec>)
+  | ({ op: 'remove' } & Removal)
+)
+
+/** A name that is unique on its target. Any number may hold it `shared`, unless one holds it alone. */
+export interface Claim {
+  name: string
+  shared?: true
+}
+
+/**
+ * One type of resource. `Declared` is what users write, and `Spec` its normal form.
+ * Failed calls throw `RemoteError`, and a write is never repeated after an unclear reply.
+ */
+export interface Kind<Client = unknown, Declared = Fields, Spec = Declared> {
+  name: string
+  summary: string
+  /** Strict, and with neither defaults nor transforms, since it is also the published JSON Schema. */
+  schema: ZodType<Declared>
+  traits: Traits
+  /** Expands shorthand and fills defaults, the live name among them. Placeholders stay. Its result is a valid declaration. */
+  normalise(declared: Declared, name: string): Spec
+  /** What matches an unbound declaration to a live resource. It is given either side's spec, with refs as ids. */
+  identity(spec: Fields): string
+  /**
+   * How a create whose reply was lost is recognised: by its `marker`, by its identity and `creation time`,
+   * or by its `identity` alone, where that is also its id and so making it again changes nothing for anyone.
+   */
+  recognisedBy: 'marker' | 'creation time' | 'identity'
+  /** The gentlest first. Empty where the platform has no way. */
+  removals: readonly RemovalVerb[]
+
+  /** Every live resource, or it throws. Ended ones may be left out where there is a `get`. */
+  list(reader: Reader<Client>): Promise<Live[]>
+  /** Finds ended ones too. Undefined only when the platform itself says that there is no such resource. */
+  get?(reader: Reader<Client>, id: string): Promise<Live | undefined>
+  /** `live` is the resource matched to the declaration, and `bound` says that it is ours. */
+  check?(reader: Reader<Client>, spec: Fields, match?: { live: Live; bound: boolean }): Promise<Note[]>
+  /** True for a declaration that owns nothing, and is only checked. */
+  onlyAsserts?(spec: Spec): boolean
+
+  create?(client: Client, creation: Creation<Spec>): Promise<Live>
+  update?(client: Client, update: Update<Spec>): Promise<Live>
+  /** Resolves to the verb that it used, which may be a gentler one. */
+  remove?(client: Client, removal: Removal): Promise<RemovalVerb>
+  /** In place of those three: writes with one key, across kinds, go out in one call, all or nothing. */
+  batch?: {
+    key(spec: Fields): string
+    /** One result for each write, undefined for a removal. */
+    write(client: Client, writes: readonly Write[]): Promise<(Live | undefined)[]>
+  }
+
+  /** The names that it takes. Refs in `spec` may still be `{ ref }`, with a whole address. */
+  claims?(spec: Fields): Claim[]
+  /** The claimed names that it uses, and so depends on. */
+  mentions?(spec: Fields): string[]
+  /** Makes the declaration own a secret of its name. Rotation then makes and mends the resource; its handle is the id. */
+  issuer?(client: Client, spec: Spec): Issuer
+}
+
+/** Checks a kind against its own types, and hands it to the engine, which knows none of them. */
+export function defineKind<Client, Declared, Spec = Declared>(kind: Kind<Client, Declared, Spec>): Kind<Client> {
+  return kind as unknown as Kind<Client>
+}

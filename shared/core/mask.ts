@@ -1,0 +1,44 @@
+import { isFields, mapValues } from './data.ts'
+import { REDACTED } from './secret.ts'
+
+const TOKEN_SHAPES = new RegExp(
+  [
+    /\bsk-[\w-]{16,}/,
+    /\bhalo_sat_[0-9a-f]+/,
+    /\bwhsec_[\w+/=]{16,}/,
+    /\b(?:gh[pousr]|github_pat)_\w{20,}/,
+    /\bglpat-[\w-]{20,}/,
+    /\bxox[a-z]-[\w-]{10,}/,
+    /\b[sr]k_(?:live|test)_\w{16,}/,
+    /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/,
+    /\bAIza[\w-]{35}/,
+    /(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+/,
+    /(?<=\bBearer )[\w.~+/=-]{16,}/,
+    /(?<=:\/\/[^\s/:@]{1,64}:)[^\s/@]{1,256}(?=@)/,
+    /(?<=[?&](?:api_?key|key|token|access_token|secret|password)=)[^\s&"]+/,
+    /(?<=hooks\.slack\.com\/services\/)[\w/]+/,
+    /-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)/,
+  ]
+    .map((shape) => shape.source)
+    .join('|'),
+  'g',
+)
+
+const CREDENTIAL_FIELD =
+  /(?:token|secret|password|passphrase|authorization|cookie|(?:api|access|private|secret|signing)[_-]?key|secret_value)s?$/i
+
+/** Pistra's `${secret:NAME}` and `${VARIABLE}` name a value without holding it. */
+const ONLY_A_NAME = /^(?:Bearer )?\$\{[^}]+\}$/
+
+export function maskTokens(text: string): string {
+  return text.replace(TOKEN_SHAPES, REDACTED)
+}
+
+/** Platform data with its credential fields and well-known token shapes hidden. `field` is the name that it stands under. */
+export function mask(value: unknown, field = ''): unknown {
+  if (typeof value === 'string') {
+    return value && CREDENTIAL_FIELD.test(field) && !ONLY_A_NAME.test(value) ? REDACTED : maskTokens(value)
+  }
+  if (Array.isArray(value)) return value.map((item) => mask(item, field))
+  return isFields(value) ? mapValues(value, mask) : value
+}

@@ -1,0 +1,57 @@
+import type { ZodObject, ZodType } from 'zod'
+import type { Clock } from './clock.ts'
+import type { Fields } from './data.ts'
+import type { Fetch } from './http.ts'
+import type { Kind } from './kind.ts'
+import type { CredentialRef } from './placeholder.ts'
+import type { Secret } from './secret.ts'
+
+/** What a platform is given to reach one target. */
+export interface Connection {
+  /** Paced, timed, size-limited and never redirected. It waits out `Retry-After`, and retries failed reads. */
+  fetch: Fetch
+  clock: Clock
+  /** Throws a `UserError` that says how to supply a credential that has no value. */
+  credential(reference: CredentialRef): Promise<Secret>
+  /** Wraps a value obtained some other way, so that it is scrubbed from errors too. */
+  protect(value: string): Secret
+  /** A signed-in person's session, from `sessionVariable`. Only a command that a person runs has one. */
+  session?: Secret
+}
+
+/** Read-only data for `driftwarden get`. */
+export interface Query<Client> {
+  summary: string
+  /** As `--help` shows it: `<id>` if required, `[id]` if not. */
+  argument?: string
+  run(client: Client, argument: string | undefined): Promise<unknown>
+}
+
+/** What a webhook says is worth a look. */
+export interface Hint {
+  kind: string
+  id: string
+  /** Trouble that the platform reports nowhere else. It stands until the resource's secrets are next sent. */
+  trouble?: string
+}
+
+export interface Platform<Client = unknown, Settings = Fields> {
+  name: string
+  /** A target's own keys, beside those that every target has. */
+  settings: ZodObject & ZodType<Settings>
+  kinds: readonly Kind<Client>[]
+  queries: Readonly<Record<string, Query<Client>>>
+  sessionVariable?: string
+  /** Sends nothing. Loads the platform's SDK, so that other runs need not. */
+  connect(settings: Settings, connection: Connection): Promise<Client>
+  /** The cheapest call that proves the endpoint and the credential. */
+  ping(client: Client): Promise<void>
+  /** Reads a webhook whose signature has been checked. Undefined for an event that concerns no kind. */
+  hint?(body: unknown): Hint | undefined
+  /** For a hint whose kind is not a declarable one: the resource that it is about. */
+  follow?(client: Client, hint: Hint): Promise<Hint | undefined>
+}
+
+export function definePlatform<Client, Settings>(platform: Platform<Client, Settings>): Platform {
+  return platform as unknown as Platform
+}

@@ -1,0 +1,50 @@
+import { Cron } from 'croner'
+import * as z from 'zod'
+import { duration, toMilliseconds } from './duration.ts'
+
+export const MODES = ['observe', 'manual', 'auto'] as const
+export type Mode = (typeof MODES)[number]
+
+const windowSchema = z
+  .strictObject({ cron: z.string(), duration, timezone: z.string().optional() })
+  .refine(opensSometimes, 'give a cron of five fields that comes round, and an IANA timezone such as Europe/Paris')
+export type Window = { cron: string; duration: string; timezone?: string }
+
+/** As it is written at each level: the file's default, a target, a bundle or a resource. */
+export const policySchema = z.strictObject({
+  mode: z
+    .enum(MODES)
+    .optional()
+    .describe('observe: never written. manual: `apply` fixes drift. auto: the service does.'),
+  ignore: z.array(z.string().min(1)).optional().describe('Paths left out of the comparison, and kept as found.'),
+  prune: z
+    .union([z.boolean(), z.literal('delete')])
+    .optional()
+    .describe('May be removed once it is no longer declared.'),
+  recreate: z.boolean().optional().describe('May be made anew when it was ended, or an immutable field changes.'),
+  unmanaged: z.enum(['report', 'alert', 'ignore']).optional().describe('For live things that nobody declared.'),
+  window: windowSchema.optional().describe('When unattended healing and scheduled rotation may start.'),
+})
+export type PolicyLayer = z.infer<typeof policySchema>
+
+export type Policy = Required<Omit<PolicyLayer, 'window'>> & Pick<PolicyLayer, 'window'>
+
+export const DEFAULT_POLICY: Policy = { mode: 'manual', ignore: [], prune: false, recreate: false, unmanaged: 'report' }
+
+export function isOpen(window: Window | undefined, now: Date): boolean {
+  if (!window) return true
+  const opening = nextOpening(window, new Date(now.getTime() - toMilliseconds(window.duration)))
+  return opening !== null && opening <= now
+}
+
+export function nextOpening({ cron, timezone = 'UTC' }: Window, after: Date): Date | null {
+  return new Cron(cron, { timezone, mode: '5-part' }).nextRun(after)
+}
+
+function opensSometimes(window: Window): boolean {
+  try {
+    return nextOpening(window, new Date(0)) !== null
+  } catch {
+    return false
+  }
+}

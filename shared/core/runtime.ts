@@ -1,0 +1,75 @@
+import * as z from 'zod'
+import type { Secret } from './secret.ts'
+
+export interface StoredObject {
+  body: Uint8Array
+  etag: string
+}
+
+export interface Bucket {
+  /** Answers `unchanged`, and moves no data, when the object still has `knownEtag`. */
+  get(key: string, knownEtag?: string): Promise<StoredObject | 'unchanged' | undefined>
+  /** Writes only if the object has `ifEtag`, or, given null, does not exist. A write that landed may still answer `conflict`. */
+  put(key: string, body: Uint8Array, ifEtag: string | null): Promise<{ etag: string } | 'conflict'>
+  /** Sorted by key. */
+  list(prefix: string): Promise<{ key: string; etag: string }[]>
+}
+
+/** A hint that there is work. `scope` is also its FIFO group. */
+export const jobSchema = z.object({
+  type: z.enum(['scan', 'reconcile', 'rotate', 'notify']),
+  /** A target for `scan` and `reconcile`, a bundle for `rotate`, or `*` for all. */
+  scope: z.string(),
+  /** Narrows a scan to the resource that a webhook named. */
+  only: z.object({ kind: z.string(), id: z.string(), trouble: z.string().optional() }).optional(),
+  /** For `rotate`: the store location whose current value is said to have changed. */
+  location: z.string().optional(),
+  /** A scan that began after this time has already done the job, which is how a burst becomes a few scans. */
+  requestedAt: z.string().optional(),
+  /** The correlation id. */
+  trace: z.string(),
+})
+export type Job = z.infer<typeof jobSchema>
+
+export const EVERY_SCOPE = '*'
+
+export interface Queue {
+  send(jobs: readonly Job[]): Promise<void>
+}
+
+export interface SecretVersion {
+  id: string
+  createdAt: Date
+}
+
+/**
+ * A location is `bundles/BUNDLE/NAME`, `config/{targets,alerts,http}/NAME` or `internal/NAME`, which the store keeps
+ * under its own prefix. Anything else is a secret outside that prefix, by name or ARN. Every read may be a little stale.
+ */
+export interface SecretStore {
+  /** The current version of each location that has one, in few calls and without values. It may lag by minutes. */
+  sweep(locations: readonly string[]): Promise<Map<string, SecretVersion>>
+  current(location: string): Promise<SecretVersion | undefined>
+  /** The current value, unless a version is given. */
+  read(location: string, version?: string): Promise<Secret | undefined>
+  /** Stores a version as pending; a secret's very first may become current at once. Repeatable, but only with the same value. */
+  stage(location: string, version: string, value: Secret): Promise<void>
+  /** Makes a stored version current. Repeatable. */
+  promote(location: string, version: string): Promise<void>
+  /** Where another program finds it. */
+  describe(location: string): string
+}
+
+/** Names this process to others, for leases. */
+export interface ProcessIdentity {
+  id: string
+  /** True only when that process is known to be gone, so that nobody need wait for its lease to run out. */
+  hasEnded(id: string): boolean
+}
+
+export interface Runtime {
+  bucket: Bucket
+  queue: Queue
+  secrets: SecretStore
+  process: ProcessIdentity
+}

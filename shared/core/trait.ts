@@ -1,0 +1,53 @@
+import type { Fields } from './data.ts'
+
+/** One step into a spec: a field's name, or a list item by its key (by its index, in an ordered list). */
+export type Step = string | { item: string }
+
+export interface Difference {
+  /** As users see it: `mcp_servers[tracker].url`. */
+  path: string
+  steps: readonly Step[]
+  declared: unknown
+  live: unknown
+}
+
+/** What the engine must know about one field of a normalised spec. */
+export interface Trait {
+  /** The list's order means nothing, and its items are matched by this key. */
+  keyedBy?(item: Fields): string
+  /** What a keyed list means by leaving an item out. `parent` is the object that holds the list. */
+  implied?(key: string, parent: Fields): Fields
+  /** `ignore` may skip this list and the item that holds it: `tools[bash]` for `tools[…].configs[bash]`. */
+  transparent?: true
+  /** A list of plain values whose order means nothing. */
+  unordered?: true
+  /** Two spellings that mean the same, such as URLs that differ by a default port. */
+  same?(declared: unknown, live: unknown): boolean
+  /** Sent when declared, but the platform moves it by itself, so it is never compared. */
+  volatile?: true
+  /** Left out, it is the platform's pick: `any` value will do, or the one it first picked is `remembered` and held to. */
+  platformPicks?: 'any' | 'remembered'
+  /** A change at or beneath it takes a new resource. */
+  immutable?: true
+  /** Whether a difference at or beneath it gives the live side more access than was declared. */
+  widens?(difference: Difference): boolean
+  /** Holds the id of a resource of this kind, or a `{ ref }` to one. */
+  ref?: string
+  /** Beside a `ref`: the sibling field that gets the version last seen to match its declaration, unless it is given. */
+  pins?: string
+  /** Write-only. `once` is for a value that the platform may spend, and that must never be sent a second time. */
+  secret?: 'repeatable' | 'once'
+  /** The top-level field that is replaced whole, so that every write of it must carry this secret. */
+  carriedBy?: string
+  /** Decides where the resource's secrets go. It must be as declared before one is sent. */
+  destination?: true
+  /** A `{ dir }`. The value names the manifest file that the folder must hold. */
+  folder?: string
+}
+
+/** Keyed by pattern: field names joined by dots, with `[]` for any item of a list, as in `tools[].configs`. */
+export type Traits = Readonly<Record<string, Trait>>
+
+export function isAtOrBeneath(path: string, ancestor: string): boolean {
+  return path.startsWith(ancestor) && /^(?:$|[.[])/.test(path.slice(ancestor.length, ancestor.length + 1))
+}
