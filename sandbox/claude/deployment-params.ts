@@ -88,7 +88,7 @@ export type Resource = z.output<typeof Resource>
 const Budget = z.strictObject({
   type: z.literal('limit'),
   max_list_cost: z.strictObject({
-    amount: z.string().regex(/^\d+$/, 'expected whole cents'),
+    amount: z.string().regex(/^(0|[1-9]\d*)$/, 'expected whole cents'),
     currency: z.literal('USD'),
   }),
 })

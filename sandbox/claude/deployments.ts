@@ -67,7 +67,7 @@ function accept(workspace: Workspace, { budget: storedBudget, ...stored }: Deplo
     environment_id: sent.environment_id ?? stored.environment_id,
     initial_events: sent.initial_events ?? stored.initial_events,
     async_tools: sent.async_tools ?? stored.async_tools,
-    resources: sentOr(sent.resources && sent.resources.map(withoutToken), stored.resources) ?? [],
+    resources: sent.resources === undefined ? stored.resources : (sent.resources ?? []).map(withoutToken),
     vault_ids: sentOr(sent.vault_ids, stored.vault_ids) ?? [],
     schedule: sentOr(schedule, stored.schedule),
     metadata: mergeMetadata(stored.metadata, sent.metadata),

@@ -3,7 +3,7 @@ import { refuse } from '../server/refusal.ts'
 
 // Not z.record, which would drop a key named __proto__.
 function bag<Value>(allows: (value: unknown) => boolean): z.ZodType<Record<string, Value>> {
-  return z.custom(
+  return z.custom<Record<string, Value>>(
     (input) =>
       typeof input === 'object' && input !== null && !Array.isArray(input) && Object.values(input).every(allows),
     'expected an object of strings',

@@ -36,7 +36,8 @@ function asGo(value: unknown): Response {
 export const api = rootApp<{ caller: Caller; tokens: Tokens; status: Status }>()
   .get('/api/v1/service-tokens', ({ env: { caller, tokens } }) => {
     requireAdmin(caller)
-    return asGo({ tokens: tokens.all().filter((token) => canSee(caller, token)) })
+    const visible = tokens.all().filter((token) => canSee(caller, token))
+    return asGo({ tokens: visible.sort((a, b) => Date.parse(a.expiresAt) - Date.parse(b.expiresAt)) })
   })
   .post('/api/v1/service-tokens', ({ env: { caller, tokens, status, request } }) => {
     if (caller.by !== 'session') refuse(403, 'a service token cannot create service tokens; sign in as an admin')
@@ -54,7 +55,7 @@ export const api = rootApp<{ caller: Caller; tokens: Tokens; status: Status }>()
     if (caller.by !== 'minted-token') return asGo(status.me)
     const { principal: id, role, scope } = caller
     const admin = role === 'admin' && !isScoped(caller)
-    return asGo({ id, kind: 'service', admin, groups: [], ring: '', ...grantsOf(role, scope, 'service-token') })
+    return asGo({ id, kind: 'service-account', admin, groups: [], ring: '', ...grantsOf(role, scope, 'service-token') })
   })
   .get('/api/v1/capabilities', ({ env: { caller, status } }) =>
     asGo({

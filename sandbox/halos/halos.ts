@@ -38,7 +38,8 @@ export function createHalos(clock: Clock): { service: Service; controls: Halos }
   /** A bearer token wins over the cookie, even a bad one. */
   function identify(request: Incoming): Caller {
     const value = bearerToken(request)
-    if (value === KEYS.halosToken) return { principal: 'service:sandbox', role: 'admin', scope: {}, by: 'fixed-token' }
+    if (value === KEYS.halosToken)
+      return { principal: 'service-account:sandbox', role: 'admin', scope: {}, by: 'fixed-token' }
     if (value !== undefined) return { ...(tokens.holder(value) ?? refuseBadToken()), by: 'minted-token' }
     const { halo_session } = parseCookies(request.headers.get('cookie') ?? '')
     if (halo_session !== KEYS.halosSession) refuse(401, 'sign in, or send a service token')

@@ -89,7 +89,7 @@ export class Tokens {
     this.#idByValue.set(token, id)
     const serviceToken = this.#table.put(id, {
       id,
-      principal: `service:${id}`,
+      principal: `service-account:${name}:${id}`,
       name,
       role,
       scope: granted,

@@ -1,4 +1,4 @@
-import { parseDocument, visit } from 'yaml'
+import { type Document, parseDocument, visit } from 'yaml'
 import * as z from 'zod'
 import { refuse } from '../server/refusal.ts'
 
@@ -25,10 +25,8 @@ export interface Content {
 }
 
 export function readDocument(text: string): Content {
-  const yaml = parseDocument(text)
-  const [problem] = yaml.errors
-  if (problem) refuse(400, `invalid YAML: ${problem.message.split('\n')[0]}`)
-  const top = Mapping.safeParse(yaml.toJS())
+  const yaml = parseDocument(text, { merge: true, compat: 'yaml-1.1' })
+  const top = Mapping.safeParse(meaningOf(yaml))
   if (!top.success) refuse(400, 'invalid document: expected a mapping')
 
   const objects: Content['objects'] = []
@@ -57,6 +55,16 @@ export function readDocument(text: string): Content {
     document: yaml.contents ? yaml.toString({ indent: 4, lineWidth: 0, singleQuote: true }) : text,
     objects,
     fields,
+  }
+}
+
+function meaningOf(yaml: Document): unknown {
+  try {
+    if (yaml.errors[0]) throw yaml.errors[0]
+    // An alias with no anchor shows only here.
+    return yaml.toJS()
+  } catch (error) {
+    return refuse(400, `invalid YAML: ${(error as Error).message.split('\n')[0]}`)
   }
 }
 

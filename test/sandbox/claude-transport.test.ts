@@ -1,0 +1,62 @@
+import { expect, test } from 'vitest'
+import { KEYS } from '../../sandbox/sandbox.ts'
+import { clientOf, refusal, setup } from './setup.ts'
+
+test('lists page newest first, filter, and keep their place across a write', async () => {
+  const { memoryStores } = setup().beta
+  const stores = []
+  for (let n = 0; n < 25; n++) stores.push(await memoryStores.create({ name: `s${n}` }))
+  await memoryStores.archive(stores[0].id)
+  const first = await memoryStores.list()
+  await memoryStores.delete(stores[24].id)
+  const second = await first.getNextPage()
+  expect([...first.data, ...second.data]).toEqual(stores.slice(1).reverse())
+  expect([first.data.length, second.next_page]).toEqual([20, null])
+  const oldest = await memoryStores.list({ include_archived: true, 'created_at[lte]': stores[1].created_at })
+  expect(oldest.data.map(({ name }) => name)).toEqual(['s1', 's0'])
+  await expect(memoryStores.list({ limit: 101 })).rejects.toMatchObject(refusal(400, 'limit'))
+})
+
+test('a key sees its own workspace alone, and wrong keys and betas are refused', async () => {
+  const { beta, sandbox, send } = setup()
+  const vaultsOf = (apiKey) => clientOf({ apiKey, fetch: sandbox.fetch }).beta.vaults
+  const { id } = await beta.vaults.create({ display_name: 'v' })
+  await expect(vaultsOf(KEYS.claudeOtherWorkspace).retrieve(id)).rejects.toMatchObject(refusal(404))
+  await expect(vaultsOf('wrong').list()).rejects.toMatchObject({ status: 401, type: 'authentication_error' })
+  await expect(beta.memoryStores.list({ betas: ['managed-agents-2026-04-01'] })).rejects.toMatchObject(refusal(400))
+  const { body } = await send('GET', '/v1/agents', {
+    token: KEYS.claude,
+    headers: { 'anthropic-version': '2026-10-21' },
+  })
+  expect(body.error.message).toContain('anthropic-beta')
+})
+
+test('webhooks are signed, and silent for vault updates, manual runs and no-ops', async () => {
+  const { beta, deploy, sandbox } = setup()
+  const events = []
+  sandbox.claude.onWebhook(({ body, headers }) => {
+    events.push(beta.webhooks.unwrap(body, { headers, key: KEYS.claudeWebhook }).data)
+  })
+  const vault = await beta.vaults.create({ display_name: 'v' })
+  await beta.vaults.update(vault.id, { display_name: 'w' })
+  const { id } = await deploy()
+  await beta.deployments.update(id, { name: 'd' })
+  await beta.deployments.run(id)
+  sandbox.claude.pauseWithError(id, 'unknown_error')
+  expect(events.map(({ type }) => type)).toEqual([
+    ...['vault.created', 'agent.created', 'environment.created', 'deployment.created'],
+    ...['deployment_run.started', 'deployment_run.failed', 'deployment.paused'],
+  ])
+  expect(events.at(-1).deployment_id).toBe(id)
+})
+
+test('with quotas, the 301st create in a minute waits for the next', async () => {
+  const { advance, beta } = setup({ quotas: true })
+  const create = () => beta.vaults.create({ display_name: 'v' })
+  for (let n = 0; n < 300; n++) await create()
+  advance(15_000)
+  const error = await create().catch((thrown) => thrown)
+  expect([error.status, error.headers.get('retry-after')]).toEqual([429, '45'])
+  advance(45_000)
+  expect((await create()).type).toBe('vault')
+})
