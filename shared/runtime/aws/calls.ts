@@ -1,0 +1,39 @@
+import { messageOf, RemoteError } from '../../core/errors.ts'
+
+/** What a caller may set on every client. The SDK's own configuration supplies whatever is left out. */
+export interface ClientSettings {
+  region?: string
+  endpoint?: string
+  credentials?: { accessKeyId: string; secretAccessKey: string }
+}
+
+/** The SDK waits for ever by default, and a request must end well before the lease that it is made under. */
+export function withTimeouts(settings: ClientSettings = {}) {
+  return {
+    ...settings,
+    requestHandler: {
+      connectionTimeout: 5000,
+      requestTimeout: 20_000,
+      socketTimeout: 20_000,
+      throwOnRequestTimeout: true,
+    },
+  }
+}
+
+export function statusOf(error: unknown): number | undefined {
+  return (error as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode
+}
+
+export function isNamed(error: unknown, name: string): boolean {
+  return error instanceof Error && error.name === name
+}
+
+/** Says what was being tried, which the SDK's errors do not. */
+export function awsError(attempt: string, error: unknown): RemoteError {
+  const code = error instanceof Error && error.name !== 'Error' ? `${error.name}: ` : ''
+  return new RemoteError(`Could not ${attempt}: ${code}${messageOf(error)}`, statusOf(error))
+}
+
+export function chunks<T>(items: readonly T[], size: number): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size))
+}

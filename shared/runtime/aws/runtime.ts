@@ -1,0 +1,36 @@
+import { randomUUID } from 'node:crypto'
+import { S3Client } from '@aws-sdk/client-s3'
+import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager'
+import { SQSClient } from '@aws-sdk/client-sqs'
+import { type Clock, systemClock } from '../../core/clock.ts'
+import type { ProcessIdentity, Runtime } from '../../core/runtime.ts'
+import { S3Bucket } from './bucket.ts'
+import { type ClientSettings, withTimeouts } from './calls.ts'
+import { type QueueUrls, SqsQueue } from './queue.ts'
+import { SecretsManagerStore } from './secret-store.ts'
+
+export interface AwsSettings {
+  bucket: string
+  queueUrls: QueueUrls
+  secretPrefix: string
+  /** Encrypts the secrets that this runtime creates. The bucket and the queues know their own key. */
+  kmsKeyId?: string
+  client?: ClientSettings
+  clock?: Clock
+  /** By default, one that can tell nothing of other processes, as on Lambda. */
+  process?: ProcessIdentity
+}
+
+export function awsRuntime(settings: AwsSettings): Runtime {
+  const { bucket, queueUrls, secretPrefix: prefix, kmsKeyId, client, clock = systemClock } = settings
+  return {
+    bucket: new S3Bucket(new S3Client(withTimeouts(client)), bucket),
+    queue: new SqsQueue(sqsClient(client), queueUrls, clock),
+    secrets: new SecretsManagerStore(new SecretsManagerClient(withTimeouts(client)), { prefix, kmsKeyId, clock }),
+    process: settings.process ?? { id: randomUUID(), hasEnded: () => false },
+  }
+}
+
+export function sqsClient(settings?: ClientSettings): SQSClient {
+  return new SQSClient({ ...withTimeouts(settings), useQueueUrlAsEndpoint: false })
+}

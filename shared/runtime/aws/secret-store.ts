@@ -1,0 +1,167 @@
+import {
+  CreateSecretCommand,
+  GetSecretValueCommand,
+  PutSecretValueCommand,
+  paginateListSecrets,
+  paginateListSecretVersionIds,
+  type SecretListEntry,
+  type SecretsManagerClient,
+  UpdateSecretVersionStageCommand,
+} from '@aws-sdk/client-secrets-manager'
+import type { Clock } from '../../core/clock.ts'
+import { RemoteError, UserError } from '../../core/errors.ts'
+import type { SecretStore, SecretVersion } from '../../core/runtime.ts'
+import { Secret } from '../../core/secret.ts'
+import { awsError, chunks, isNamed } from './calls.ts'
+
+const CURRENT = 'AWSCURRENT'
+const PENDING = 'AWSPENDING'
+const NOT_FOUND = 'ResourceNotFoundException'
+/** What a label move gets when the label is not where the request says that it is. */
+const WRONG_HOLDER = 'InvalidParameterException'
+const MOVE_ATTEMPTS = 4
+const NAMES_PER_FILTER = 10
+
+const isOurs = (location: string) => /^(bundles|config\/(targets|alerts|http)|internal)\//.test(location)
+const isArn = (location: string) => location.startsWith('arn:')
+
+export interface SecretsManagerSettings {
+  prefix: string
+  kmsKeyId?: string
+  clock: Clock
+}
+
+export class SecretsManagerStore implements SecretStore {
+  readonly #client: SecretsManagerClient
+  readonly #settings: SecretsManagerSettings
+
+  constructor(client: SecretsManagerClient, settings: SecretsManagerSettings) {
+    this.#client = client
+    this.#settings = settings
+  }
+
+  describe(location: string): string {
+    return isOurs(location) ? `${this.#settings.prefix}/${location}` : location
+  }
+
+  /** A listing does not date versions, so `createdAt` is here the secret's last change. `current` is exact. */
+  async sweep(locations: readonly string[]): Promise<Map<string, SecretVersion>> {
+    const named = locations.filter((location) => !isArn(location))
+    const listed = await this.#list(named.map((name) => (isOurs(name) ? `${this.#settings.prefix}/` : name)))
+    const found = new Map<string, SecretVersion>()
+    for (const location of locations) {
+      const version = isArn(location)
+        ? await this.current(location).catch(unlessRefused)
+        : currentIn(listed.get(this.describe(location)))
+      if (version) found.set(location, version)
+    }
+    return found
+  }
+
+  async current(location: string): Promise<SecretVersion | undefined> {
+    const SecretId = this.describe(location)
+    try {
+      for await (const page of paginateListSecretVersionIds({ client: this.#client }, { SecretId })) {
+        const { VersionId, CreatedDate } = page.Versions?.find((one) => one.VersionStages?.includes(CURRENT)) ?? {}
+        if (VersionId && CreatedDate) return { id: VersionId, createdAt: CreatedDate }
+      }
+    } catch (error) {
+      if (!isNamed(error, NOT_FOUND)) throw awsError(`look up the secret ${SecretId}`, error)
+    }
+    return undefined
+  }
+
+  async read(location: string, version?: string): Promise<Secret | undefined> {
+    const SecretId = this.describe(location)
+    const which = version === undefined ? { VersionStage: CURRENT } : { VersionId: version }
+    const reply = await this.#client.send(new GetSecretValueCommand({ SecretId, ...which })).catch((error: unknown) => {
+      if (isNamed(error, NOT_FOUND)) return undefined
+      throw awsError(`read the secret ${SecretId}`, error)
+    })
+    if (reply?.SecretBinary) throw new UserError(`The secret ${SecretId} is binary: store its value as a string`)
+    return reply?.SecretString === undefined ? undefined : new Secret(reply.SecretString)
+  }
+
+  async stage(location: string, version: string, value: Secret): Promise<void> {
+    const name = this.describe(location)
+    const content = { ClientRequestToken: version, SecretString: value.reveal() }
+    const put = () =>
+      this.#client.send(new PutSecretValueCommand({ SecretId: name, VersionStages: [PENDING], ...content }))
+    const create = () =>
+      this.#client.send(new CreateSecretCommand({ Name: name, KmsKeyId: this.#settings.kmsKeyId, ...content }))
+    try {
+      await put().catch(async (error: unknown) => {
+        if (!isNamed(error, NOT_FOUND) || isArn(name)) throw error
+        await create().catch((clash: unknown) =>
+          isNamed(clash, 'ResourceExistsException') ? put() : Promise.reject(clash),
+        )
+      })
+    } catch (error) {
+      throw awsError(`store a value in the secret ${name}`, error)
+    }
+  }
+
+  async promote(location: string, version: string): Promise<void> {
+    await this.#makeCurrent(location, version)
+    // Left behind, this label would block the secret's own rotation once the current version moves on.
+    await this.#moveLabel(location, { VersionStage: PENDING, RemoveFromVersionId: version })
+  }
+
+  /** Asks for the move even when the version seems to be current, since that read may be stale. */
+  async #makeCurrent(location: string, version: string): Promise<void> {
+    for (let attempt = 1; ; attempt++) {
+      const holder = (await this.current(location))?.id
+      const RemoveFromVersionId = holder === version ? undefined : holder
+      if (await this.#moveLabel(location, { VersionStage: CURRENT, MoveToVersionId: version, RemoveFromVersionId }))
+        return
+      if (attempt === MOVE_ATTEMPTS) {
+        if (holder === version) return
+        throw new RemoteError(`Secrets Manager would not make version ${version} of ${this.describe(location)} current`)
+      }
+      await this.#settings.clock.sleep(250 * 2 ** attempt)
+    }
+  }
+
+  /** False when the label is somewhere else. */
+  async #moveLabel(
+    location: string,
+    move: { VersionStage: string; MoveToVersionId?: string; RemoveFromVersionId?: string },
+  ): Promise<boolean> {
+    const SecretId = this.describe(location)
+    try {
+      await this.#client.send(new UpdateSecretVersionStageCommand({ SecretId, ...move }))
+      return true
+    } catch (error) {
+      if (isNamed(error, WRONG_HOLDER)) return false
+      throw awsError(`move ${move.VersionStage} on the secret ${SecretId}`, error)
+    }
+  }
+
+  async #list(prefixes: readonly string[]): Promise<Map<string | undefined, SecretListEntry>> {
+    const entries = new Map<string | undefined, SecretListEntry>()
+    try {
+      for (const Values of chunks([...new Set(prefixes)], NAMES_PER_FILTER)) {
+        const pages = paginateListSecrets(
+          { client: this.#client, pageSize: 100 },
+          { Filters: [{ Key: 'name', Values }] },
+        )
+        for await (const page of pages) for (const entry of page.SecretList ?? []) entries.set(entry.Name, entry)
+      }
+    } catch (error) {
+      throw awsError('list secrets', error)
+    }
+    return entries
+  }
+}
+
+function currentIn(entry: SecretListEntry | undefined): SecretVersion | undefined {
+  const [id] = Object.entries(entry?.SecretVersionsToStages ?? {}).find(([, labels]) => labels.includes(CURRENT)) ?? []
+  const createdAt = entry?.LastChangedDate ?? entry?.CreatedDate
+  return id && createdAt ? { id, createdAt } : undefined
+}
+
+/** One secret that we may not see must not stop the sweep. Asking for it alone still gives the reason. */
+function unlessRefused(error: unknown): undefined {
+  if (error instanceof RemoteError && error.refused) return undefined
+  throw error
+}

@@ -1,0 +1,125 @@
+import { randomUUID } from 'node:crypto'
+import type { BigIntStats } from 'node:fs'
+import { mkdir, open, readdir, rename, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises'
+import { dirname, join, relative, sep } from 'node:path'
+import { setTimeout } from 'node:timers/promises'
+import { digest } from '../../core/data.ts'
+import type { Bucket, StoredObject } from '../../core/runtime.ts'
+import { unless } from './file-errors.ts'
+
+/** Drafts and locks. No key maps to it, since a leading dot is escaped. */
+const WORK = '.work'
+const EVICT_AFTER_MS = 2000
+const POLL_MS = 5
+
+export interface FolderOptions {
+  ownerOnly?: boolean
+  beforeWrite?(): Promise<void>
+}
+
+/**
+ * One plain file for each object, with conditional writes that hold between processes.
+ *
+ * A key's lock is a folder that holds the writer's draft, and moving the draft into place both commits and unlocks.
+ * So a writer that seems dead is evicted by deleting its draft, and if it was only slow it can no longer commit.
+ */
+export class FolderBucket implements Bucket {
+  readonly #root: string
+  readonly #options: FolderOptions
+
+  constructor(root: string, options: FolderOptions = {}) {
+    this.#root = root
+    this.#options = options
+  }
+
+  pathOf(key: string): string {
+    return join(this.#root, ...key.split('/').map(fileName))
+  }
+
+  async get(key: string, knownEtag?: string): Promise<StoredObject | 'unchanged' | undefined> {
+    const file = await open(this.pathOf(key)).catch(unless('ENOENT'))
+    if (!file) return undefined
+    try {
+      const etag = etagOf(await file.stat({ bigint: true }))
+      return etag === knownEtag ? 'unchanged' : { body: await file.readFile(), etag }
+    } finally {
+      await file.close()
+    }
+  }
+
+  async put(key: string, body: Uint8Array, ifEtag: string | null): Promise<{ etag: string } | 'conflict'> {
+    const { ownerOnly, beforeWrite } = this.#options
+    const folders = { recursive: true, mode: ownerOnly ? 0o700 : 0o777 }
+    const path = this.pathOf(key)
+    const name = randomUUID()
+    const staging = join(this.#root, WORK, name)
+    const lock = join(this.#root, WORK, `${digest(key.toLowerCase())}.lock`)
+    const draft = join(lock, name)
+
+    await beforeWrite?.()
+    await mkdir(staging, folders)
+    try {
+      await mkdir(dirname(path), folders)
+      await writeFile(join(staging, name), body, { mode: ownerOnly ? 0o600 : 0o666, flush: true })
+      await acquire(lock, staging)
+      return (await commit(draft, path, ifEtag).catch(unless('ENOENT'))) ?? 'conflict'
+    } finally {
+      await Promise.all([rm(staging, { recursive: true, force: true }), rm(draft, { force: true })])
+      await removeIfEmpty(lock)
+    }
+  }
+
+  async list(prefix: string): Promise<{ key: string; etag: string }[]> {
+    const paths = await filesUnder(dirname(this.pathOf(`${prefix}*`)))
+    const listed = paths
+      .map((path) => ({ path, key: relative(this.#root, path).split(sep).map(segmentOf).join('/') }))
+      .filter(({ key }) => key.startsWith(prefix))
+      .sort((a, b) => (a.key < b.key ? -1 : 1))
+    return Promise.all(listed.map(async ({ key, path }) => ({ key, etag: etagOf(await statOf(path)) })))
+  }
+}
+
+/** A folder cannot be renamed over one that holds something, which is what makes this exclusive. */
+async function acquire(lock: string, staging: string): Promise<void> {
+  let seen: { holder: string; since: number } | undefined
+  for (;;) {
+    if (await rename(staging, lock).then(() => true, unless(...LOCK_IS_HELD))) return
+    const [holder] = (await readdir(lock).catch(unless('ENOENT'))) ?? []
+    if (holder === undefined) await removeIfEmpty(lock)
+    else if (holder !== seen?.holder) seen = { holder, since: performance.now() }
+    else if (performance.now() - seen.since > EVICT_AFTER_MS) await rm(join(lock, holder), { force: true })
+    await setTimeout(POLL_MS)
+  }
+}
+
+const LOCK_IS_HELD = process.platform === 'win32' ? ['EPERM', 'ENOTEMPTY'] : ['EEXIST', 'ENOTEMPTY']
+
+async function commit(draft: string, path: string, ifEtag: string | null): Promise<{ etag: string } | 'conflict'> {
+  const before = await statOf(path).catch(unless('ENOENT'))
+  if ((before ? etagOf(before) : null) !== ifEtag) return 'conflict'
+
+  // The ETag is made from the file's time, so that time must rise with each write, however coarse the clock.
+  let after = await statOf(draft)
+  for (let step = 1; before && after.mtimeNs <= before.mtimeNs; step *= 2) {
+    const time = new Date(Number(before.mtimeMs) + step)
+    await utimes(draft, time, time)
+    after = await statOf(draft)
+  }
+  await rename(draft, path)
+  return { etag: etagOf(after) }
+}
+
+async function filesUnder(folder: string): Promise<string[]> {
+  const entries = (await readdir(folder, { withFileTypes: true }).catch(unless('ENOENT'))) ?? []
+  const found = entries
+    .filter(({ name }) => !name.startsWith('.'))
+    .map((entry) => (entry.isDirectory() ? filesUnder(join(folder, entry.name)) : [join(folder, entry.name)]))
+  return (await Promise.all(found)).flat()
+}
+
+const removeIfEmpty = (folder: string) => rmdir(folder).catch(unless('ENOENT', 'ENOTEMPTY', 'EEXIST'))
+const statOf = (path: string) => stat(path, { bigint: true })
+const etagOf = ({ mtimeNs, size }: BigIntStats) => `${mtimeNs}-${size}`
+
+const fileName = (segment: string) => encodeURIComponent(segment).replace(/^\./, '%2E').replaceAll('*', '%2A')
+const segmentOf = (name: string) => decodeURIComponent(name)

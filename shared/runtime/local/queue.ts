@@ -1,0 +1,37 @@
+import { canonicalJson } from '../../core/data.ts'
+import type { Job, Queue } from '../../core/runtime.ts'
+
+/** Jobs are only hints, so those that are lost with the process are found again by the next scan. */
+export class MemoryQueue implements Queue {
+  readonly #waiting = new Map<string, Job>()
+  readonly #listeners = new Set<() => void>()
+
+  async send(jobs: readonly Job[]): Promise<void> {
+    for (const job of jobs) {
+      const { trace: _trace, requestedAt: _requestedAt, ...work } = job
+      const key = canonicalJson(work)
+      const waiting = this.#waiting.get(key)
+      this.#waiting.set(key, waiting ? merge(waiting, job) : job)
+    }
+    if (jobs.length > 0) for (const listener of this.#listeners) listener()
+  }
+
+  /** Empties the queue. Jobs that ask for the same work come out as one, in the place of the first. */
+  take(): Job[] {
+    const jobs = [...this.#waiting.values()]
+    this.#waiting.clear()
+    return jobs
+  }
+
+  /** Returns a function that stops the listening. */
+  onSend(listener: () => void): () => void {
+    this.#listeners.add(listener)
+    return () => this.#listeners.delete(listener)
+  }
+}
+
+/** The job that is harder to skip: one with no `requestedAt`, or else the later. */
+function merge(first: Job, second: Job): Job {
+  if (first.requestedAt === undefined) return first
+  return second.requestedAt === undefined || second.requestedAt > first.requestedAt ? second : first
+}
