@@ -26,6 +26,8 @@ export interface DestinationType<Settings = Fields> {
   summary: string
   /** Its own keys, beside the routing keys that every destination has. */
   settings: ZodObject & ZodType<Settings>
+  /** Whether an event ends something that this destination keeps open. It is sent whatever `min_severity` says. */
+  closes?(event: DriftEvent): boolean
   /** Reads its credentials, and sends nothing. */
   open(settings: Settings, context: DestinationContext): Promise<Destination>
 }

@@ -74,6 +74,13 @@ export async function parseReply<T>(response: Response, schema: z.ZodType<T>, se
   )
 }
 
+/** For a call with no reply to parse: a maintenance or sign-in page can come with status 200, and nothing was done. */
+export async function refusePage(response: Response, service: string): Promise<void> {
+  if ((await response.text()).trimStart().startsWith('<')) {
+    throw new RemoteError(`${service} answered ${response.status} with a web page, so the call is taken as not done`)
+  }
+}
+
 /** How long a reply asks us to wait, if it says. */
 export function retryAfterMs(response: Response, now: Date): number | undefined {
   const header = response.headers.get('retry-after')
