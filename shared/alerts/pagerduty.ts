@@ -1,0 +1,115 @@
+import * as z from 'zod'
+import { digest, type Fields, groupBy } from '../core/data.ts'
+import { defineDestination } from '../core/destination.ts'
+import { MINUTE } from '../core/duration.ts'
+import { type DriftEvent, isFindingEvent } from '../core/event.ts'
+import { endpoint, refusePage } from '../core/http.ts'
+import { credentialRef } from '../core/placeholder.ts'
+import { jsonFields } from '../core/redactor.ts'
+import { REDACTED } from '../core/secret.ts'
+import { clip, plural } from '../core/text.ts'
+import { createPoster } from './poster.ts'
+import { isBadNews, stillStanding, storyOf } from './story.ts'
+import { advice, changeLines, headline, inert, label } from './wording.ts'
+
+const ENQUEUE_URL = 'https://events.pagerduty.com/v2/enqueue'
+const CALLS_PER_MINUTE = 120
+const SEVERITY = { info: 'info', low: 'warning', high: 'error', critical: 'critical' }
+/** More alike events than this at once make one page. */
+const MAX_SEPARATE = 5
+const MAX_LISTED = 100
+
+export const pagerduty = defineDestination({
+  name: 'pagerduty',
+  summary: 'A PagerDuty alert for each finding, resolved when the finding is.',
+  settings: z.strictObject({
+    routing_key: credentialRef.describe('The key of an Events API v2 integration.'),
+    endpoint: endpoint().optional().describe('For the EU region: https://events.eu.pagerduty.com/v2/enqueue.'),
+  }),
+  closes: isClosing,
+  async open(settings, context) {
+    const routing_key = (await context.credential(settings.routing_key)).reveal().trim()
+    const url = new URL(settings.endpoint ?? ENQUEUE_URL)
+    if (url.pathname === '/') url.pathname = new URL(ENQUEUE_URL).pathname
+    const reason = (body: string): string | undefined => complaints(body)?.replaceAll(routing_key, REDACTED)
+    const post = createPoster({ name: 'PagerDuty', url: url.href, spacing: MINUTE / CALLS_PER_MINUTE, reason }, context)
+    return {
+      batches,
+      async send(batch) {
+        const lead = batch.at(-1)
+        if (!lead || !(isPaging(lead) || isClosing(lead))) return
+        const action = isPaging(lead)
+          ? { event_action: 'trigger', client: 'Driftwarden', payload: payload(lead, batch) }
+          : { event_action: 'resolve' }
+        const body = JSON.stringify({ routing_key, dedup_key: dedupKey(lead), ...action })
+        await refusePage(await post(body), 'PagerDuty')
+      },
+    }
+  },
+})
+
+/** A failed reconcile does not page. Its finding is still open, and unlike the failure is sure to end in an event. */
+function isPaging(event: DriftEvent): boolean {
+  return isBadNews(event) && event.type !== 'driftwarden.reconcile.failed'
+}
+
+function isClosing({ type }: DriftEvent): boolean {
+  return type === 'driftwarden.finding.resolved' || type === 'driftwarden.rotation.completed'
+}
+
+function dedupKey(event: DriftEvent): string {
+  return `driftwarden/${isFindingEvent(event) ? event.data.id : `rotation/${digest(storyOf(event))}`}`
+}
+
+/**
+ * A batch is one call. A storm's page takes the key of its last event, so that event's own ending resolves it, and
+ * nothing needs remembering. PagerDuty drops the resolves of the others, which never opened anything.
+ */
+function batches(events: readonly DriftEvent[]): DriftEvent[][] {
+  const standing = stillStanding(events)
+  const standingLast = (a: DriftEvent, b: DriftEvent): number => Number(standing.has(a)) - Number(standing.has(b))
+  const separately = (some: DriftEvent[]): DriftEvent[][] => some.map((event) => [event])
+  return rounds(events).flatMap((round) => {
+    const alike = groupBy(round.filter(isPaging), (event) => `${event.source} ${label(event)}`)
+    const pages = [...alike.values()].flatMap((group) =>
+      group.length > MAX_SEPARATE ? [group.toSorted(standingLast)] : separately(group),
+    )
+    const unsent = round.filter((event) => !isPaging(event) && !isClosing(event))
+    // Pages go first: a thousand resolves take over eight minutes.
+    return [...pages, ...separately(round.filter(isClosing)), ...(unsent.length ? [unsent] : [])]
+  })
+}
+
+/** Each address's first event, then each one's second, and so on. Within a round, order means nothing. */
+function rounds(events: readonly DriftEvent[]): DriftEvent[][] {
+  const seen = new Map<string, number>()
+  const byRound = groupBy(events, ({ subject }) => {
+    const round = seen.get(subject) ?? 0
+    seen.set(subject, round + 1)
+    return round
+  })
+  return [...byRound.values()]
+}
+
+function payload(lead: DriftEvent, batch: readonly DriftEvent[]): Fields {
+  const others = batch.slice(0, -1)
+  const storm = others.length > 0 && {
+    storm: `This alert stands for ${plural(batch.length, 'event')}, and resolves with the one in its title. Run \`driftwarden status\` for all that are open.`,
+    others: others.slice(0, MAX_LISTED).map((event) => headline(event)),
+  }
+  return {
+    summary: `${headline(lead)}${storm ? ` and ${others.length.toLocaleString('en')} more` : ''}`,
+    source: inert(lead.source),
+    severity: SEVERITY[lead.data.severity],
+    timestamp: lead.time,
+    component: clip(inert(lead.data.address), 255),
+    group: lead.data.bundle ?? undefined,
+    class: isFindingEvent(lead) ? lead.data.type : 'rotation',
+    custom_details: { message: advice(lead), changes: changeLines(lead), ...storm },
+  }
+}
+
+function complaints(body: string): string | undefined {
+  const errors = jsonFields(body)?.errors
+  return Array.isArray(errors) ? errors.join('; ') : undefined
+}

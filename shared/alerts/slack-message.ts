@@ -1,0 +1,60 @@
+import { type Fields, groupBy } from '../core/data.ts'
+import type { DriftEvent } from '../core/event.ts'
+import { SEVERITIES } from '../core/finding.ts'
+import { plural } from '../core/text.ts'
+import { isBadNews, stillStanding } from './story.ts'
+import { advice, changeLines, headline, inert, label } from './wording.ts'
+
+const MAX_DETAILED = 10
+const MAX_TALLIES = 20
+/** Slack refuses a message whose blocks hold much over 13,000 characters. */
+const MAX_DETAIL_TEXT = 9000
+
+/** One event in full, or a digest of many. Every block is plain text, in which Slack reads no markup or mention. */
+export function slackMessage(events: readonly DriftEvent[]): Fields {
+  const [only] = events
+  const title = only && events.length === 1 ? headline(only, harmless) : plural(events.length, 'event')
+  const sections = only && events.length === 1 ? [detail(only)] : digest(events)
+  return {
+    text: `Driftwarden: ${title}`,
+    mrkdwn: false,
+    unfurl_links: false,
+    unfurl_media: false,
+    blocks: sections.map((text) => ({ type: 'section', text: { type: 'plain_text', text, emoji: false } })),
+  }
+}
+
+function detail(event: DriftEvent): string {
+  const title = headline(event, harmless)
+  // Its message would tell the reader to fix what is already fixed.
+  if (event.type === 'driftwarden.finding.resolved') return title
+  return [title, ...changeLines(event, harmless), advice(event, harmless)].join('\n')
+}
+
+function digest(events: readonly DriftEvent[]): string[] {
+  const standing = stillStanding(events)
+  const urgency = (event: DriftEvent): number =>
+    (standing.has(event) ? 20 : isBadNews(event) ? 10 : 0) + SEVERITIES.indexOf(event.data.severity)
+  const ranked = events.toSorted((a, b) => urgency(b) - urgency(a))
+
+  const tallies = [...groupBy(ranked, label)].map(([name, group]) => `${group.length.toLocaleString('en')} × ${name}`)
+  const unlisted = tallies.splice(MAX_TALLIES).length
+  if (unlisted > 0) tallies.push(`and ${plural(unlisted, 'other sort')}`)
+
+  let room = MAX_DETAIL_TEXT
+  const details: string[] = []
+  for (const event of ranked.slice(0, MAX_DETAILED).filter((event) => standing.has(event))) {
+    const text = detail(event)
+    room -= text.length
+    if (room >= 0) details.push(text)
+  }
+  return [
+    [`${plural(events.length, 'event')} at once`, ...tallies].join('\n'),
+    ...details,
+    'Run `driftwarden status` for all that is open, and `driftwarden history` for all that happened.',
+  ]
+}
+
+function harmless(text: string): string {
+  return inert(text).replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;')
+}
