@@ -29,8 +29,8 @@ export interface Trait {
   platformPicks?: 'any' | 'remembered'
   /** A change at or beneath it takes a new resource. */
   immutable?: true
-  /** Whether a difference at or beneath it gives the live side more access than was declared. */
-  widens?(difference: Difference): boolean
+  /** Whether a difference at or beneath it gives the live side more access than the declared `spec` does. */
+  widens?(difference: Difference, spec?: Fields): boolean
   /** Holds the id of a resource of this kind, or a `{ ref }` to one. */
   ref?: string
   /** Beside a `ref`: the sibling field that gets the version last seen to match its declaration, unless it is given. */
