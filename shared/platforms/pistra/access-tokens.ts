@@ -1,0 +1,63 @@
+import { MINUTE, SECOND } from '../../core/duration.ts'
+import { messageOf, RemoteError } from '../../core/errors.ts'
+import type { Connection } from '../../core/platform.ts'
+import type { Secret } from '../../core/secret.ts'
+import type { OAuthSettings } from './settings.ts'
+
+/** Client-credentials tokens, fetched when first needed and renewed shortly before they expire. */
+export class AccessTokens {
+  readonly #settings: OAuthSettings
+  readonly #connection: Connection
+  #held: { token: Secret; renewAt: number } | undefined
+  #renewal: Promise<Secret> | undefined
+
+  constructor(settings: OAuthSettings, connection: Connection) {
+    this.#settings = settings
+    this.#connection = connection
+  }
+
+  async current(): Promise<Secret> {
+    if (this.#held && this.#connection.clock.now().getTime() < this.#held.renewAt) return this.#held.token
+    this.#renewal ??= this.#renew().finally(() => {
+      this.#renewal = undefined
+    })
+    return this.#renewal
+  }
+
+  /** For a token that the gateway refused before its time. */
+  discard(token: Secret): void {
+    if (this.#held?.token === token) this.#held = undefined
+  }
+
+  async #renew(): Promise<Secret> {
+    const askedAt = this.#connection.clock.now().getTime()
+    const { access_token, expires_in = Number.POSITIVE_INFINITY } = await this.#request()
+    const life = expires_in * SECOND
+    this.#held = { token: this.#connection.protect(access_token), renewAt: askedAt + life - Math.min(MINUTE, life / 2) }
+    return this.#held.token
+  }
+
+  async #request(): Promise<{ access_token: string; expires_in?: number }> {
+    const { token_url, client_id, client_secret, auth_method, scope, audience, resource } = this.#settings
+    const secret = (await this.#connection.credential(client_secret)).reveal()
+    const oauth = await import('oauth4webapi')
+    const server = { issuer: new URL(token_url).origin, token_endpoint: token_url }
+    const proof =
+      auth_method === 'client_secret_post' ? oauth.ClientSecretPost(secret) : oauth.ClientSecretBasic(secret)
+    const parameters = { ...(scope && { scope }), ...(audience && { audience }), ...(resource && { resource }) }
+    const response = await oauth.clientCredentialsGrantRequest(server, { client_id }, proof, parameters, {
+      [oauth.customFetch]: this.#connection.fetch,
+      // The schema has already limited plain http to loopback.
+      [oauth.allowInsecureRequests]: true,
+    })
+    return oauth.processClientCredentialsResponse(server, { client_id }, response).catch((error: unknown) => {
+      const cause =
+        error instanceof oauth.ResponseBodyError ? (error.error_description ?? error.error) : messageOf(error)
+      // Whatever the identity provider answered, the gateway was sent nothing.
+      throw new RemoteError(
+        `${server.issuer} answered ${response.status} and gave no token for Pistra: ${cause}. Check the target's oauth settings.`,
+        401,
+      )
+    })
+  }
+}

@@ -1,0 +1,81 @@
+import * as z from 'zod'
+import { type Fields, isFields } from '../../core/data.ts'
+import { defineKind } from '../../core/kind.ts'
+import type { PistraClient } from './client.ts'
+import { asData, checkContent, mapping, pathName } from './content.ts'
+import { COLLECTIONS, objectsIn, withKey } from './deployment.ts'
+import { checkHolder, entryClaims, entryMentions, entryName, liveEntry } from './entry.ts'
+import { readInventory } from './inventory.ts'
+import { bySource } from './splice.ts'
+import { widensUnder } from './widening.ts'
+
+const schema = z
+  .strictObject({
+    source: pathName.describe('The source that holds it. The first object written creates it.'),
+    collection: z.enum(COLLECTIONS),
+    name: z.string().min(1).optional().describe("The object's name; the declaration's by default."),
+    body: z
+      .union([z.string(), mapping])
+      .optional()
+      .describe('Its other keys, in place or as YAML text. With no body, the object only has to exist.'),
+  })
+  .superRefine(({ name, body }, context) => {
+    if (body === undefined) return
+    checkContent(context, 'body', body, (data) => [
+      data !== null && !isFields(data) && 'write a mapping of keys to values',
+      isFields(data) &&
+        name !== undefined &&
+        (data.name ?? name) !== name &&
+        `the body gives another name than ${name}: take its name out, and set name beside collection`,
+    ])
+  })
+
+export const object = defineKind<PistraClient, z.infer<typeof schema>, Fields>({
+  name: 'pistra.object',
+  summary: 'One named object in a Pistra source, such as a provider or a budget.',
+  schema,
+  traits: {
+    collection: { immutable: true },
+    name: { immutable: true },
+    body: { widens: (difference, spec) => widensUnder(spec?.collection, difference) },
+  },
+  normalise({ source, collection, name: given, body }, declarationName) {
+    const name = given ?? declarationName
+    if (body === undefined) return { source, collection, name }
+    const data = (asData(body) ?? {}) as Fields
+    return { source, collection, name, body: data.name === name ? withKey(data, 'name', undefined) : data }
+  },
+  identity: entryName,
+  recognisedBy: 'identity',
+  removals: ['remove'],
+  onlyAsserts,
+
+  async list(reader) {
+    return (await reader.once(readInventory)).sources.flatMap(({ name: source, revision, document }) =>
+      COLLECTIONS.flatMap((collection) =>
+        objectsIn(document, collection).map(({ name, ...body }) =>
+          liveEntry({ source, collection, name, body }, revision),
+        ),
+      ),
+    )
+  },
+  async check(reader, spec, match) {
+    if (!onlyAsserts(spec)) return checkHolder(reader, spec, match)
+    const holder = (await reader.once(readInventory)).holders.get(entryName(spec))
+    if (holder === spec.source) return []
+    const next = holder ? `It is in source ${holder}: name that one.` : "Ask that source's owner to add it."
+    return [
+      {
+        type: 'missing',
+        message: `${entryName(spec)} is required in source ${spec.source}, and is not there. ${next}`,
+      },
+    ]
+  },
+  batch: bySource,
+  claims: (spec) => (onlyAsserts(spec) ? [] : entryClaims(spec)),
+  mentions: entryMentions,
+})
+
+function onlyAsserts(spec: Fields): boolean {
+  return spec.body === undefined
+}

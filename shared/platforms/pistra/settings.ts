@@ -1,0 +1,30 @@
+import * as z from 'zod'
+import { endpoint } from '../../core/http.ts'
+import { credentialRef } from '../../core/placeholder.ts'
+import { routesSchema } from './routes.ts'
+
+const oauthSchema = z.strictObject({
+  token_url: endpoint({ query: true }),
+  client_id: z.string().min(1),
+  client_secret: credentialRef,
+  scope: z.string().min(1).optional().describe('Scopes, separated by spaces.'),
+  audience: z.string().min(1).optional(),
+  resource: z.string().min(1).optional().describe('An RFC 8707 resource indicator.'),
+  auth_method: z
+    .enum(['client_secret_basic', 'client_secret_post'])
+    .optional()
+    .describe('client_secret_basic by default.'),
+})
+export type OAuthSettings = z.infer<typeof oauthSchema>
+
+export const ONE_CREDENTIAL = 'give a Pistra target either token or oauth, not both'
+
+export const settingsSchema = z
+  .strictObject({
+    endpoint: endpoint().describe("The URL of the gateway's admin listener."),
+    token: credentialRef.optional().describe('A bearer token. A gateway on loopback may need none.'),
+    oauth: oauthSchema.optional().describe('Client credentials, from which tokens are fetched and renewed.'),
+    routes: routesSchema.optional().describe('Paths to use in place of the assumed ones.'),
+  })
+  .refine(({ token, oauth }) => !(token && oauth), { error: ONE_CREDENTIAL, path: ['oauth'] })
+export type Settings = z.infer<typeof settingsSchema>
