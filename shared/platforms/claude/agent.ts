@@ -1,0 +1,64 @@
+import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
+import { isEmpty } from '../../core/data.ts'
+import { defineKind, type Live } from '../../core/kind.ts'
+import { type Agent, type AgentSpec, agentSchema, normaliseAgent } from './agent-schema.ts'
+import { nameOf, toolTraits } from './agent-tools.ts'
+import type { Client } from './client.ts'
+import { missingSkills } from './existence.ts'
+import { keyOfId } from './lists.ts'
+import { marked } from './metadata.ts'
+import { multiagentTraits } from './multiagent.ts'
+import { everyRange, PAGE } from './paging.ts'
+import { projection } from './projection.ts'
+import { one, shapeless } from './reply.ts'
+import { found, liveOf, patchOf, removed } from './resource.ts'
+import { sameUrl } from './url.ts'
+import { always, gainsItem, tagOf } from './widening.ts'
+
+const KIND = 'claude.agent'
+
+const declarable = projection(agentSchema)
+
+function toLive(item: Beta.BetaManagedAgentsAgent): Live {
+  if (!item.model) throw shapeless()
+  const live = liveOf(item, item.name, normaliseAgent(declarable(item), item.name, item.id))
+  return { ...live, revision: item.version, version: item.version }
+}
+
+export const agent = defineKind<Client, Agent, AgentSpec>({
+  name: KIND,
+  summary: 'A model with its prompt, tools, skills and subagents.',
+  schema: agentSchema,
+  traits: {
+    'model.effort': { platformPicks: 'remembered' },
+    ...toolTraits,
+    mcp_servers: { keyedBy: nameOf, widens: gainsItem },
+    'mcp_servers[].url': { same: sameUrl, widens: always },
+    skills: { keyedBy: (skill) => keyOfId(skill.skill_id), widens: gainsItem },
+    'skills[].skill_id': { ref: 'claude.skill', pins: 'version' },
+    'skills[].version': { platformPicks: 'any' },
+    ...multiagentTraits,
+    execution_identity: { widens: ({ live }) => !isEmpty(live) && tagOf(live) !== 'service_account' },
+  },
+  normalise: (declared, name) => normaliseAgent(declared, name),
+  identity: (spec) => String(spec.name),
+  recognisedBy: 'marker',
+  removals: ['archive'],
+
+  async list(reader) {
+    const { agents } = reader.client.api
+    return (await everyRange(reader.bound(KIND), (query) => agents.list({ ...query, limit: PAGE }))).map(toLive)
+  },
+  get: ({ client }, id) => found(client.api.agents.retrieve(id), toLive),
+  check: (reader, spec) => missingSkills(reader, (spec as AgentSpec).skills ?? []),
+  create: ({ api }, { spec, marker }) => one(api.agents.create(marked(spec, marker))).then(toLive),
+  update({ api }, update) {
+    const patch = patchOf(update)
+    // Left out, the stored effort would stay.
+    const model = patch.model && { effort: null, ...patch.model }
+    return one(api.agents.update(update.live.id, { ...patch, model, version: Number(update.live.version) })).then(
+      toLive,
+    )
+  },
+  remove: ({ api }, { live }) => removed('archive', api.agents.archive(live.id)),
+})

@@ -1,0 +1,125 @@
+import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
+import * as z from 'zod'
+import { isEmpty } from '../../core/data.ts'
+import { RemoteError } from '../../core/errors.ts'
+import { defineKind, type Live } from '../../core/kind.ts'
+import type { Client } from './client.ts'
+import { marked, metadata } from './metadata.ts'
+import { everyPage, LARGE_PAGE } from './paging.ts'
+import { projection } from './projection.ts'
+import { one } from './reply.ts'
+import { archiveOrDelete, found, liveOf, patchOf } from './resource.ts'
+import type { Body, Same, Shape } from './sdk-shape.ts'
+import { widensNetwork } from './widening.ts'
+
+const MANAGERS = ['apt', 'cargo', 'gem', 'go', 'npm', 'pip'] as const
+
+const names = z.array(z.string().min(1)).nullish()
+
+const cloud = z
+  .strictObject({
+    type: z.literal('cloud'),
+    networking: z
+      .discriminatedUnion('type', [
+        z.strictObject({ type: z.literal('unrestricted') }),
+        z.strictObject({
+          type: z.literal('limited'),
+          allowed_hosts: names,
+          allow_mcp_servers: z.boolean().nullish(),
+          allow_package_managers: z.boolean().nullish(),
+        }),
+      ])
+      .nullish(),
+    packages: z
+      .strictObject({
+        type: z.literal('packages').optional(),
+        ...{ apt: names, cargo: names, gem: names, go: names, npm: names, pip: names },
+      })
+      .nullish(),
+  })
+  .refine(
+    ({ networking, packages }) =>
+      networking?.type !== 'limited' ||
+      networking.allow_package_managers ||
+      MANAGERS.every((manager) => isEmpty(packages?.[manager])),
+    { path: ['packages'], error: 'under limited networking, packages need allow_package_managers: true' },
+  )
+
+const schema = z.strictObject({
+  name: z.string().min(1).optional().describe("Defaults to the declaration's name."),
+  description: z.string().nullish().describe('What the environment is for.'),
+  config: z
+    .discriminatedUnion('type', [cloud, z.strictObject({ type: z.literal('self_hosted') })])
+    .nullish()
+    .describe('Where sessions run. Defaults to the cloud, with unrestricted networking and no packages.'),
+  scope: z
+    .enum(['organization', 'account'])
+    .nullish()
+    .describe('Who sees it. The default depends on the organization.'),
+  metadata,
+})
+type Environment = z.infer<typeof schema>
+type Spec = Environment & { name: string }
+export type MatchesSdk = Same<Shape<Environment>, Shape<Body<Beta.EnvironmentCreateParams>>>
+
+/** An update keeps whatever it leaves out, so every switch and list is spelt out. */
+function normaliseCloud({ networking, packages }: z.infer<typeof cloud>): z.infer<typeof cloud> {
+  return {
+    type: 'cloud',
+    networking:
+      networking?.type === 'limited'
+        ? {
+            type: 'limited',
+            allowed_hosts: networking.allowed_hosts ?? [],
+            allow_mcp_servers: networking.allow_mcp_servers ?? false,
+            allow_package_managers: networking.allow_package_managers ?? false,
+          }
+        : (networking ?? { type: 'unrestricted' }),
+    packages: Object.fromEntries(MANAGERS.map((manager) => [manager, packages?.[manager] ?? []])),
+  }
+}
+
+function normalise(declared: Environment, name: string): Spec {
+  const config = declared.config ?? { type: 'cloud' }
+  return {
+    ...declared,
+    name: declared.name ?? name,
+    config: config.type === 'cloud' ? normaliseCloud(config) : config,
+    metadata: declared.metadata ?? {},
+  }
+}
+
+const declarable = projection(schema)
+
+function toLive(item: Beta.BetaEnvironment): Live {
+  return liveOf(item, item.name, normalise(declarable(item), item.name))
+}
+
+export const environment = defineKind<Client, Environment, Spec>({
+  name: 'claude.environment',
+  summary: 'The container in which sessions run: its networking and packages.',
+  schema,
+  traits: {
+    'config.type': { immutable: true },
+    'config.networking': { widens: widensNetwork },
+    'config.networking.allowed_hosts': { unordered: true },
+    ...Object.fromEntries(MANAGERS.map((manager) => [`config.packages.${manager}`, { unordered: true }])),
+    scope: { platformPicks: 'remembered', widens: ({ live }) => live === 'organization' },
+  },
+  normalise,
+  identity: (spec) => String(spec.name),
+  recognisedBy: 'marker',
+  removals: ['archive', 'delete'],
+
+  list: async ({ client }) =>
+    (await everyPage((cursor) => client.api.environments.list({ ...cursor, limit: LARGE_PAGE }))).map(toLive),
+  get: ({ client }, id) => found(client.api.environments.retrieve(id), toLive),
+  create: ({ api }, { spec, marker }) => one(api.environments.create(marked(spec, marker))).then(toLive),
+  update: ({ api }, update) => one(api.environments.update(update.live.id, patchOf(update))).then(toLive),
+  remove: ({ api }, removal) =>
+    archiveOrDelete(api.environments, removal).catch((error: unknown) => {
+      const inUse = removal.verb === 'delete' && error instanceof RemoteError && error.status === 409
+      if (!inUse) throw error
+      return archiveOrDelete(api.environments, { ...removal, verb: 'archive' })
+    }),
+})

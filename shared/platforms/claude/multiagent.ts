@@ -1,0 +1,96 @@
+import * as z from 'zod'
+import { type Fields, isEmpty } from '../../core/data.ts'
+import type { Difference, Traits } from '../../core/trait.ts'
+import { agentReference, agentReferenceTraits, agentShorthands, expandAgent } from './agent-reference.ts'
+import { distinctBy, keyOfId } from './lists.ts'
+import { tagOf } from './widening.ts'
+
+const self = z.strictObject({ type: z.literal('self') })
+const advisor = z.strictObject({ type: z.literal('advisor'), model: z.string().min(1) })
+const disabled = z.strictObject({ type: z.literal('disabled') })
+const enabled = z.strictObject({ type: z.literal('enabled') })
+
+const member = z.union([...agentShorthands, z.discriminatedUnion('type', [agentReference, self])])
+const rosterEntry = z.union([...agentShorthands, z.discriminatedUnion('type', [agentReference, self, advisor])])
+const distinctMembers = distinctBy((entry: z.infer<typeof rosterEntry>) => keyOfMember(expandAgent(entry)))
+
+const team = z.discriminatedUnion('type', [
+  disabled,
+  enabled
+    .extend({
+      inline_agents: z.discriminatedUnion('type', [enabled, disabled]).nullish(),
+      predefined_agents: z.array(member).max(20).superRefine(distinctMembers).nullish(),
+    })
+    .refine(
+      ({ inline_agents, predefined_agents }) => inline_agents?.type !== 'disabled' || !isEmpty(predefined_agents),
+      'with inline_agents disabled, predefined_agents must name at least one agent',
+    ),
+])
+type Team = z.infer<typeof team>
+
+export const multiagent = z.discriminatedUnion('type', [
+  z.strictObject({
+    type: z.literal('coordinator'),
+    agents: z.array(rosterEntry).min(1).max(20).superRefine(distinctMembers),
+  }),
+  z.strictObject({
+    type: z.literal('multiagent_20261001'),
+    advisor: z.discriminatedUnion('type', [disabled, enabled.extend({ model: z.string().min(1) })]).nullish(),
+    subagents: team.nullish(),
+    workflows: team.nullish(),
+  }),
+])
+type Multiagent = z.infer<typeof multiagent>
+
+function keyOfMember(entry: Fields): string {
+  return keyOfId(entry.id ?? entry.type)
+}
+
+/**
+ * An update is merged into what is stored, so every member is spelt out.
+ * The API returns `self` as a reference to the agent's `ownId`.
+ */
+export function normaliseMultiagent(declared: Multiagent, ownId?: string): Multiagent {
+  function expand<Entry extends z.infer<typeof rosterEntry>>(entry: Entry): Entry | z.infer<typeof member> {
+    const expanded = expandAgent<Extract<z.infer<typeof rosterEntry>, { type: string }>>(entry)
+    return expanded.type === 'agent' ? (expanded.id === ownId ? { type: 'self' } : expanded) : entry
+  }
+
+  function normaliseTeam(given: Team | null | undefined): Team {
+    if (given && given.type !== 'enabled') return given
+    return {
+      type: 'enabled',
+      inline_agents: given?.inline_agents ?? { type: 'enabled' },
+      predefined_agents: (given?.predefined_agents ?? []).map(expand),
+    }
+  }
+
+  if (declared.type === 'coordinator') return { ...declared, agents: declared.agents.map(expand) }
+  if (declared.type !== 'multiagent_20261001') return declared
+  return {
+    ...declared,
+    advisor: declared.advisor ?? { type: 'disabled' },
+    subagents: normaliseTeam(declared.subagents),
+    workflows: normaliseTeam(declared.workflows),
+  }
+}
+
+function addsOrEnables({ declared, live }: Difference): boolean {
+  const isOff = (value: unknown): boolean => isEmpty(value) || tagOf(value) === 'disabled'
+  return isOff(declared) && !isOff(live)
+}
+
+function rosterTraits(pattern: string): Traits {
+  return { [pattern]: { keyedBy: keyOfMember }, ...agentReferenceTraits(`${pattern}[]`) }
+}
+
+export const multiagentTraits: Traits = {
+  multiagent: { widens: (difference) => addsOrEnables(difference) || changesTopology(difference) },
+  ...rosterTraits('multiagent.agents'),
+  ...rosterTraits('multiagent.subagents.predefined_agents'),
+  ...rosterTraits('multiagent.workflows.predefined_agents'),
+}
+
+function changesTopology({ path, live }: Difference): boolean {
+  return (path === 'multiagent' || path === 'multiagent.type') && !isEmpty(live)
+}

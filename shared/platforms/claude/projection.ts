@@ -1,0 +1,50 @@
+import * as z from 'zod'
+import { isFields } from '../../core/data.ts'
+
+type Project = (value: unknown) => unknown
+
+const keep: Project = (value) => value
+
+/**
+ * Cuts what the API returns down to what `schema` can declare, without the cost of validating it. Nulls and unknown
+ * fields go. A member of a union with an unknown `type` stays whole, since someone added it.
+ */
+export function projection<T>(schema: z.ZodType<T>): (reply: object) => T {
+  return compile(schema) as (reply: object) => T
+}
+
+function compile(schema: unknown): Project {
+  if (schema instanceof z.ZodOptional || schema instanceof z.ZodNullable) return compile(schema.unwrap())
+  if (schema instanceof z.ZodArray) return compileArray(schema)
+  if (schema instanceof z.ZodObject) return compileObject(schema)
+  if (schema instanceof z.ZodDiscriminatedUnion) return compileMembers(schema)
+  // Our other unions give their shorthands first, and last the form in which the API answers.
+  if (schema instanceof z.ZodUnion) return compile(schema.options.at(-1))
+  return keep
+}
+
+function compileArray(schema: z.ZodArray): Project {
+  const item = compile(schema.element)
+  return (value) => (Array.isArray(value) ? value.map(item) : value)
+}
+
+function compileObject(schema: z.ZodObject): Project {
+  const fields = Object.entries(schema.shape).map(([key, field]) => ({ key, project: compile(field) }))
+  return (value) => {
+    if (!isFields(value)) return value
+    const known: Record<string, unknown> = {}
+    for (const { key, project } of fields) {
+      const field = value[key]
+      if (field !== undefined && field !== null) known[key] = project(field)
+    }
+    return known
+  }
+}
+
+function compileMembers({ options, def: { discriminator } }: z.ZodDiscriminatedUnion): Project {
+  const members = new Map<unknown, Project>()
+  for (const option of options) {
+    for (const tag of option._zod.propValues?.[discriminator] ?? []) members.set(tag, compile(option))
+  }
+  return (value) => (isFields(value) ? (members.get(value[discriminator]) ?? keep)(value) : value)
+}
