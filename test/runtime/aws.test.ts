@@ -85,9 +85,7 @@ describe('Secrets Manager', () => {
   const value = new Secret('canary')
   const notFound = refusal('ResourceNotFoundException')
   const elsewhere = refusal('InvalidParameterException')
-  const current = (VersionId: string) => ({
-    body: { Versions: [{ VersionId, VersionStages: ['AWSCURRENT'], CreatedDate: 1 }] },
-  })
+  const current = (id: string) => ({ body: { VersionIdsToStages: { [id]: ['AWSCURRENT'] }, LastChangedDate: 9 } })
   const moves = (calls: Record<string, unknown>[]) =>
     calls
       .filter((call) => call.operation === 'UpdateSecretVersionStage')
@@ -127,9 +125,25 @@ describe('Secrets Manager', () => {
     expect(moves(calls)).toContainEqual(['AWSCURRENT', 'v2', 'v1'])
   })
 
+  it('dates the current version by its creation, not by the last change to the secret', async () => {
+    const { secrets } = await scripted(current('v1'), { body: { Versions: [{ VersionId: 'v1', CreatedDate: 1 }] } })
+    expect(await secrets.current(location)).toEqual({ id: 'v1', createdAt: new Date(1000) })
+  })
+
+  it('has no current version of a secret that awaits deletion', async () => {
+    const { secrets } = await scripted({ body: { ...current('v1').body, DeletedDate: 10 } })
+    expect(await secrets.current(location)).toBeUndefined()
+  })
+
+  it('knows the location of a name', async () => {
+    const { secrets } = await scripted()
+    const outside = ['team/key', 'driftwarden/test/other', 'driftwarden/prod/bundles/default/token']
+    expect([name, ...outside].map((each) => secrets.locationOf(each))).toEqual([location, ...outside])
+  })
+
   it('gives up on a label that will not move', async () => {
     const { secrets } = await scripted(...[1, 2, 3, 4].flatMap(() => [current('v1'), elsewhere]))
-    await expect(secrets.promote(location, 'v2')).rejects.toThrow('would not make version v2')
+    await expect(secrets.promote(location, 'v2')).rejects.toThrow('Could not make version v2')
   })
 
   it('never takes a refusal or a binary value for an absent secret', async () => {

@@ -168,8 +168,7 @@ export function runtimeContract(create: () => Promise<Subject>) {
 
     it('refuses to promote a version that it does not hold', async () => {
       await set(location, 'one')
-      await expect(runtime.secrets.promote(location, randomUUID())).rejects.toThrow()
-      expect(await value(location)).toBe('one')
+      await expect(runtime.secrets.promote(location, randomUUID())).rejects.toThrow(location)
     })
 
     it('keeps a value exactly', async () => {

@@ -3,7 +3,8 @@ import { SendMessageBatchCommand, type SQSClient } from '@aws-sdk/client-sqs'
 import type { Clock } from '../../core/clock.ts'
 import { groupBy } from '../../core/data.ts'
 import { RemoteError } from '../../core/errors.ts'
-import type { Job, Queue } from '../../core/runtime.ts'
+import { jsonFields } from '../../core/redactor.ts'
+import { type Job, jobSchema, type Queue } from '../../core/runtime.ts'
 import { awsError, chunks } from './calls.ts'
 
 export const QUEUE_OF = { scan: 'scans', reconcile: 'drift', rotate: 'rotations', notify: 'alerts' } as const
@@ -12,6 +13,10 @@ export type QueueUrls = Readonly<Record<QueueName, string>>
 
 const BATCH_SIZE = 10
 const ATTEMPTS = 3
+
+export function parseJob(messageBody: string): Job | undefined {
+  return jobSchema.safeParse(jsonFields(messageBody)).data
+}
 
 export class SqsQueue implements Queue {
   readonly #client: SQSClient

@@ -21,7 +21,11 @@ export interface AwsSettings {
   process?: ProcessIdentity
 }
 
-export function awsRuntime(settings: AwsSettings): Runtime {
+export interface AwsRuntime extends Runtime {
+  secrets: SecretsManagerStore
+}
+
+export function awsRuntime(settings: AwsSettings): AwsRuntime {
   const { bucket, queueUrls, secretPrefix: prefix, kmsKeyId, client, clock = systemClock } = settings
   return {
     bucket: new S3Bucket(new S3Client(withTimeouts(client)), bucket),

@@ -1,5 +1,6 @@
 import {
   CreateSecretCommand,
+  DescribeSecretCommand,
   GetSecretValueCommand,
   PutSecretValueCommand,
   paginateListSecrets,
@@ -9,7 +10,7 @@ import {
   UpdateSecretVersionStageCommand,
 } from '@aws-sdk/client-secrets-manager'
 import type { Clock } from '../../core/clock.ts'
-import { RemoteError, UserError } from '../../core/errors.ts'
+import { messageOf, RemoteError, UserError } from '../../core/errors.ts'
 import type { SecretStore, SecretVersion } from '../../core/runtime.ts'
 import { Secret } from '../../core/secret.ts'
 import { awsError, chunks, isNamed } from './calls.ts'
@@ -40,6 +41,12 @@ export class SecretsManagerStore implements SecretStore {
     this.#settings = settings
   }
 
+  /** The location of a secret that an AWS event names. */
+  locationOf(name: string): string {
+    const rest = name.slice(this.#settings.prefix.length + 1)
+    return this.describe(rest) === name ? rest : name
+  }
+
   describe(location: string): string {
     return isOurs(location) ? `${this.#settings.prefix}/${location}` : location
   }
@@ -51,7 +58,7 @@ export class SecretsManagerStore implements SecretStore {
     const found = new Map<string, SecretVersion>()
     for (const location of locations) {
       const version = isArn(location)
-        ? await this.current(location).catch(unlessRefused)
+        ? await this.#lookUp(location).catch(unlessRefused)
         : currentIn(listed.get(this.describe(location)))
       if (version) found.set(location, version)
     }
@@ -59,16 +66,18 @@ export class SecretsManagerStore implements SecretStore {
   }
 
   async current(location: string): Promise<SecretVersion | undefined> {
+    const version = await this.#lookUp(location)
+    if (!version) return undefined
     const SecretId = this.describe(location)
     try {
       for await (const page of paginateListSecretVersionIds({ client: this.#client }, { SecretId })) {
-        const { VersionId, CreatedDate } = page.Versions?.find((one) => one.VersionStages?.includes(CURRENT)) ?? {}
-        if (VersionId && CreatedDate) return { id: VersionId, createdAt: CreatedDate }
+        const createdAt = page.Versions?.find(({ VersionId }) => VersionId === version.id)?.CreatedDate
+        if (createdAt) return { id: version.id, createdAt }
       }
     } catch (error) {
-      if (!isNamed(error, NOT_FOUND)) throw awsError(`look up the secret ${SecretId}`, error)
+      throw awsError(`list the versions of the secret ${SecretId}`, error)
     }
-    return undefined
+    return version
   }
 
   async read(location: string, version?: string): Promise<Secret | undefined> {
@@ -110,30 +119,46 @@ export class SecretsManagerStore implements SecretStore {
   /** Asks for the move even when the version seems to be current, since that read may be stale. */
   async #makeCurrent(location: string, version: string): Promise<void> {
     for (let attempt = 1; ; attempt++) {
-      const holder = (await this.current(location))?.id
-      const RemoveFromVersionId = holder === version ? undefined : holder
-      if (await this.#moveLabel(location, { VersionStage: CURRENT, MoveToVersionId: version, RemoveFromVersionId }))
-        return
+      const holder = (await this.#lookUp(location))?.id
+      const seemsDone = holder === version
+      const move = {
+        VersionStage: CURRENT,
+        MoveToVersionId: version,
+        RemoveFromVersionId: seemsDone ? undefined : holder,
+      }
+      const refusal = await this.#moveLabel(location, move)
+      // A refusal names the label's true holder.
+      if (refusal === undefined || (seemsDone && (refusal.includes(version) || attempt === MOVE_ATTEMPTS))) return
       if (attempt === MOVE_ATTEMPTS) {
-        if (holder === version) return
-        throw new RemoteError(`Secrets Manager would not make version ${version} of ${this.describe(location)} current`)
+        throw new RemoteError(`Could not make version ${version} of ${this.describe(location)} current: ${refusal}`)
       }
       await this.#settings.clock.sleep(250 * 2 ** attempt)
     }
   }
 
-  /** False when the label is somewhere else. */
+  /** Gives the refusal when the label is somewhere else. */
   async #moveLabel(
     location: string,
     move: { VersionStage: string; MoveToVersionId?: string; RemoveFromVersionId?: string },
-  ): Promise<boolean> {
+  ): Promise<string | undefined> {
     const SecretId = this.describe(location)
     try {
       await this.#client.send(new UpdateSecretVersionStageCommand({ SecretId, ...move }))
-      return true
+      return undefined
     } catch (error) {
-      if (isNamed(error, WRONG_HOLDER)) return false
+      if (isNamed(error, WRONG_HOLDER)) return messageOf(error)
       throw awsError(`move ${move.VersionStage} on the secret ${SecretId}`, error)
+    }
+  }
+
+  async #lookUp(location: string): Promise<SecretVersion | undefined> {
+    const SecretId = this.describe(location)
+    try {
+      const secret = await this.#client.send(new DescribeSecretCommand({ SecretId }))
+      return currentIn({ ...secret, SecretVersionsToStages: secret.VersionIdsToStages })
+    } catch (error) {
+      if (isNamed(error, NOT_FOUND)) return undefined
+      throw awsError(`look up the secret ${SecretId}`, error)
     }
   }
 
@@ -157,7 +182,7 @@ export class SecretsManagerStore implements SecretStore {
 function currentIn(entry: SecretListEntry | undefined): SecretVersion | undefined {
   const [id] = Object.entries(entry?.SecretVersionsToStages ?? {}).find(([, labels]) => labels.includes(CURRENT)) ?? []
   const createdAt = entry?.LastChangedDate ?? entry?.CreatedDate
-  return id && createdAt ? { id, createdAt } : undefined
+  return id && createdAt && !entry?.DeletedDate ? { id, createdAt } : undefined
 }
 
 /** One secret that we may not see must not stop the sweep. Asking for it alone still gives the reason. */
