@@ -22,10 +22,15 @@ export function patternOf(steps: readonly Step[]): string {
 /** A list's items by key. A repeated key gets a number, so that no item can hide behind another. */
 export function itemsByKey(list: readonly unknown[], trait: Trait | undefined): Map<string, unknown> {
   const items = new Map<string, unknown>()
+  const copies = new Map<string, number>()
   for (const [index, item] of list.entries()) {
     const key = trait?.keyedBy && isFields(item) ? trait.keyedBy(item) : String(index)
     let unique = key
-    for (let copy = 2; items.has(unique); copy++) unique = `${key}#${copy}`
+    while (items.has(unique)) {
+      const copy = (copies.get(key) ?? 1) + 1
+      copies.set(key, copy)
+      unique = `${key}#${copy}`
+    }
     items.set(unique, item)
   }
   return items
@@ -62,6 +67,8 @@ export function withValue(traits: Traits, spec: Fields, steps: readonly Step[], 
   const replace = (current: unknown, parent: unknown, depth: number): unknown => {
     const step = steps[depth]
     if (step === undefined) return value
+    // Removing what is not there must not leave an empty parent behind.
+    if (value === undefined && (current === undefined || current === null)) return current
     if (typeof step === 'string') {
       const fields = new Map(Object.entries(isFields(current) ? current : {}))
       return Object.fromEntries(put(fields, step, replace(fields.get(step), current, depth + 1)))

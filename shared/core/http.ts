@@ -16,12 +16,14 @@ export function endpoint({ query = false } = {}): z.ZodString {
 
 function endpointFault(text: string, queryAllowed: boolean): string | undefined {
   if (!URL.canParse(text)) return 'write a whole URL, such as https://example.com'
+  // Paths are joined to the text as it was typed, so what the parser forgives is refused here.
+  if (/\s/.test(text)) return 'take the spaces and line breaks out of the URL'
   const url = new URL(text)
   const loopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname)
   if (url.protocol !== 'https:' && !(url.protocol === 'http:' && loopback))
     return 'use https: plain http is for loopback only'
   if (url.username || url.password) return 'take the credentials out of the URL, and name them as a secret'
-  if (url.hash || (url.search && !queryAllowed)) return 'take the query or fragment out of the URL'
+  if (text.includes('#') || (text.includes('?') && !queryAllowed)) return 'take the query or fragment out of the URL'
   return undefined
 }
 

@@ -6,7 +6,7 @@ const TOKEN_SHAPES = new RegExp(
     /\bsk-[\w-]{16,}/,
     /\bhalo_sat_[0-9a-f]+/,
     /\bwhsec_[\w+/=]{16,}/,
-    /\b(?:gh[pousr]|github_pat)_\w{20,}/,
+    /\b(?:gh[pousr]|github_pat)_[\w-]{20,}(?:\.[\w-]+){0,2}/,
     /\bglpat-[\w-]{20,}/,
     /\bxox[a-z]-[\w-]{10,}/,
     /\b[sr]k_(?:live|test)_\w{16,}/,

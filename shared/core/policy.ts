@@ -5,8 +5,10 @@ import { duration, toMilliseconds } from './duration.ts'
 export const MODES = ['observe', 'manual', 'auto'] as const
 export type Mode = (typeof MODES)[number]
 
+const windowLength = duration.refine((text) => toMilliseconds(text) > 0, 'a window of no length never opens')
+
 const windowSchema = z
-  .strictObject({ cron: z.string(), duration, timezone: z.string().optional() })
+  .strictObject({ cron: z.string(), duration: windowLength, timezone: z.string().optional() })
   .refine(opensSometimes, 'give a cron of five fields that comes round, and an IANA timezone such as Europe/Paris')
 export type Window = { cron: string; duration: string; timezone?: string }
 
@@ -43,7 +45,9 @@ export function nextOpening({ cron, timezone = 'UTC' }: Window, after: Date): Da
 
 function opensSometimes(window: Window): boolean {
   try {
-    return nextOpening(window, new Date(0)) !== null
+    // Croner also takes a date, which would open once and never again.
+    const first = nextOpening(window, new Date(0))
+    return first !== null && nextOpening(window, first) !== null
   } catch {
     return false
   }

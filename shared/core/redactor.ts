@@ -17,6 +17,8 @@ export class Redactor {
       const escaped = JSON.stringify(value).slice(1, -1)
       const encoded = [
         new URLSearchParams({ value }).toString().slice('value='.length),
+        // By way of bytes, since encodeURIComponent throws on half a character.
+        encodeURIComponent(Buffer.from(value).toString()),
         Buffer.from(value).toString('base64'),
       ]
       for (const spelling of [value, escaped, JSON.stringify(escaped).slice(1, -1), ...encoded]) {
@@ -30,8 +32,8 @@ export class Redactor {
     const hidden = new Uint8Array(text.length)
     for (const spelling of this.#spellings) {
       const size = Math.min(FRAGMENT, spelling.length)
-      for (let start = 0; start + size <= spelling.length; start++) {
-        const fragment = spelling.slice(start, start + size)
+      const fragments = Array.from({ length: spelling.length - size + 1 }, (_, at) => spelling.slice(at, at + size))
+      for (const fragment of new Set(fragments)) {
         for (let at = text.indexOf(fragment); at >= 0; at = text.indexOf(fragment, at + 1))
           hidden.fill(1, at, at + size)
       }

@@ -1,0 +1,59 @@
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { jsonFields, Redactor } from '../../shared/core/redactor.ts'
+import { Secret } from '../../shared/core/secret.ts'
+
+function knowing(...values) {
+  const redactor = new Redactor()
+  for (const value of values) redactor.remember(new Secret(value))
+  return redactor
+}
+
+const VALUE = 'c4nary "quoted"/+&\nsecond-line-of-it'
+
+test.each([
+  ['as it is', VALUE],
+  ['in JSON', JSON.stringify(VALUE).slice(1, -1)],
+  ['in JSON inside JSON', JSON.stringify(JSON.stringify(VALUE).slice(1, -1)).slice(1, -1)],
+  ['in a form', new URLSearchParams({ v: VALUE }).toString().slice(2)],
+  ['in a URL', encodeURIComponent(VALUE)],
+  ['in base64', btoa(VALUE)],
+  ['cut short', VALUE.slice(0, 14)],
+])('a value echoed %s is hidden', (_, echo) => {
+  expect(knowing(VALUE).scrub(`bad <${echo}> here`)).toBe('bad <[redacted]> here')
+})
+
+test('any value is hidden wherever it stands', () => {
+  fc.assert(
+    fc.property(fc.string({ minLength: 12 }), fc.string(), fc.string(), (value, before, after) => {
+      expect(knowing(value).scrub(before + value + after)).not.toContain(value)
+    }),
+  )
+})
+
+test('values that overlap are both hidden', () => {
+  expect(knowing('abcdef', 'defghi').scrub('<abcdefghi>')).toBe('<[redacted]>')
+})
+
+test("a JSON secret's values are hidden, and its keys are not", () => {
+  const redactor = knowing(JSON.stringify({ password: 'hunter22', more: [{ pin: 'x9x9' }] }))
+  expect(redactor.scrub('password hunter22, pin x9x9')).toBe('password [redacted], pin [redacted]')
+})
+
+test('an empty value hides nothing', () => {
+  expect(knowing('').scrub('all is well 😀')).toBe('all is well 😀')
+})
+
+test('token shapes are hidden without having been seen', () => {
+  expect(knowing().scrub(`key sk-ant-${'x'.repeat(30)} refused`)).toBe('key [redacted] refused')
+})
+
+test('an explanation is one short line, scrubbed before its control characters are spelt out', () => {
+  const message = knowing('a\nb').explain(new Error(`got a\nb\n\u001b[31m${'x'.repeat(9000)}`))
+  expect(message).toMatch(/^got \[redacted\]\\n\\u001b\[31mx+…$/)
+  expect(message).toHaveLength(1000)
+})
+
+test.each(['{"a":', '[1]', '"text"', 'null', ''])('%j is not a JSON object, and does not throw', (text) => {
+  expect(jsonFields(text)).toBeUndefined()
+})
