@@ -43,8 +43,8 @@ function digest(events: readonly DriftEvent[]): string[] {
 
   let room = MAX_DETAIL_TEXT
   const details: string[] = []
-  for (const event of ranked.slice(0, MAX_DETAILED).filter((event) => standing.has(event))) {
-    const text = detail(event)
+  for (const event of ranked.slice(0, MAX_DETAILED).filter(isBadNews)) {
+    const text = standing.has(event) ? detail(event) : `${headline(event, harmless)} (since resolved or updated)`
     room -= text.length
     if (room >= 0) details.push(text)
   }
