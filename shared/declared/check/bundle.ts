@@ -1,0 +1,102 @@
+import { SECRET_KIND } from '../../core/address.ts'
+import type { Catalog } from '../../core/catalog.ts'
+import { isFields } from '../../core/data.ts'
+import { messageOf, type Problem } from '../../core/errors.ts'
+import type { Policy, PolicyLayer } from '../../core/policy.ts'
+import { type Entry, type Fault, problemIn } from '../entry.ts'
+import { suggest } from '../nearest.ts'
+import type { Contents } from '../stored/revision.ts'
+import type { Grant, Rules } from './config.ts'
+import { type Member, Refusal, type Scope } from './member.ts'
+import { clamped, layered, limitFaults } from './policy.ts'
+import { resourceMember, targetOf } from './resource.ts'
+import { type DeclarationDocument, type Grammar, schemasOf } from './schemas.ts'
+import { secretMember } from './secret.ts'
+import { faultsOf } from './validate.ts'
+
+/** One revision of a bundle, checked against the config but not yet against other bundles. */
+export interface CheckedBundle {
+  scope: Scope
+  members: readonly Member[]
+  problems: readonly Problem[]
+  /** The names of the declarations that are not among the members. */
+  refused: ReadonlySet<unknown>
+  /** Some file could not be read, so that any name may be declared in it. */
+  partial: boolean
+}
+
+export function checkBundle(contents: Contents, grant: Grant, rules: Rules, catalog: Catalog): CheckedBundle {
+  const scope = scopeOf(grant, rules, catalog)
+  const members: Member[] = []
+  const problems = [...contents.problems]
+  const refused = new Set<unknown>()
+  for (const entry of contents.entries) {
+    const { member, faults } = checkEntry(entry, scope)
+    if (member) members.push(member)
+    else if (isFields(entry.document)) refused.add(entry.document.name)
+    for (const fault of faults) problems.push(problemIn(entry, fault))
+  }
+  return { scope, members, problems, refused, partial: contents.problems.length > 0 }
+}
+
+export function grammarFor(document: unknown, catalog: Catalog): Grammar | undefined {
+  const kind = isFields(document) ? document.kind : undefined
+  return typeof kind === 'string' ? schemasOf(catalog).declarations.get(kind) : undefined
+}
+
+/** What can be told of a declaration without the config. */
+export function shapeFaults(entry: Entry, catalog: Catalog): readonly Fault[] {
+  const { document } = entry
+  const grammar = grammarFor(document, catalog)
+  if (grammar) return faultsOf(entry, grammar)
+  if (!isFields(document) || typeof document.kind !== 'string') {
+    return [{ path: [], message: 'this is not a declaration: give it a kind and a name, or move it out of the bundle' }]
+  }
+  const kinds = [...schemasOf(catalog).declarations.keys()]
+  return [{ path: ['kind'], message: `there is no kind ${document.kind}: ${suggest(document.kind, kinds)}` }]
+}
+
+/** A fault in its policy leaves a declaration fit to stay in force, held to the limits. */
+function checkEntry(entry: Entry, scope: Scope): { member?: Member; faults: readonly Fault[] } {
+  const { catalog, grant } = scope
+  const malformed = shapeFaults(entry, catalog)
+  if (malformed.length > 0) return { faults: malformed }
+
+  // Schemas change nothing, and Zod's copy would leave out a key named `__proto__`.
+  const document = entry.document as DeclarationDocument
+  const { policy: layer } = document
+  const faults = layer ? [...limitFaults(layer, grant.limits, grant.name), ...ignoreFaults(document, catalog)] : []
+  const policyOn = (target?: string): Policy => policyWith(scope.policyOn(target), layer, grant)
+  try {
+    const kind = catalog.kinds.get(document.kind)
+    if (!kind) return { member: secretMember(entry, document, policyOn(), scope), faults }
+    const target = targetOf(kind, document.target, scope)
+    return { member: resourceMember(entry, document, { kind, target, policy: policyOn(target) }, scope), faults }
+  } catch (error) {
+    // Whatever one bundle holds, the others go on.
+    const fault = error instanceof Refusal ? error.fault : { path: ['spec'], message: messageOf(error) }
+    return { faults: [...faults, fault] }
+  }
+}
+
+function ignoreFaults(document: DeclarationDocument, catalog: Catalog): Fault[] {
+  const spec = grammarFor(document, catalog)?.site.child('spec')
+  const fields = document.kind === SECRET_KIND ? [] : (spec?.keys ?? [])
+  return (document.policy?.ignore ?? []).flatMap((path, index) => {
+    const [first = ''] = path.split(/[.[]/)
+    if (fields.includes(first)) return []
+    const advice = first === 'spec' ? 'start the path below spec' : suggest(first, fields)
+    return { path: ['policy', 'ignore', index], message: `a ${document.kind} compares no field ${first}: ${advice}` }
+  })
+}
+
+function scopeOf(grant: Grant, rules: Rules, catalog: Catalog): Scope {
+  const inherited = (base: Policy): Policy => clamped(layered(base, grant.policy), grant.limits)
+  const onNone = inherited(rules.policy)
+  const onTarget = new Map([...rules.config.targets].map(([name, { policy }]) => [name, inherited(policy)]))
+  return { catalog, rules, grant, policyOn: (target = '') => onTarget.get(target) ?? onNone }
+}
+
+function policyWith(inherited: Policy, layer: PolicyLayer | undefined, { limits }: Grant): Policy {
+  return layer ? clamped(layered(inherited, layer), limits) : inherited
+}

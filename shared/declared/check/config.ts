@@ -1,0 +1,143 @@
+import type * as z from 'zod'
+import type { Catalog } from '../../core/catalog.ts'
+import { type Fields, isFields } from '../../core/data.ts'
+import { toMilliseconds } from '../../core/duration.ts'
+import type { Problem } from '../../core/errors.ts'
+import type { Alert, BundleGrant, Config, Target } from '../../core/estate.ts'
+import { DEFAULT_TIMEOUT_MS } from '../../core/http.ts'
+import { type CredentialRef, credentialRef } from '../../core/placeholder.ts'
+import { DEFAULT_POLICY, type Policy } from '../../core/policy.ts'
+import { type Entry, type Fault, inOrder, type Path, problemIn } from '../entry.ts'
+import { suggest } from '../nearest.ts'
+import { layered } from './policy.ts'
+import { alertKeys, type bundleKeys, type ConfigDocument, schemasOf, targetKeys } from './schemas.ts'
+import { faultsOf } from './validate.ts'
+
+export const DEFAULT_BUNDLE = { name: 'default', path: 'declared' }
+const DEFAULT_CONCURRENCY = 10
+
+export type Grant = BundleGrant & z.infer<typeof bundleKeys>
+
+/** The config, with what only this folder needs of it. */
+export interface Rules {
+  config: Config
+  grants: ReadonlyMap<string, Grant>
+  /** The file's default. */
+  policy: Policy
+}
+
+export type CheckedConfig = { rules: Rules; problems?: undefined } | { rules?: undefined; problems: readonly Problem[] }
+
+/** A stack takes no credential from its environment, which holds the function's own. */
+export function checkConfig(entry: Entry, catalog: Catalog, { forStack = false } = {}): CheckedConfig {
+  const grammar = schemasOf(catalog).config
+  const faults = [...faultsOf(entry, grammar), ...unknownNames(entry.document)]
+  if (faults.length === 0 && forStack) faults.push(...environmentFaults(entry.document))
+  if (faults.length > 0) return { problems: inOrder(faults.map((fault) => problemIn(entry, fault))) }
+  return { rules: rulesOf(grammar.schema.parse(entry.document) as ConfigDocument, catalog) }
+}
+
+function rulesOf(document: ConfigDocument, catalog: Catalog): Rules {
+  const policy = layered(DEFAULT_POLICY, document.policy)
+  const targets = Object.entries(document.targets ?? {}).flatMap(([name, keys]): Target[] => {
+    const platform = catalog.platforms.get(keys.platform)
+    if (!platform) return []
+    const target = {
+      name,
+      platform,
+      settings: without(keys, targetKeys.shape),
+      policy: layered(policy, keys.policy),
+      webhookKey: keys.webhook_key,
+      concurrency: keys.concurrency ?? DEFAULT_CONCURRENCY,
+      requestsPerMinute: keys.requests_per_minute,
+      timeoutMs: keys.timeout ? toMilliseconds(keys.timeout) : DEFAULT_TIMEOUT_MS,
+      ca: keys.ca,
+    }
+    return [target]
+  })
+  const alerts = Object.entries(document.alerts ?? {}).map(
+    ([name, keys]): Alert => ({
+      name,
+      type: keys.type,
+      settings: without(keys, alertKeys.shape),
+      minSeverity: keys.min_severity ?? 'low',
+      types: keys.types,
+      targets: keys.targets,
+      bundles: keys.bundles,
+    }),
+  )
+  const bundles: NonNullable<ConfigDocument['bundles']> = document.bundles ?? {
+    [DEFAULT_BUNDLE.name]: { path: DEFAULT_BUNDLE.path, targets: targets.map(({ name }) => name), secrets: ['*'] },
+  }
+  const grants = byName(Object.entries(bundles).map(([name, keys]): Grant => ({ name, uses: [], limits: {}, ...keys })))
+  const { read_token: readToken, write_token: writeToken, webhook_key: webhookKey } = document.http ?? {}
+  const config: Config = {
+    stack: document.stack,
+    targets: byName(targets),
+    alerts: byName(alerts),
+    bundles: grants,
+    http: { readToken, writeToken, webhookKey },
+    secrets: [
+      ...secretsIn(
+        'targets',
+        targets.map(({ settings }) => settings),
+      ),
+      ...secretsIn(
+        'alerts',
+        alerts.map(({ settings }) => settings),
+      ),
+      ...secretsIn('http', [document.http, ...targets.map((target) => target.webhookKey)]),
+    ],
+  }
+  return { config, grants, policy }
+}
+
+/** It takes a document of any shape, so that these faults are told together with the schema's. */
+function unknownNames(document: unknown): Fault[] {
+  const section = (name: string): Fields => (isFields(document) && isFields(document[name]) ? document[name] : {})
+  const bundles = Object.keys(section('bundles'))
+  const known = { target: Object.keys(section('targets')), bundle: bundles.length ? bundles : [DEFAULT_BUNDLE.name] }
+  const lists = [
+    ['alerts', 'targets', 'target'],
+    ['alerts', 'bundles', 'bundle'],
+    ['bundles', 'targets', 'target'],
+    ['bundles', 'uses', 'bundle'],
+  ] as const
+  return lists.flatMap(([part, key, noun]) =>
+    Object.entries(section(part)).flatMap(([owner, keys]) => {
+      const names: unknown[] = isFields(keys) && Array.isArray(keys[key]) ? keys[key] : []
+      return names.flatMap((name, index) =>
+        typeof name !== 'string' || known[noun].includes(name)
+          ? []
+          : { path: [part, owner, key, index], message: `there is no ${noun} ${name}: ${suggest(name, known[noun])}` },
+      )
+    }),
+  )
+}
+
+function environmentFaults(document: unknown): Fault[] {
+  const message = '{ env } is for local runs: write { secret: NAME }, and store it with `driftwarden secret set NAME`'
+  return credentialsIn(document)
+    .filter(({ path, reference }) => 'env' in reference && path[0] !== 'bundles')
+    .map(({ path }) => ({ path, message }))
+}
+
+function secretsIn(area: string, settings: unknown): Config['secrets'] {
+  const names = credentialsIn(settings).flatMap(({ reference }) => ('secret' in reference ? reference.secret : []))
+  return [...new Set(names)].map((name) => ({ name, location: `config/${area}/${name}` }))
+}
+
+function credentialsIn(value: unknown, path: Path = []): { path: Path; reference: CredentialRef }[] {
+  if (typeof value !== 'object' || value === null) return []
+  const reference = 'env' in value || 'secret' in value ? credentialRef.safeParse(value).data : undefined
+  if (reference) return [{ path, reference }]
+  return Object.entries(value).flatMap(([key, field]) => credentialsIn(field, [...path, key]))
+}
+
+export function without(fields: Fields, taken: object): Fields {
+  return Object.fromEntries(Object.entries(fields).filter(([key]) => !Object.hasOwn(taken, key)))
+}
+
+function byName<T extends { name: string }>(entries: T[]): Map<string, T> {
+  return new Map(entries.map((entry) => [entry.name, entry]))
+}

@@ -1,0 +1,61 @@
+import type { Address } from '../../core/address.ts'
+import type { Catalog } from '../../core/catalog.ts'
+import type { DeclaredSecret, Resource } from '../../core/estate.ts'
+import type { Policy } from '../../core/policy.ts'
+import type { Entry, Fault, Path } from '../entry.ts'
+import type { Grant, Rules } from './config.ts'
+
+/** Something that only one declaration may have. Its key is an address, or else reads as a phrase in a message. */
+export interface Hold {
+  key: string
+  path: Path
+  /** Any number may hold it so, unless one holds it alone. */
+  shared?: true
+  /** The address that it was moved from. */
+  former?: true
+}
+
+/** Something that a declaration names, by the key under which another holds it. */
+export interface Want {
+  by: 'ref' | 'id' | 'mention' | 'secret'
+  key: string
+  path: Path
+  /** The bundle that a ref says it is in. */
+  bundle?: string
+}
+
+/** A declaration that is sound by itself, with its ties to others. */
+export interface Member {
+  address: Address
+  bundle: string
+  entry: Entry
+  resource?: Resource
+  secret?: DeclaredSecret
+  holds: Hold[]
+  wants: Want[]
+}
+
+/** The bundle that a declaration is checked in. */
+export interface Scope {
+  catalog: Catalog
+  rules: Rules
+  grant: Grant
+  /** What a declaration on a target, or on none, inherits. It is held to the bundle's limits. */
+  policyOn(target?: string): Policy
+}
+
+/** Ends the check of a declaration that cannot be put in force. */
+export class Refusal extends Error {
+  readonly fault: Fault
+
+  constructor(path: Path, message: string) {
+    super(message)
+    this.fault = { path, message }
+  }
+}
+
+export function addressHolds({ address, movedFrom }: Resource | DeclaredSecret): Hold[] {
+  const holds: Hold[] = [{ key: address, path: ['name'] }]
+  if (movedFrom) holds.push({ key: movedFrom, path: ['moved_from'], former: true })
+  return holds
+}

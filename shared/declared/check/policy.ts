@@ -1,0 +1,34 @@
+import { MODES, type Policy, type PolicyLayer } from '../../core/policy.ts'
+import type { Fault } from '../entry.ts'
+
+type Ceilings = Pick<PolicyLayer, 'mode' | 'prune' | 'recreate'>
+
+/** From the least that may be done to the most. */
+const RANKS: Record<keyof Ceilings, readonly unknown[]> = {
+  mode: MODES,
+  prune: [false, true, 'delete'],
+  recreate: [false, true],
+}
+
+/** A later layer replaces an earlier one, but `ignore` lists add up. */
+export function layered(base: Policy, layer: PolicyLayer | undefined): Policy {
+  if (!layer) return base
+  return { ...base, ...layer, ignore: [...new Set([...base.ignore, ...(layer.ignore ?? [])])] }
+}
+
+export function clamped(policy: Policy, ceilings: Ceilings): Policy {
+  return above(policy, ceilings).reduce((held, key) => Object.assign(held, { [key]: ceilings[key] }), { ...policy })
+}
+
+export function limitFaults(layer: PolicyLayer, ceilings: Ceilings, bundle: string): Fault[] {
+  return above(layer, ceilings).map((key) => ({
+    path: ['policy', key],
+    message: `bundle ${bundle} is limited to ${key}: ${ceilings[key]}; lower this, or have its limits raised`,
+  }))
+}
+
+function above(layer: PolicyLayer, ceilings: Ceilings): (keyof Ceilings)[] {
+  return (['mode', 'prune', 'recreate'] as const).filter(
+    (key) => ceilings[key] !== undefined && RANKS[key].indexOf(layer[key]) > RANKS[key].indexOf(ceilings[key]),
+  )
+}

@@ -1,0 +1,165 @@
+import * as z from 'zod'
+import { plainName, resourceName, SECRET_KIND } from '../../core/address.ts'
+import type { Catalog } from '../../core/catalog.ts'
+import type { Fields } from '../../core/data.ts'
+import { duration, MINUTE, toMilliseconds } from '../../core/duration.ts'
+import { FINDING_TYPES, SEVERITIES } from '../../core/finding.ts'
+import { credentialRef } from '../../core/placeholder.ts'
+import { MODES, policySchema } from '../../core/policy.ts'
+import { rotationSettings } from '../../core/rotation-settings.ts'
+import { asTyped, Site } from './site.ts'
+
+const editorHint = z.string().optional().describe('For editors; not read.')
+
+export const targetKeys = z.object({
+  platform: z.string(),
+  policy: policySchema.optional().describe('For everything on this target.'),
+  webhook_key: credentialRef.optional().describe("Checks the signature of the platform's webhooks."),
+  concurrency: z.int().min(1).max(1000).optional().describe('Requests at once; 10 by default.'),
+  requests_per_minute: z.int().min(1).optional().describe('Not limited by default.'),
+  timeout: duration
+    .refine((text) => toMilliseconds(text) > 0 && toMilliseconds(text) <= 10 * MINUTE, 'use between 1s and 10m')
+    .optional()
+    .describe('For each request; 30s by default, and at most 10m.'),
+  ca: z
+    .string()
+    .refine(
+      (text) => text.includes('-----BEGIN CERTIFICATE-----') && !text.includes('PRIVATE KEY'),
+      'give PEM certificates and no private key, as text or as { file: PATH }',
+    )
+    .optional()
+    .describe('PEM certificates to trust.'),
+})
+
+export const alertKeys = z.object({
+  type: z.string(),
+  min_severity: z.enum(SEVERITIES).optional().describe('low by default.'),
+  types: z
+    .array(z.enum([...FINDING_TYPES, 'reconcile', 'rotation']))
+    .min(1)
+    .optional()
+    .describe('Only these findings and outcomes.'),
+  targets: z.array(plainName).min(1).optional().describe('Only about these targets.'),
+  bundles: z.array(plainName).min(1).optional().describe('Only about these bundles.'),
+})
+
+export const bundleKeys = z.strictObject({
+  path: z.string().min(1).describe('Its folder, relative to this file.'),
+  targets: z.array(plainName).describe('The targets that it may use.'),
+  vars: z.record(z.string(), asTyped).optional().describe('The values of `{ var: NAME }`.'),
+  uses: z.array(plainName).optional().describe('Bundles whose resources it may name.'),
+  secrets: z.array(z.string().min(1)).optional().describe('What `store:` may point at; `*` matches any text.'),
+  limits: z
+    .strictObject({
+      mode: z.enum(MODES).optional(),
+      prune: z.union([z.boolean(), z.literal('delete')]).optional(),
+      recreate: z.boolean().optional(),
+      halos_roles: z.array(z.string()).optional().describe('The roles that its Halos tokens may have.'),
+    })
+    .optional()
+    .describe('Ceilings that no declaration can raise.'),
+  policy: policySchema.optional().describe('For everything in this bundle.'),
+})
+
+export const stackName = z
+  .string()
+  .regex(/^[A-Za-z][A-Za-z0-9-]{0,127}$/, 'use letters, digits and "-", starting with a letter')
+
+export const configKeys = z.strictObject({
+  $schema: editorHint,
+  stack: stackName.optional().describe('The deployed stack that commands use.'),
+  targets: z.record(plainName, targetKeys.loose()).optional(),
+  alerts: z.record(plainName, alertKeys.loose()).optional(),
+  bundles: z
+    .record(plainName, bundleKeys)
+    .refine((bundles) => Object.keys(bundles).length > 0, 'name a bundle, or take this out to use declared/')
+    .optional(),
+  policy: policySchema.optional().describe('The default for everything.'),
+  http: z
+    .strictObject({
+      read_token: credentialRef.optional().describe('Opens the dashboard, and the API for reading.'),
+      write_token: credentialRef.optional().describe('Opens the whole API.'),
+      webhook_key: credentialRef.optional().describe('Checks the signature of `POST /webhooks/scan`.'),
+    })
+    .optional(),
+})
+export type ConfigDocument = z.infer<typeof configKeys>
+
+export const declarationKeys = z.strictObject({
+  $schema: editorHint,
+  kind: z.string(),
+  name: resourceName.describe('Unique for its target and kind.'),
+  target: plainName.optional().describe('May be left out where the bundle has one target of that platform.'),
+  id: z.string().min(1).max(512).optional().describe('Binds it to one live resource.'),
+  moved_from: resourceName.optional().describe('Its former name, whose binding or value it keeps.'),
+  policy: policySchema.optional(),
+})
+export type DeclarationDocument = z.infer<typeof declarationKeys> & { spec: Fields }
+
+export interface Grammar {
+  schema: z.ZodObject
+  site: Site
+}
+
+export interface Schemas {
+  config: Grammar
+  /** By kind, `secret` among them. */
+  declarations: ReadonlyMap<string, Grammar>
+}
+
+// Zod compiles a schema on its first use, so each catalog's are built once.
+const built = new WeakMap<Catalog, Schemas>()
+
+export function schemasOf(catalog: Catalog): Schemas {
+  const schemas = built.get(catalog) ?? {
+    config: grammarOf(configSchema(catalog)),
+    declarations: new Map(declarationSchemas(catalog).map(([kind, schema]) => [kind, grammarOf(schema)])),
+  }
+  built.set(catalog, schemas)
+  return schemas
+}
+
+function grammarOf(schema: z.ZodObject): Grammar {
+  return { schema, site: new Site([schema]) }
+}
+
+function configSchema({ platforms, destinations }: Catalog): z.ZodObject {
+  const named = (tag: string, common: z.ZodObject, types: { name: string; settings: z.ZodObject }[]): z.ZodType => {
+    const options = types.map(({ name, settings }) =>
+      settings.safeExtend({ ...common.shape, [tag]: z.literal(name) } as z.ZodRawShape).strict(),
+    )
+    return z.record(plainName, oneOf(tag, options)).optional()
+  }
+  return configKeys.extend({
+    targets: named('platform', targetKeys, [...platforms.values()]),
+    alerts: named('type', alertKeys, [...destinations.values()]),
+  })
+}
+
+function declarationSchemas({ kinds, issuers }: Catalog): [string, z.ZodObject][] {
+  const issuer = oneOf(
+    'type',
+    [...issuers.values()].map(({ schema }) => schema),
+  )
+  const secret = declarationKeys.omit({ target: true, id: true }).extend({
+    kind: z.literal(SECRET_KIND),
+    name: plainName.describe('Unique in its bundle.'),
+    moved_from: plainName.optional().describe('Its former name, whose value it keeps.'),
+    spec: rotationSettings.extend({ issuer: issuer.optional().describe('What makes new values.') }),
+  })
+  const resources = [...kinds.values()].map((kind): [string, z.ZodObject] => [
+    kind.name,
+    declarationKeys.extend({
+      kind: z.literal(kind.name),
+      spec: kind.schema,
+      // Its names are also those of its secret.
+      ...(kind.issuer && { name: secret.shape.name, moved_from: secret.shape.moved_from }),
+    }),
+  ])
+  return [...resources, [SECRET_KIND, secret]]
+}
+
+function oneOf(tag: string, options: z.ZodType[]): z.ZodType {
+  const [first, ...rest] = options as z.ZodObject[]
+  return first ? z.discriminatedUnion(tag, [first, ...rest]) : z.never()
+}

@@ -1,0 +1,84 @@
+import { addressOf, parseAddress, SECRET_KIND } from '../../core/address.ts'
+import { type Fields, isFields } from '../../core/data.ts'
+import type { DeclaredSecret } from '../../core/estate.ts'
+import type { Policy } from '../../core/policy.ts'
+import { type RotationSettings, rotationSettings } from '../../core/rotation-settings.ts'
+import type { Entry, Path } from '../entry.ts'
+import type { Grant } from './config.ts'
+import { addressHolds, type Hold, type Member, Refusal, type Scope, type Want } from './member.ts'
+import type { DeclarationDocument } from './schemas.ts'
+
+const rotationKeys = rotationSettings.strip()
+
+export function secretMember(entry: Entry, document: DeclarationDocument, policy: Policy, scope: Scope): Member {
+  const { name: bundle } = scope.grant
+  const settings: Fields = isFields(document.spec.issuer) ? document.spec.issuer : {}
+  const issuer = scope.catalog.issuers.get(String(settings.type))
+  const secret: DeclaredSecret = {
+    ...declaredSecret(entry, document, policy, scope.grant),
+    ...(issuer && { origin: { issuer: issuer.name, settings } }),
+  }
+  const wants = (issuer?.needs(settings) ?? []).map((need) => secretWant(bundle, need.secret, ['spec', 'issuer']))
+  return { address: secret.address, bundle, entry, secret, holds: secretHolds(secret), wants }
+}
+
+export function declaredSecret(
+  entry: Entry,
+  document: DeclarationDocument,
+  policy: Policy,
+  grant: Grant,
+): DeclaredSecret {
+  const { name, moved_from: former } = document
+  const { store, ...rotation }: RotationSettings = rotationKeys.parse(document.spec)
+  return {
+    ...rotation,
+    address: addressOf(grant.name, SECRET_KIND, name),
+    name,
+    bundle: grant.name,
+    policy,
+    ...(former !== undefined && { movedFrom: addressOf(grant.name, SECRET_KIND, former) }),
+    file: entry.file,
+    line: entry.line,
+    location: store === undefined ? ownLocation(grant.name, name) : granted(store, grant),
+  }
+}
+
+/** A secret that `member` names and nobody declares. */
+export function implicitSecret(address: string, { bundle, entry }: Member, policy: Policy): DeclaredSecret {
+  const { name } = parseAddress(address)
+  const { file, line } = entry
+  return { address, name, bundle, policy, file, line, location: ownLocation(bundle, name), implicit: true }
+}
+
+export function secretHolds(secret: DeclaredSecret): Hold[] {
+  const holds = addressHolds(secret)
+  if (secret.origin) holds.push({ key: `issuing into ${secret.location}`, path: ['spec', 'store'] })
+  return holds
+}
+
+export function secretWant(bundle: string, name: string, path: Path): Want {
+  return { by: 'secret', key: addressOf(bundle, SECRET_KIND, name), path }
+}
+
+function ownLocation(bundle: string, name: string): string {
+  return `bundles/${bundle}/${name}`
+}
+
+function granted(store: string, { name, secrets = [] }: Grant): string {
+  const refusal = (message: string): Refusal => new Refusal(['spec', 'store'], message)
+  // A step such as `..` would lead out of a grant, where the store is a folder.
+  const steps = store.replace(/^\//, '').split('/')
+  if (store.length > 2048 || steps.some((step) => !/^[\w+=.@:!-]+$/.test(step) || /^\.+$/.test(step))) {
+    throw refusal('write the name or ARN of a secret, with no empty, "." or ".." part')
+  }
+  if (steps[0]?.toLowerCase() === 'internal') throw refusal("internal/ is for Driftwarden's own keys: use another name")
+  if (!secrets.some((glob) => matches(glob, store))) {
+    throw refusal(`bundle ${name} is not granted this secret: have it added to bundles.${name}.secrets`)
+  }
+  return store
+}
+
+function matches(glob: string, text: string): boolean {
+  const parts = glob.split(/\*+/).map((part) => part.replace(/\W/g, '\\$&'))
+  return new RegExp(`^${parts.join('.*')}$`).test(text)
+}

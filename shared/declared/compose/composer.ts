@@ -1,0 +1,96 @@
+import type { Catalog } from '../../core/catalog.ts'
+import type { Problem } from '../../core/errors.ts'
+import type { Estate } from '../../core/estate.ts'
+import { type CheckedBundle, checkBundle } from '../check/bundle.ts'
+import type { Grant, Rules } from '../check/config.ts'
+import { inOrder, problemAt } from '../entry.ts'
+import { isBlank, NO_REVISION, type Revision, refusedRevision } from '../stored/revision.ts'
+import { type Candidate, compose } from './compose.ts'
+import { link, problemsOf } from './link.ts'
+
+export type Revisions = ReadonlyMap<string, Revision>
+
+export interface Inputs {
+  rules: Rules
+  configProblems?: readonly Problem[]
+  newest: Revisions
+  lastGood?: Revisions
+  allowEmpty?: boolean
+}
+
+/** Makes estates, and does again only the work whose inputs have changed. */
+export class Composer {
+  readonly #catalog: Catalog
+  #rules: Rules | undefined
+  #checked = new Map<string, CheckedBundle>()
+  #last: { asked: string; answered: string; estate: Estate } | undefined
+
+  constructor(catalog: Catalog) {
+    this.#catalog = catalog
+  }
+
+  estate({ rules, configProblems = [], newest, lastGood = new Map(), allowEmpty = false }: Inputs): Estate {
+    this.#heed(rules)
+    const bundles = [...rules.grants.values()].map((grant) => ({
+      grant,
+      now: newest.get(grant.name) ?? NO_REVISION,
+      before: lastGood.get(grant.name) ?? NO_REVISION,
+    }))
+    const asked = JSON.stringify([configProblems, allowEmpty, bundles.map(({ now, before }) => [now.key, before.key])])
+    if (this.#last?.asked === asked) return this.#last.estate
+
+    const live = new Set(bundles.flatMap(({ grant, now, before }) => [now, before].map((one) => memoKey(grant, one))))
+    this.#checked = new Map([...this.#checked].filter(([key]) => live.has(key)))
+    const candidates = bundles.map(({ grant, now, before }): [string, Candidate] => {
+      // An unchanged revision stands in for its stored copy, which then need not be parsed.
+      const changed = now.hash !== before.hash || now.contents().problems.length > 0
+      const emptied = changed && !allowEmpty && isBlank(now) && !now.contents().emptied && !isBlank(before)
+      const checked = this.#check(emptied ? emptyRevision(grant) : now, grant, rules)
+      const isCopy = !changed && checked.problems.length === 0
+      return [
+        grant.name,
+        { newest: checked, lastGood: () => this.#check(isCopy ? now : before, grant, rules), changed },
+      ]
+    })
+
+    const composition = compose(new Map(candidates))
+    const inForce = bundles.map(({ grant, now, before }) => (composition.broken.has(grant.name) ? before : now).hash)
+    const answered = JSON.stringify([configProblems, inForce, [...composition.broken]])
+    const same = this.#last?.answered === answered ? this.#last.estate : undefined
+    const estate = same ?? { config: rules.config, ...composition, configProblems }
+    this.#last = { asked, answered, estate }
+    return estate
+  }
+
+  /** Every problem of these revisions, with none that only follows from another. */
+  problems(rules: Rules, revisions: Revisions): Problem[] {
+    this.#heed(rules)
+    const grants = [...rules.grants.values()]
+    const checked = grants.map((grant) => this.#check(revisions.get(grant.name) ?? NO_REVISION, grant, rules))
+    const { conflicts } = link(new Map(checked.map((bundle) => [bundle.scope.grant.name, bundle])))
+    return inOrder([...checked.flatMap(({ problems }) => problems), ...conflicts.flatMap(problemsOf)])
+  }
+
+  #heed(rules: Rules): void {
+    if (rules === this.#rules) return
+    this.#rules = rules
+    this.#checked.clear()
+    this.#last = undefined
+  }
+
+  #check(revision: Revision, grant: Grant, rules: Rules): CheckedBundle {
+    const key = memoKey(grant, revision)
+    const checked = this.#checked.get(key) ?? checkBundle(revision.contents(), grant, rules, this.#catalog)
+    this.#checked.set(key, checked)
+    return checked
+  }
+}
+
+function memoKey(grant: Grant, revision: Revision): string {
+  return `${grant.name}/${revision.key}`
+}
+
+function emptyRevision({ name, path }: Grant): Revision {
+  const message = `bundle ${name} no longer declares anything: restore it, or if that is meant run \`driftwarden apply --prune\``
+  return refusedRevision(problemAt(path, undefined, message))
+}

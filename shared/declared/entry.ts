@@ -1,0 +1,67 @@
+import { own } from '../core/data.ts'
+import type { Problem } from '../core/errors.ts'
+import { maskTokens } from '../core/mask.ts'
+import { clip, printable } from '../core/text.ts'
+
+export const CONFIG_FILE = 'driftwarden.yaml'
+
+export type Path = readonly (string | number)[]
+
+/** What is wrong at one place in a document. It never quotes a value that could be a credential. */
+export interface Fault {
+  path: Path
+  message: string
+}
+
+/** The line of a value, counted from its document's first, and the outlines of what it holds. */
+export type Outline = number | [number, Record<string, Outline>]
+
+/** One document, with its files and vars filled in. */
+export interface Entry {
+  file: string
+  line?: number
+  document: unknown
+  /** An `Outline` as JSON, since it is read only to report a fault. A stored entry has none. */
+  outline?: string
+  /** What could not be filled in. */
+  faults?: readonly Fault[]
+}
+
+export function problemIn(entry: Entry, { path, message }: Fault): Problem {
+  const place = path.map((step, index) => (typeof step === 'number' ? `[${step}]` : `${index ? '.' : ''}${step}`))
+  return problemAt(entry.file, lineOf(entry, path), path.length ? `${clip(place.join(''), 200)}: ${message}` : message)
+}
+
+export function problemAt(file: string, line: number | undefined, message: string): Problem {
+  return {
+    file: printable(file),
+    ...(line !== undefined && { line }),
+    message: printable(maskTokens(clip(message, 1000))),
+  }
+}
+
+/** `file:line`, for naming a second place in a message. */
+export function placeOf(entry: Entry, path: Path = []): string {
+  const line = lineOf(entry, path)
+  return line === undefined ? entry.file : `${entry.file}:${line}`
+}
+
+/** Each problem once, in the order of the files. Two bundles that share a folder find the same ones. */
+export function inOrder(problems: readonly Problem[]): Problem[] {
+  const distinct = new Map(problems.map((problem) => [JSON.stringify(problem), problem]))
+  return [...distinct.values()].sort((a, b) =>
+    a.file === b.file ? (a.line ?? 0) - (b.line ?? 0) : a.file < b.file ? -1 : 1,
+  )
+}
+
+/** The line of as much of the path as the document has. */
+function lineOf({ line, outline }: Entry, path: Path): number | undefined {
+  if (line === undefined || outline === undefined) return line
+  let at: Outline = JSON.parse(outline)
+  for (const step of path) {
+    const next: Outline | undefined = typeof at === 'number' ? undefined : own(at[1], String(step))
+    if (next === undefined) break
+    at = next
+  }
+  return line + (typeof at === 'number' ? at : at[0])
+}

@@ -1,0 +1,101 @@
+import type { Catalog } from '../core/catalog.ts'
+import { InvalidFiles, UserError } from '../core/errors.ts'
+import type { DeclaredState, Estate } from '../core/estate.ts'
+import type { Bucket, StoredObject } from '../core/runtime.ts'
+import { checkConfig } from './check/config.ts'
+import { Composer, type Inputs } from './compose/composer.ts'
+import { inOrder } from './entry.ts'
+import { suggest } from './nearest.ts'
+import { published } from './published.ts'
+import { encodeConfig } from './stored/config-revision.ts'
+import { fetchFolder, storeFolders } from './stored/folder.ts'
+import { KEYS } from './stored/format.ts'
+import { Mirror } from './stored/mirror.ts'
+import { isBlank, NO_REVISION, revisionOf } from './stored/revision.ts'
+import type { Draft } from './tree/bundle-reader.ts'
+import type { Project } from './working-tree.ts'
+
+interface Push {
+  drafts: ReadonlyMap<string, Draft>
+  before: Estate
+  after: Required<Pick<Inputs, 'lastGood'>> & Inputs
+}
+
+/** An empty bundle says in its body that it is meant, since the service cannot be asked. */
+const EMPTIED = revisionOf({ entries: [], problems: [], emptied: true })
+
+/** Publishes the named bundles, or all, and gives the names of those that changed. One problem stops them all. */
+export async function publishBundles(
+  bucket: Bucket,
+  catalog: Catalog,
+  project: Project,
+  names?: readonly string[],
+  { allowEmpty = false } = {},
+): Promise<string[]> {
+  const mirror = new Mirror(bucket)
+  const keys = new Set((names ?? [...project.bundles.keys()]).map(KEYS.bundle))
+  const old = await mirror.list(KEYS.declared, (key) => keys.has(key))
+  const { drafts, before, after } = await planPush(bucket, catalog, project, names)
+  const { broken } = new Composer(catalog).estate({ ...after, allowEmpty })
+  const problems = [...broken].flatMap(([name, found]) => (drafts.has(name) || !before.broken.has(name) ? found : []))
+  if (problems.length > 0) throw new InvalidFiles(inOrder(problems))
+
+  const changed = new Set<string>()
+  for (const [name, { folders }] of drafts) if (await storeFolders(bucket, name, folders)) changed.add(name)
+  for (const [name, { revision }] of drafts) {
+    const key = KEYS.bundle(name)
+    const blank = isBlank(revision)
+    if (blank && !old.has(key) && isBlank(after.lastGood.get(name) ?? NO_REVISION)) continue
+    if (await write(mirror, key, (blank ? EMPTIED : revision).body, old.get(key))) changed.add(name)
+  }
+  return [...changed]
+}
+
+/** Publishes `driftwarden.yaml`, and says whether it changed. */
+export async function publishConfig(bucket: Bucket, catalog: Catalog, project: Project): Promise<boolean> {
+  const { problems } = checkConfig(project.configEntry, catalog, { forStack: true })
+  if (problems) throw new InvalidFiles(problems)
+  const mirror = new Mirror(bucket)
+  return write(mirror, KEYS.config, encodeConfig(project.configEntry.document), await mirror.get(KEYS.config))
+}
+
+/** The declared state as it would be after `publishBundles`, with a bundle that would be refused as broken. */
+export async function previewPublish(
+  bucket: Bucket,
+  catalog: Catalog,
+  project: Project,
+  names?: readonly string[],
+): Promise<DeclaredState> {
+  const { drafts, after } = await planPush(bucket, catalog, project, names)
+  const composer = new Composer(catalog)
+  return {
+    config: async () => after.rules.config,
+    load: async (options) => composer.estate({ ...after, allowEmpty: options?.allowEmpty }),
+    folder: async (bundle, hash) => drafts.get(bundle)?.folders.get(hash) ?? fetchFolder(bucket, bundle, hash),
+  }
+}
+
+async function planPush(bucket: Bucket, catalog: Catalog, project: Project, names?: readonly string[]): Promise<Push> {
+  const { rules, newest, lastGood, estate } = await published({ bucket, catalog }).survey()
+  const known = [...project.bundles.keys()]
+  const drafts = new Map<string, Draft>()
+  for (const name of names ?? known) {
+    const draft = project.bundles.get(name)
+    if (!draft) throw new UserError(`there is no bundle ${name}: ${suggest(name, known)}`)
+    if (!rules.grants.has(name)) {
+      throw new UserError(`the stack's config has no bundle ${name}: have it added with \`driftwarden push --config\``)
+    }
+    drafts.set(name, draft)
+  }
+  // What is in force now was there first, whether or not a scan has recorded it yet.
+  const inForce = new Map([...lastGood, ...[...newest].filter(([name]) => !estate.broken.has(name))])
+  const pushed = new Map([...newest, ...[...drafts].map(([name, { revision }]) => [name, revision] as const)])
+  const after = { rules, configProblems: estate.configProblems, newest: pushed, lastGood: inForce }
+  return { drafts, before: estate, after }
+}
+
+async function write(mirror: Mirror, key: string, body: Uint8Array, old: StoredObject | undefined): Promise<boolean> {
+  const result = await mirror.replace(key, body, old)
+  if (result === 'conflict') throw new UserError(`someone else has just pushed ${key}: look at theirs, then push again`)
+  return result === 'written'
+}

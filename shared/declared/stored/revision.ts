@@ -1,0 +1,75 @@
+import * as z from 'zod'
+import type { Problem } from '../../core/errors.ts'
+import { printable } from '../../core/text.ts'
+import { type Entry, problemAt } from '../entry.ts'
+import { LIMITS, TOO_MANY } from '../limits.ts'
+import { once } from '../once.ts'
+import { decode, encode, sha256 } from './format.ts'
+
+export interface Contents {
+  entries: readonly Entry[]
+  /** Those that belong to no entry, such as a file that does not parse. */
+  problems: readonly Problem[]
+  /** It was pushed with no declarations on purpose. */
+  emptied?: boolean
+}
+
+/** All that one bundle declares at one time. */
+export interface Revision {
+  /** As the bucket keeps it. */
+  body: Uint8Array
+  /** Of the body. */
+  hash: string
+  /** Changes when the hash does, or anything that shows in a problem. */
+  key: string
+  contents(): Contents
+}
+
+const storedSchema = z.object({
+  emptied: z.boolean().optional(),
+  declarations: z.array(
+    z.object({
+      file: z.string().max(4096).transform(printable),
+      line: z.int().positive().optional(),
+      document: z.unknown(),
+    }),
+  ),
+})
+
+/** `source` stands for whatever else it was made from. */
+export function revisionOf(contents: Contents, source = ''): Revision {
+  const declarations = contents.entries.map(({ file, line, document }) => ({ file, line, document }))
+  const body = encode({ emptied: contents.emptied, declarations })
+  const hash = sha256(body)
+  const faults = contents.entries.flatMap((entry) => entry.faults ?? [])
+  return {
+    body,
+    hash,
+    key: sha256(JSON.stringify([hash, source, contents.problems, faults])),
+    contents: () => contents,
+  }
+}
+
+export const NO_REVISION = revisionOf({ entries: [], problems: [] })
+
+export function refusedRevision(problem: Problem): Revision {
+  return revisionOf({ entries: [], problems: [problem] })
+}
+
+/** It is parsed only if its contents are asked for. */
+export function storedRevision(key: string, body: Uint8Array): Revision {
+  const hash = sha256(body)
+  const contents = once((): Contents => {
+    const { value, problem } = decode(key, body, storedSchema)
+    if (problem) return { entries: [], problems: [problem] }
+    const { declarations: entries, emptied } = value
+    if (entries.length > LIMITS.declarations) return { entries: [], problems: [problemAt(key, undefined, TOO_MANY)] }
+    return { entries, problems: [], emptied }
+  })
+  return { body, hash, key: hash, contents }
+}
+
+export function isBlank(revision: Revision): boolean {
+  const { entries, problems } = revision.contents()
+  return entries.length === 0 && problems.length === 0
+}

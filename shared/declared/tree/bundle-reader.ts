@@ -1,0 +1,156 @@
+import { relative, resolve, sep } from 'node:path'
+import type { Catalog } from '../../core/catalog.ts'
+import { type Fields, isFields, own } from '../../core/data.ts'
+import type { Problem } from '../../core/errors.ts'
+import { patternOf } from '../../core/field-path.ts'
+import type { FolderFile } from '../../core/placeholder.ts'
+import { grammarFor } from '../check/bundle.ts'
+import { DEFAULT_BUNDLE } from '../check/config.ts'
+import { type Entry, type Path, problemAt } from '../entry.ts'
+import { LIMITS, TOO_BIG, TOO_MANY } from '../limits.ts'
+import type { Folders } from '../stored/folder.ts'
+import { type Revision, refusedRevision, revisionOf } from '../stored/revision.ts'
+import { declarationFiles, type Found } from './declaration-files.ts'
+import type { Disk } from './disk.ts'
+import { fill, type Supplies } from './fill.ts'
+import { Inclusions } from './inclusions.ts'
+import type { ParseCache } from './parse-cache.ts'
+
+/** A bundle as the working tree has it. */
+export interface Draft {
+  revision: Revision
+  folders: Folders
+  /** The content hash of each declaration file. */
+  files: ReadonlyMap<string, string>
+}
+
+export interface BundlePlace {
+  name: string
+  path: string
+  vars?: Fields
+}
+
+export interface Tree {
+  dir: string
+  catalog: Catalog
+  disk: Disk
+  cache: ParseCache
+}
+
+interface ReadFile {
+  path: string
+  file: string
+  hash: string
+  bytes: number
+  entries: Entry[]
+  problems: Problem[]
+  folders: Map<string, FolderFile[]>
+}
+
+export async function readBundles(places: readonly BundlePlace[], tree: Tree): Promise<Map<string, Draft>> {
+  const { dir, disk } = tree
+  const roots = places
+    .map(({ path }) => resolve(dir, path))
+    .map((path) => (disk.stat(path) ? disk.real(path) : undefined))
+  const allRoots = new Set(roots.filter((root) => root !== undefined))
+  const drafts = new Map<string, Draft>()
+  for (const [index, place] of places.entries()) {
+    const root = roots[index]
+    drafts.set(place.name, root === undefined ? absent(place) : await readBundle(place, root, allRoots, tree))
+  }
+  return drafts
+}
+
+/** A new project need have no `declared/`. Any other folder was named, and so is missed. */
+function absent({ name, path }: BundlePlace): Draft {
+  const message = `the folder of bundle ${name} does not exist: restore it, or correct bundles.${name}.path`
+  const isDefault = name === DEFAULT_BUNDLE.name && path === DEFAULT_BUNDLE.path
+  return refused(isDefault ? undefined : problemAt(path, undefined, message))
+}
+
+function refused(problem: Problem | undefined): Draft {
+  const revision = problem ? refusedRevision(problem) : revisionOf({ entries: [], problems: [] })
+  return { revision, folders: new Map(), files: new Map() }
+}
+
+async function readBundle(place: BundlePlace, root: string, roots: ReadonlySet<string>, tree: Tree): Promise<Draft> {
+  const inclusions = new Inclusions(tree.disk, root, `bundle ${place.name}`)
+  const read: ReadFile[] = []
+  let [bytes, declarations] = [0, 0]
+  for (const found of declarationFiles(tree.disk, root, roots)) {
+    if (inclusions.covers(found.path)) continue
+    const name = relative(tree.dir, resolve(tree.dir, place.path, relative(root, found.path))).replaceAll(sep, '/')
+    const file = await readFile(found, name, place, inclusions, tree)
+    read.push(file)
+    bytes += file.bytes
+    declarations += file.entries.length
+    if (bytes > LIMITS.bundleBytes) return refused(problemAt(place.path, undefined, TOO_BIG))
+    if (declarations > LIMITS.declarations) return refused(problemAt(place.path, undefined, TOO_MANY))
+  }
+
+  const kept = read.filter(({ path }) => !inclusions.covers(path))
+  const contents = {
+    entries: kept.flatMap(({ entries }) => entries),
+    problems: kept.flatMap(({ problems }) => problems),
+  }
+  const revision = revisionOf(contents, kept.map(({ hash }) => hash).join())
+  if (revision.body.length > LIMITS.bundleBytes) return refused(problemAt(place.path, undefined, TOO_BIG))
+  return {
+    revision,
+    folders: new Map(kept.flatMap(({ folders }) => [...folders])),
+    files: new Map(kept.map(({ file, hash }) => [file, hash])),
+  }
+}
+
+async function readFile(
+  { path, trouble }: Found,
+  file: string,
+  { vars = {} }: BundlePlace,
+  inclusions: Inclusions,
+  { catalog, disk, cache }: Tree,
+): Promise<ReadFile> {
+  const folders = new Map<string, FolderFile[]>()
+  if (trouble)
+    return { path, file, hash: '', bytes: 0, entries: [], problems: [problemAt(file, undefined, trouble)], folders }
+  const parsed = await cache.read(disk, path)
+  let bytes = parsed.bytes + parsed.expansion
+  let kind = ''
+  const supplies: Supplies = {
+    variables: Object.keys(vars),
+    variable(name) {
+      const value = own(vars, name)
+      bytes += JSON.stringify(value ?? null).length
+      return value
+    },
+    file(written) {
+      const text = inclusions.text(path, written)
+      bytes += text.length
+      return text
+    },
+    folder(written, at) {
+      const { reference, files } = inclusions.folder(path, written, manifestOf(catalog, kind, at))
+      bytes += reference.manifest?.length ?? 0
+      folders.set(reference.hash, files)
+      return reference
+    },
+  }
+
+  const entries = parsed.documents.map(({ line, outline, value }): Entry => {
+    const grammar = grammarFor(value, catalog)
+    if (!grammar || !isFields(value)) return { file, line, outline, document: value }
+    kind = String(value.kind)
+    return {
+      file,
+      line,
+      outline,
+      ...fill(value.spec ? value : { ...value, spec: value.spec ?? {} }, grammar.site, supplies),
+    }
+  })
+  const problems = parsed.errors.map(({ line, message }) => problemAt(file, line, message))
+  return { path, file, hash: parsed.hash, bytes, entries, problems, folders }
+}
+
+function manifestOf(catalog: Catalog, kind: string, [, ...inSpec]: Path): string | undefined {
+  const pattern = patternOf(inSpec.map((step) => (typeof step === 'string' ? step : { item: '' })))
+  return own(catalog.kinds.get(kind)?.traits ?? {}, pattern)?.folder
+}

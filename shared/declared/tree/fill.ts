@@ -1,0 +1,121 @@
+import { type Fields, isFields, own } from '../../core/data.ts'
+import type { FolderRef } from '../../core/placeholder.ts'
+import type { Site } from '../check/site.ts'
+import type { Fault, Path } from '../entry.ts'
+import { suggest } from '../nearest.ts'
+import { Unreadable } from './disk.ts'
+import { isTyped, type Typed, textOf } from './typed.ts'
+
+/** What placeholders stand for. `file` and `folder` throw `Unreadable`. */
+export interface Supplies {
+  /** Only a bundle has vars and folders. */
+  variable?(name: string): unknown
+  variables?: readonly string[]
+  file(path: string): string
+  folder?(path: string, at: Path): FolderRef
+}
+
+const RESPELT = 'YAML would change this number: quote it to keep it as text, or write the number in its plain form'
+
+/**
+ * Fills in `{ var }`, `{ file }` and `{ dir }` where the schema allows them, and turns an unquoted value back into the
+ * text that was typed where text is meant. What does not change is shared with `document`, which is left as it was.
+ */
+export function fill(document: unknown, root: Site, supplies: Supplies): { document: unknown; faults: Fault[] } {
+  const faults: Fault[] = []
+  const path: (string | number)[] = []
+
+  function refuse(message: string): null {
+    faults.push({ path: [...path], message })
+    return null
+  }
+
+  /** `literal` holds inside a var's value and a write-only field, where nothing more is filled in. */
+  function visit(value: unknown, site: Site, literal: boolean): unknown {
+    if (typeof value === 'string' || value === null || site.unknown || site.asTyped) return value
+    if (typeof value !== 'object') return site.takesText && !site.accepts(value) ? String(value) : value
+    if (Array.isArray(value)) {
+      const items = value.map((item, index) => within(index, item, site.child(index), literal))
+      return items.every((item, index) => item === value[index]) ? value : items
+    }
+    if (isTyped(value)) return scalar(value, site)
+    const fields = value as Fields
+    if (!literal && site.takesVar && supplies.variable && isOnly(fields, 'var')) return variable(fields.var, site)
+    if (!literal && site.takesFile && isOnly(fields, 'file')) return supply(fields.file, supplies.file)
+    const filled = object(fields, site.variant(fields), literal || site.writeOnly)
+    return site.folder && 'dir' in filled ? folder(filled) : filled
+  }
+
+  function within(step: string | number, value: unknown, site: Site, literal: boolean): unknown {
+    path.push(step)
+    const filled = visit(value, site, literal)
+    path.pop()
+    return filled
+  }
+
+  function object(fields: Fields, site: Site, literal: boolean): Fields {
+    let copy: Map<string, unknown> | undefined
+    for (const key of Object.keys(fields)) {
+      const value = fields[key]
+      if (typeof value === 'string') continue
+      const child = site.child(key)
+      // A key with nothing after it, as when its lines are commented out, is as good as left out.
+      const blank = value === null && site.keys.includes(key) && !child.accepts(null)
+      const filled = blank ? undefined : within(key, value, child, literal)
+      if (filled === value) continue
+      copy ??= new Map(Object.entries(fields))
+      if (blank) copy.delete(key)
+      else copy.set(key, filled)
+    }
+    return copy ? Object.fromEntries(copy) : fields
+  }
+
+  function scalar(written: Typed, site: Site): unknown {
+    const text = textOf(written)
+    const { value } = written
+    if (typeof value === 'boolean' && site.accepts(value)) return value
+    if (site.writeOnly || (site.takesText && !site.freeForm)) return text
+    // Where only a number will do, `1.50` is one. In free-form data it may be text, though `1.0` is a usual float.
+    const plain = site.freeForm ? /^-?(0|[1-9]\d*)\.0$/.test(text) : !/^[-+]?0\d/.test(text)
+    return value !== null && plain ? value : refuse(RESPELT)
+  }
+
+  function variable(written: unknown, site: Site): unknown {
+    const name = nameIn(written)
+    const value = name === undefined ? undefined : supplies.variable?.(name)
+    if (value !== undefined) return visit(value, site, true)
+    if (name === undefined) return refuse('write { var: NAME }')
+    const advice = suggest(name, supplies.variables ?? [], "add it to the bundle's vars in driftwarden.yaml")
+    return refuse(`there is no var ${name}: ${advice}`)
+  }
+
+  function folder(fields: Fields): unknown {
+    if ('hash' in fields || 'manifest' in fields) return refuse('write only { dir: PATH }')
+    const read = supplies.folder
+    if (!read || fields.dir === null) return fields
+    return supply(fields.dir, (dir) => ({ ...fields, ...read(dir, path) }))
+  }
+
+  function supply(written: unknown, read: (path: string) => unknown): unknown {
+    const isVar = isFields(written) && isOnly(written, 'var')
+    const name = nameIn(isVar ? supplies.variable?.(nameIn(written.var) ?? '') : written)
+    if (!name) return refuse(isVar ? 'this needs a var that holds a path' : 'give the path as text')
+    try {
+      return read(name)
+    } catch (error) {
+      if (!(error instanceof Unreadable)) throw error
+      return refuse(`${name}${error.line === undefined ? '' : `:${error.line}`} ${error.message}`)
+    }
+  }
+
+  return { document: visit(document, root, false), faults }
+}
+
+function isOnly(fields: Fields, key: string): boolean {
+  return own(fields, key) !== undefined && Object.keys(fields).length === 1
+}
+
+function nameIn(written: unknown): string | undefined {
+  if (isTyped(written)) return textOf(written)
+  return typeof written === 'object' || written === undefined ? undefined : String(written)
+}
