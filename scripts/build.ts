@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs'
 import { chmod, readdir, rm } from 'node:fs/promises'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { type BuildOptions, build } from 'esbuild'
 
 const root = join(import.meta.dirname, '..')
+const dist = resolve(process.argv[2] ?? join(root, 'dist'))
 
 /** A function's cold start grows with its bundle. */
 const MAX_FUNCTION_BYTES = 1_500_000
@@ -25,11 +26,11 @@ const common: BuildOptions = {
 
 async function buildFunctions(): Promise<void> {
   const entries = (await readdir(join(root, 'functions'))).filter((name) => name.endsWith('.ts'))
-  await rm(join(root, 'dist/functions'), { recursive: true, force: true })
+  await rm(join(dist, 'functions'), { recursive: true, force: true })
   const { metafile } = await build({
     ...common,
     entryPoints: entries.map((name) => `functions/${name}`),
-    outdir: 'dist/functions',
+    outdir: join(dist, 'functions'),
     outExtension: { '.js': '.mjs' },
     target: 'node24',
     metafile: true,
@@ -41,10 +42,10 @@ async function buildFunctions(): Promise<void> {
 }
 
 async function buildCli(): Promise<void> {
-  await rm(join(root, 'dist/cli'), { recursive: true, force: true })
+  await rm(join(dist, 'cli'), { recursive: true, force: true })
   // Splitting keeps lazy imports lazy, so that a command loads only what it uses.
-  await build({ ...common, entryPoints: ['cli/main.ts'], outdir: 'dist/cli', target: 'node20', splitting: true })
-  await chmod(join(root, 'dist/cli/main.js'), 0o755)
+  await build({ ...common, entryPoints: ['cli/main.ts'], outdir: join(dist, 'cli'), target: 'node20', splitting: true })
+  await chmod(join(dist, 'cli/main.js'), 0o755)
 }
 
 await buildFunctions()

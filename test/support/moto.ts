@@ -40,8 +40,8 @@ export async function startMoto() {
     env: { PATH: process.env.PATH, AWS_EC2_METADATA_DISABLED: 'true' },
   })
   const exited = once(child, 'exit')
+  let output = ''
   const endpoint = await new Promise<string>((resolve, reject) => {
-    let output = ''
     child.stderr.on('data', (chunk) => {
       output = (output + chunk).slice(-4000)
       const url = /Running on (http:\/\/127\.0\.0\.1:\d+)/.exec(output)?.[1]
@@ -52,6 +52,8 @@ export async function startMoto() {
   return {
     endpoint,
     client: clientSettings(endpoint),
+    /** The end of moto's own log, which is where its stack traces go. */
+    log: () => output,
     async stop() {
       child.kill()
       await exited

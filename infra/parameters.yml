@@ -1,0 +1,49 @@
+# The deploy parameters that switch parts of the stack on. Their values come from `params` in serverless.yml.
+Description: Driftwarden, which detects drift, reconciles it and rotates secrets
+
+Parameters:
+  KmsKey:
+    Description: The ARN of a customer key for the bucket and the secrets
+    Type: String
+    Default: ${param:kmsKey}
+    AllowedPattern: ^(arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/[\w-]+)?$
+    ConstraintDescription: must be the ARN of a key, not its id or an alias
+  OutsideSecrets:
+    Description: ARNs of secrets outside the stack's prefix that bundles may be granted
+    Type: CommaDelimitedList
+    Default: ${param:outsideSecrets}
+  OutsideKeys:
+    Description: ARNs of the customer keys that encrypt outside secrets and alert topics
+    Type: CommaDelimitedList
+    Default: ${param:outsideKeys}
+  AlertTopics:
+    Description: ARNs of the SNS topics that alerts may be sent to
+    Type: CommaDelimitedList
+    Default: ${param:alertTopics}
+  AlarmEmail:
+    Description: Who hears when the service itself is in trouble
+    Type: String
+    Default: ${param:alarmEmail}
+  Subnets:
+    Description: Private subnets to run the functions in
+    Type: CommaDelimitedList
+    Default: ${param:subnets}
+  SecurityGroups:
+    Description: The functions' security groups in those subnets
+    Type: CommaDelimitedList
+    Default: ${param:securityGroups}
+
+Conditions:
+  HasKmsKey: !Not [!Equals [!Ref KmsKey, '']]
+  HasOutsideSecrets: !Not [!Equals [!Join ['', !Ref OutsideSecrets], '']]
+  HasOutsideKeys: !Not [!Equals [!Join ['', !Ref OutsideKeys], '']]
+  HasAlertTopics: !Not [!Equals [!Join ['', !Ref AlertTopics], '']]
+  HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, '']]
+  InVpc: !Not [!Equals [!Join ['', !Ref Subnets], '']]
+
+Outputs:
+  SecretPrefix:
+    Value: ${self:custom.secretPrefix}
+  KmsKey:
+    Condition: HasKmsKey
+    Value: !Ref KmsKey
