@@ -8,6 +8,7 @@ import type { Kind } from '../../shared/core/kind.ts'
 import type { Platform } from '../../shared/core/platform.ts'
 import { isAtOrBeneath } from '../../shared/core/trait.ts'
 import { createWorld } from '../support/world.ts'
+import { faultsOf, kindOf } from './direct.ts'
 
 type World = Awaited<ReturnType<typeof createWorld>>
 
@@ -55,8 +56,7 @@ const SETTLED_MS = 10 * 60_000
 
 /** The suite that every kind passes. Call it at the top level of the kind's test file. */
 export function describeKind(suite: KindSuite): void {
-  const kind = suite.platform.kinds.find(({ name }) => name === suite.kind)
-  if (!kind) throw new Error(`${suite.platform.name} has no kind ${suite.kind}`)
+  const kind = kindOf(suite.platform, suite.kind)
   const { name = 'subject', alongside = [], tampers, exempt = {}, runs = 8 } = suite
   const target = TARGETS[suite.platform.name] ?? suite.platform.name
   const address = `${target}/${kind.name}/${name}`
@@ -158,8 +158,7 @@ function isImmutable(kind: Kind, path: string): boolean {
 }
 
 function differsOnlyIn(field: string, kind: Kind, name: string, spec: Fields, variant: Fields): boolean {
-  const isValid = kind.schema.safeParse(variant).success && kind.schema.safeParse(kind.normalise(variant, name)).success
-  if (!isValid) return false
+  if (faultsOf(kind, variant, name) || faultsOf(kind, kind.normalise(variant, name), name)) return false
   const [one, other] = [kind.normalise(spec, name), kind.normalise(variant, name)]
   const differing = Object.keys({ ...one, ...other }).filter((key) => gist(one[key]) !== gist(other[key]))
   return differing.join() === field

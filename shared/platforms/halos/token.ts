@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { isEmpty, isFields } from '../../core/data.ts'
-import { RemoteError } from '../../core/errors.ts'
+import { RemoteError, UserError } from '../../core/errors.ts'
 import { defineKind, type Live, type Reader } from '../../core/kind.ts'
 import { rotationSettings } from '../../core/rotation-settings.ts'
 import type { Difference } from '../../core/trait.ts'
@@ -13,6 +13,9 @@ import { formatTtl, parseTtl, ttl } from './ttl.ts'
 
 const KIND = 'halos.token'
 
+const NAME = /^[a-z0-9._-]{1,63}$/
+const NAME_RULE = 'a Halos token is named with at most 63 of a-z, 0-9, ".", "_" and "-"'
+
 const line = z
   .string()
   .refine((text) => Buffer.byteLength(text.trim()) <= MAX_TEXT_BYTES, `Halos takes at most ${MAX_TEXT_BYTES} bytes`)
@@ -21,7 +24,7 @@ const line = z
 const schema = z.strictObject({
   name: z
     .string()
-    .regex(/^[a-z0-9._-]{1,63}$/, 'a Halos token is named with at most 63 of a-z, 0-9, ".", "_" and "-"')
+    .regex(NAME, NAME_RULE)
     .optional()
     .describe("The token's name in Halos; the declaration's by default."),
   role,
@@ -58,7 +61,11 @@ export const token = defineKind<HalosClient, z.infer<typeof schema>, TokenSpec>(
     'scope.rings': { unordered: true },
     'scope.units': { unordered: true },
   },
-  normalise: (declared, name) => normalForm({ ...declared, name: declared.name ?? name }),
+  normalise(declared, declarationName) {
+    const { name = declarationName } = declared
+    if (!NAME.test(name)) throw new UserError(`${NAME_RULE}: rename the declaration, or set name in its spec`)
+    return normalForm({ ...declared, name })
+  },
   identity: (spec) => String(spec.name),
   recognisedBy: 'marker',
   removals: ['revoke'],

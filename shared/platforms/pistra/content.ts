@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { isFields } from '../../core/data.ts'
+import { UserError } from '../../core/errors.ts'
 import { formatPath } from '../../core/field-path.ts'
 import { mask, maskTokens } from '../../core/mask.ts'
 import type { Step } from '../../core/trait.ts'
@@ -7,10 +8,16 @@ import { BadYaml, lineOfAlteredNumber, parseYaml } from './yaml-text.ts'
 
 const REFERENCE = /\$\{[^{}]+\}/g
 
+const PATH_NAME_RULE = 'use at most 128 ASCII letters, digits, ".", "_" and "-", starting with a letter or digit'
+
 /** Source and secret names go into routes. */
-export const pathName = z
-  .string()
-  .regex(/^\w[\w.-]{0,127}$/, 'use letters, digits, ".", "_" and "-", starting with a letter or digit')
+export const pathName = z.string().regex(/^\w[\w.-]{0,127}$/, PATH_NAME_RULE)
+
+/** The schema never sees a name that is taken from the declaration. */
+export function checkedName(name: string): string {
+  if (pathName.safeParse(name).success) return name
+  throw new UserError(`set name in its spec, since Pistra cannot take the declaration's: ${PATH_NAME_RULE}`)
+}
 
 export const mapping = z.record(z.string(), z.unknown())
 

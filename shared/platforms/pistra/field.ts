@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { type Fields, own } from '../../core/data.ts'
+import { UserError } from '../../core/errors.ts'
 import { defineKind } from '../../core/kind.ts'
 import type { PistraClient } from './client.ts'
 import { asData, checkContent, literalFaults, mapping, pathName } from './content.ts'
@@ -21,10 +22,9 @@ const schema = z
       .describe('Never empty or zero. A block may be given as YAML text.'),
   })
   .superRefine(({ name, value }, context) => {
-    if (name === undefined || !isText(name)) {
-      checkContent(context, 'value', value, (data) => [name !== undefined && fieldFault(name, data)])
-      return
-    }
+    // What a value means depends on the field, so one that takes the declaration's name is checked by `normalise`.
+    if (name === undefined) return
+    if (!isText(name)) return checkContent(context, 'value', value, (data) => [fieldFault(name, data)])
     for (const message of [fieldFault(name, value), ...literalFaults(value)]) {
       if (message) context.addIssue({ code: 'custom', path: ['value'], message })
     }
@@ -40,6 +40,8 @@ export const field = defineKind<PistraClient, z.infer<typeof schema>, Fields>({
   },
   normalise({ source, name: given, value }, declarationName) {
     const name = given ?? declarationName
+    const issues = given ? undefined : schema.safeParse({ source, name, value }).error?.issues
+    if (issues) throw new UserError(issues.map((issue) => issue.message).join('; '))
     return { source, name, value: isText(name) && typeof value === 'string' ? value.trim() : asData(value) }
   },
   identity: entryName,

@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { type Fields, isFields } from '../../core/data.ts'
+import { UserError } from '../../core/errors.ts'
 import { defineKind } from '../../core/kind.ts'
 import type { PistraClient } from './client.ts'
 import { asData, checkContent, mapping, pathName } from './content.ts'
@@ -19,16 +20,9 @@ const schema = z
       .optional()
       .describe('Its other keys, in place or as YAML text. With no body, the object only has to exist.'),
   })
-  .superRefine(({ name, body }, context) => {
-    if (body === undefined) return
-    checkContent(context, 'body', body, (data) => [
-      data !== null && !isFields(data) && 'write a mapping of keys to values',
-      isFields(data) &&
-        name !== undefined &&
-        (data.name ?? name) !== name &&
-        `the body gives another name than ${name}: take its name out, and set name beside collection`,
-    ])
-  })
+  .superRefine(({ body = {} }, context) =>
+    checkContent(context, 'body', body, (data) => [!isFields(data) && 'write keys and values, or {} for none']),
+  )
 
 export const object = defineKind<PistraClient, z.infer<typeof schema>, Fields>({
   name: 'pistra.object',
@@ -42,8 +36,11 @@ export const object = defineKind<PistraClient, z.infer<typeof schema>, Fields>({
   normalise({ source, collection, name: given, body }, declarationName) {
     const name = given ?? declarationName
     if (body === undefined) return { source, collection, name }
-    const data = (asData(body) ?? {}) as Fields
-    return { source, collection, name, body: data.name === name ? withKey(data, 'name', undefined) : data }
+    const data = asData(body) as Fields
+    if ((data.name ?? name) !== name) {
+      throw new UserError(`the body names another object than ${name}: move its name out, to stand beside collection`)
+    }
+    return { source, collection, name, body: withKey(data, 'name', undefined) }
   },
   identity: entryName,
   recognisedBy: 'identity',

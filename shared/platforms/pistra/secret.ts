@@ -3,7 +3,7 @@ import { UserError } from '../../core/errors.ts'
 import { type Creation, defineKind, type Live } from '../../core/kind.ts'
 import { type SecretRef, secretRef } from '../../core/placeholder.ts'
 import type { PistraClient } from './client.ts'
-import { pathName } from './content.ts'
+import { checkedName, pathName } from './content.ts'
 import { secretClaim } from './mentions.ts'
 
 const KIND = 'pistra.secret'
@@ -20,7 +20,7 @@ export const secret = defineKind<PistraClient, z.infer<typeof schema>, Spec>({
   summary: "A value in Pistra's sealed store, which can be written and never read.",
   schema,
   traits: { name: { immutable: true, destination: true }, value: { secret: 'repeatable' } },
-  normalise: (declared, name) => ({ name: declared.name ?? name, value: declared.value }),
+  normalise: (declared, name) => ({ name: checkedName(declared.name ?? name), value: declared.value }),
   identity: (spec) => String(spec.name),
   recognisedBy: 'identity',
   removals: [],

@@ -4,7 +4,7 @@ import { RemoteError } from '../../core/errors.ts'
 import { defineKind, type Live } from '../../core/kind.ts'
 import type { Trait } from '../../core/trait.ts'
 import type { PistraClient, StoredSource } from './client.ts'
-import { asData, checkContent, mapping, pathName } from './content.ts'
+import { asData, checkContent, checkedName, mapping, pathName } from './content.ts'
 import { COLLECTIONS, entriesIn, FIELDS, fieldFault } from './deployment.ts'
 import { heldElsewhere, idOf, isNamedList, parseSource, readInventory, readSource, type Source } from './inventory.ts'
 import { mentionsIn, sourceClaim } from './mentions.ts'
@@ -34,7 +34,7 @@ export const source = defineKind<PistraClient, z.infer<typeof schema>, Spec>({
     document: { widens: widensDocument },
     ...Object.fromEntries(COLLECTIONS.map((collection) => [`document.${collection}`, byName])),
   },
-  normalise: (declared, name) => ({ name: declared.name ?? name, document: documentOf(declared) }),
+  normalise: (declared, name) => ({ name: checkedName(declared.name ?? name), document: documentOf(declared) }),
   identity: (spec) => String(spec.name),
   recognisedBy: 'identity',
   removals: ['remove'],

@@ -1,4 +1,4 @@
-import { type Alias, type Document, isMap, isNode, isScalar, isSeq, type Node, Pair, stringify, visit } from 'yaml'
+import { type Alias, Document, isMap, isNode, isScalar, isSeq, type Node, Pair, visit } from 'yaml'
 import { canonicalJson, type Fields, isFields, own } from '../../core/data.ts'
 import { parseYaml, type Yaml } from './yaml-text.ts'
 
@@ -6,6 +6,11 @@ import { parseYaml, type Yaml } from './yaml-text.ts'
 export function rewrite({ tree, data }: Yaml, wanted: Fields): string {
   const aliases = new Map<Alias, unknown>()
   visit(tree, { Alias: (_key, alias) => void aliases.set(alias, meaningOf(alias, tree)) })
+
+  // YAML gives the comment that heads a document to its first key, which may be about to go.
+  const first = isMap(tree.contents) ? tree.contents.items[0]?.key : undefined
+  if (isScalar(first) && own(wanted, String(first.value)) === undefined)
+    tree.commentBefore ??= first.commentBefore ?? null
 
   tree.contents = graft(tree.contents, data, wanted)
 
@@ -60,6 +65,12 @@ function meaningOf(alias: Alias, tree: Document): unknown {
 
 /** By way of text, so that strings such as `no` and `1_000` get the quotes that a YAML 1.1 reader needs. */
 function nodeFor(value: unknown): Node {
-  const { tree } = parseYaml(stringify(value, { compat: 'yaml-1.1', aliasDuplicateObjects: false, lineWidth: 0 }))
+  const draft = new Document(value, { compat: 'yaml-1.1', aliasDuplicateObjects: false })
+  visit(draft, {
+    Scalar(_key, node) {
+      if (node.value === '<<') node.type = 'QUOTE_DOUBLE'
+    },
+  })
+  const { tree } = parseYaml(draft.toString({ lineWidth: 0 }))
   return tree.contents ?? tree.createNode(null)
 }

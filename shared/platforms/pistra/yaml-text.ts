@@ -1,4 +1,4 @@
-import { type Document, isScalar, LineCounter, parseDocument, type Scalar, type Tags, visit } from 'yaml'
+import { type Document, LineCounter, parseDocument, type Scalar, type Tags, visit } from 'yaml'
 import { isFields } from '../../core/data.ts'
 
 const MAX_BYTES = 4 * 1024 * 1024
@@ -20,7 +20,7 @@ export function parseYaml(text: string): Yaml {
   const lineCounter = new LineCounter()
   const tree = parseDocument(text, {
     schema: 'core',
-    customTags: keepingNumbersAsTyped,
+    customTags: keepingAsTyped,
     merge: true,
     stringKeys: true,
     resolveKnownTags: false,
@@ -66,10 +66,11 @@ function dataOf(tree: Document): unknown {
   return data
 }
 
-/** Writing a document back must not turn another writer's `0755` into `755`, or round their long id. */
-function keepingNumbersAsTyped(tags: Tags): Tags {
-  return tags.map((tag) => {
-    if (typeof tag === 'string' || tag.collection || !/:(?:int|float)$/.test(tag.tag)) return tag
-    return { ...tag, stringify: (node: Scalar) => (isScalar(node) && node.source) || String(node.value) }
-  })
+/** Writing a document back must not turn another writer's `0755` into `755`, round their long id, or unquote `"<<"`. */
+function keepingAsTyped(tags: Tags): Tags {
+  const stringify = ({ type, source, value }: Scalar): string =>
+    source && (type === 'PLAIN' || typeof value === 'number') ? source : JSON.stringify(value)
+  return tags.map((tag) =>
+    typeof tag === 'string' || tag.collection || !/:(?:int|float|merge)$/.test(tag.tag) ? tag : { ...tag, stringify },
+  )
 }
