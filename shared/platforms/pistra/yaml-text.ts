@@ -1,4 +1,4 @@
-import { type Document, LineCounter, parseDocument, type Scalar, type Tags, visit } from 'yaml'
+import { type Document, LineCounter, parseDocument, type Scalar, visit } from 'yaml'
 import { isFields } from '../../core/data.ts'
 
 const MAX_BYTES = 4 * 1024 * 1024
@@ -20,7 +20,6 @@ export function parseYaml(text: string): Yaml {
   const lineCounter = new LineCounter()
   const tree = parseDocument(text, {
     schema: 'core',
-    customTags: keepingAsTyped,
     merge: true,
     stringKeys: true,
     resolveKnownTags: false,
@@ -34,6 +33,7 @@ export function parseYaml(text: string): Yaml {
       `${error.code.toLowerCase().replaceAll('_', ' ')} at line ${lineCounter.linePos(error.pos[0]).line}`,
     )
   }
+  keepAsTyped(tree)
   return { tree, data: dataOf(tree) }
 }
 
@@ -67,10 +67,10 @@ function dataOf(tree: Document): unknown {
 }
 
 /** Writing a document back must not turn another writer's `0755` into `755`, round their long id, or unquote `"<<"`. */
-function keepingAsTyped(tags: Tags): Tags {
+function keepAsTyped({ schema }: Document): void {
   const stringify = ({ type, source, value }: Scalar): string =>
     source && (type === 'PLAIN' || typeof value === 'number') ? source : JSON.stringify(value)
-  return tags.map((tag) =>
-    typeof tag === 'string' || tag.collection || !/:(?:int|float|merge)$/.test(tag.tag) ? tag : { ...tag, stringify },
+  schema.tags = schema.tags.map((tag) =>
+    tag.collection || !/:(?:int|float|merge)$/.test(tag.tag) ? tag : { ...tag, stringify },
   )
 }
