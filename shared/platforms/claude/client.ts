@@ -1,10 +1,9 @@
-import type { Anthropic, ClientOptions } from '@anthropic-ai/sdk'
 import * as z from 'zod'
 import type { Clock } from '../../core/clock.ts'
 import { endpoint } from '../../core/http.ts'
 import { credentialRef } from '../../core/placeholder.ts'
 import type { Connection } from '../../core/platform.ts'
-import { failureOf } from './reply.ts'
+import type { Api } from './sdk.ts'
 
 const DEFAULT_ENDPOINT = 'https://api.anthropic.com'
 
@@ -20,33 +19,13 @@ export const settings = z.strictObject({
 export type Settings = z.infer<typeof settings>
 
 export interface Client {
-  api: Anthropic['beta']
+  api: Api
   clock: Clock
 }
 
 export async function connect(target: Settings, connection: Connection): Promise<Client> {
-  const [sdk, token] = await Promise.all([import('@anthropic-ai/sdk'), connection.credential(target.token)])
-  // Each option that is left out would be read from an ANTHROPIC_* variable.
-  const anthropic = new sdk.Anthropic({
-    apiKey: token.reveal(),
-    baseURL: target.endpoint ?? DEFAULT_ENDPOINT,
-    webhookKey: null,
-    logLevel: 'off',
-    openTelemetry: false,
-    maxRetries: 0,
-    // Without `Response`, the SDK probes for it with a request before the first upload.
-    fetch: Object.assign(connection.fetch.bind(undefined), { Response }),
-    // The SDK rewraps what its `fetch` throws, but lets what a middleware throws pass as it is.
-    middleware: [
-      async ({ url, method, headers, body }) => {
-        const response = await connection.fetch(url, { method, headers, body })
-        if (!response.ok) throw await failureOf(response)
-        return response
-      },
-    ],
-  })
-  // No option turns ANTHROPIC_CUSTOM_HEADERS off, so what the SDK took from it is overwritten.
-  const { _options: options } = anthropic as unknown as { _options: ClientOptions }
-  options.defaultHeaders = { 'anthropic-workspace-id': target.workspace_id }
-  return { api: anthropic.beta, clock: connection.clock }
+  const [sdk, token] = await Promise.all([import('./sdk.ts'), connection.credential(target.token)])
+  const { fetch, clock } = connection
+  const access = { endpoint: target.endpoint ?? DEFAULT_ENDPOINT, token, workspaceId: target.workspace_id, fetch }
+  return { api: new sdk.Api(access), clock }
 }

@@ -3,6 +3,8 @@ import * as z from 'zod'
 
 const NAMES = /\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sun|mon|tue|wed|thu|fri|sat)\b/gi
 const FIVE_PLAIN_FIELDS = /^[\d*,/-]+(\s+[\d*,/-]+){4}$/
+/** Other names, such as aliases, take a formatter to check, which is slow. */
+const USUAL_ZONES: ReadonlySet<string> = new Set(['UTC', ...Intl.supportedValuesOf('timeZone')])
 
 function cronFault(expression: string): string | undefined {
   if (!FIVE_PLAIN_FIELDS.test(expression.trim().replace(NAMES, '1')))
@@ -16,9 +18,9 @@ function cronFault(expression: string): string | undefined {
 }
 
 function isTimezone(timeZone: string): boolean {
-  // Making a formatter is slow, and Intl also takes offsets such as +01:00, which the API does not.
-  if (timeZone === 'UTC') return true
+  if (USUAL_ZONES.has(timeZone)) return true
   try {
+    // Intl also takes offsets such as +01:00, which are no IANA names.
     return /^[A-Z]/.test(timeZone) && Boolean(new Date(0).toLocaleDateString('en', { timeZone }))
   } catch {
     return false

@@ -1,0 +1,56 @@
+import { BaseAnthropic, type ClientOptions } from '@anthropic-ai/sdk/client'
+import { Agents } from '@anthropic-ai/sdk/resources/beta/agents/agents'
+import { DeploymentRuns } from '@anthropic-ai/sdk/resources/beta/deployment-runs'
+import { Deployments } from '@anthropic-ai/sdk/resources/beta/deployments'
+import { Environments } from '@anthropic-ai/sdk/resources/beta/environments/environments'
+import { Files } from '@anthropic-ai/sdk/resources/beta/files'
+import { MemoryStores } from '@anthropic-ai/sdk/resources/beta/memory-stores/memory-stores'
+import { Skills } from '@anthropic-ai/sdk/resources/beta/skills/skills'
+import { Vaults } from '@anthropic-ai/sdk/resources/beta/vaults/vaults'
+import type { Fetch } from '../../core/http.ts'
+import type { Secret } from '../../core/secret.ts'
+import { failureOf } from './reply.ts'
+
+export interface Access {
+  endpoint: string
+  token: Secret
+  workspaceId: string | undefined
+  fetch: Fetch
+}
+
+/** Only the parts of the SDK that are used, which halves what it adds to a bundle. */
+export class Api extends BaseAnthropic {
+  readonly agents = new Agents(this)
+  readonly deploymentRuns = new DeploymentRuns(this)
+  readonly deployments = new Deployments(this)
+  readonly environments = new Environments(this)
+  readonly files = new Files(this)
+  readonly memoryStores = new MemoryStores(this)
+  readonly skills = new Skills(this)
+  readonly vaults = new Vaults(this)
+
+  constructor({ endpoint, token, workspaceId, fetch }: Access) {
+    // Each option that is left out would be read from an ANTHROPIC_* variable.
+    super({
+      apiKey: token.reveal(),
+      baseURL: endpoint,
+      webhookKey: null,
+      logLevel: 'off',
+      openTelemetry: false,
+      maxRetries: 0,
+      // Without `Response`, the SDK probes for it with a request before the first upload.
+      fetch: Object.assign(fetch.bind(undefined), { Response }),
+      // The SDK rewraps what its `fetch` throws, but lets what a middleware throws pass as it is.
+      middleware: [
+        async ({ url, method, headers, body }) => {
+          const response = await fetch(url, { method, headers, body })
+          if (!response.ok) throw await failureOf(response)
+          return response
+        },
+      ],
+    })
+    // No option turns ANTHROPIC_CUSTOM_HEADERS off, so what the SDK took from it is overwritten.
+    const { _options: options } = this as unknown as { _options: ClientOptions }
+    options.defaultHeaders = { 'anthropic-workspace-id': workspaceId }
+  }
+}
