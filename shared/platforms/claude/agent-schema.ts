@@ -1,8 +1,9 @@
 import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import * as z from 'zod'
-import { idOrRef } from '../../core/placeholder.ts'
+import { ref } from '../../core/placeholder.ts'
 import { nameOf, normaliseTools, tools } from './agent-tools.ts'
-import { distinctBy, keyOfId } from './lists.ts'
+import { distinctBy } from './distinct.ts'
+import { isId, keyOfId } from './ids.ts'
 import { metadata } from './metadata.ts'
 import { multiagent, normaliseMultiagent } from './multiagent.ts'
 import type { Body, Same, Shape } from './sdk-shape.ts'
@@ -17,10 +18,11 @@ const modelConfig = z.strictObject({
 })
 type ModelConfig = z.infer<typeof modelConfig>
 
+const skillId = z.string().refine(isId, 'write the id of a skill, such as xlsx or skill_01ABC')
 const version = z.string().min(1).nullish()
 const skill = z.discriminatedUnion('type', [
-  z.strictObject({ type: z.literal('anthropic'), skill_id: z.string().min(1), version }),
-  z.strictObject({ type: z.literal('custom'), skill_id: idOrRef, version }),
+  z.strictObject({ type: z.literal('anthropic'), skill_id: skillId, version }),
+  z.strictObject({ type: z.literal('custom'), skill_id: z.union([skillId, ref]), version }),
 ])
 
 export const agentSchema = z

@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { type Fields, isEmpty, mapValues } from '../../core/data.ts'
 import type { Difference, Traits } from '../../core/trait.ts'
-import { distinctBy } from './lists.ts'
+import { distinctBy } from './distinct.ts'
 import { always, gains, gainsItem, loses, switchesOn, tagOf } from './widening.ts'
 
 const BUILT_IN = 'agent_toolset_20260401'

@@ -5,7 +5,7 @@ import { type Agent, type AgentSpec, agentSchema, normaliseAgent } from './agent
 import { nameOf, toolTraits } from './agent-tools.ts'
 import type { Client } from './client.ts'
 import { missingSkills } from './existence.ts'
-import { keyOfId } from './lists.ts'
+import { keyOfId } from './ids.ts'
 import { marked } from './metadata.ts'
 import { multiagentTraits } from './multiagent.ts'
 import { everyRange, PAGE } from './paging.ts'

@@ -13,7 +13,7 @@ import {
   normaliseDeployment,
 } from './deployment-schema.ts'
 import { missingFiles } from './existence.ts'
-import { keyOfId } from './lists.ts'
+import { keyOfId } from './ids.ts'
 import { marked } from './metadata.ts'
 import { everyRange, PAGE } from './paging.ts'
 import { projection } from './projection.ts'

@@ -1,6 +1,7 @@
 import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import type { Note, Reader } from '../../core/kind.ts'
 import type { Client } from './client.ts'
+import { isId } from './ids.ts'
 import { firstPages, LARGE_PAGE } from './paging.ts'
 import { one, unlessNotFound } from './reply.ts'
 import { allSkills } from './skill.ts'
@@ -10,13 +11,13 @@ import { allSkills } from './skill.ts'
 /** Sessions leave files behind, so a workspace may hold far more than are worth listing. */
 const FILE_PAGES = 3
 
-/** A `{ ref }` that has no id yet is left to the declaration that it names. */
+/** A skill that is yet to be made has only a placeholder for an id, and is left to its own declaration. */
 export async function missingSkills(
   reader: Reader<Client>,
   skills: readonly { type: string; skill_id: unknown }[],
 ): Promise<Note[]> {
   const notes = skills.map(async ({ type, skill_id: id }) => {
-    if (typeof id !== 'string') return []
+    if (!isId(id)) return []
     if (reader.full && (await reader.once(listedSkills, type)).has(id)) return []
     if (await reader.once(readSkill, id)) return []
     const advice = type === 'anthropic' ? 'see which prebuilt skills there are with `driftwarden get`' : 'declare it'

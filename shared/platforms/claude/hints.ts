@@ -1,6 +1,7 @@
 import { isFields } from '../../core/data.ts'
 import type { Hint } from '../../core/platform.ts'
 import type { Client } from './client.ts'
+import { isId } from './ids.ts'
 import { one, unlessNotFound } from './reply.ts'
 
 const RUN = 'claude.deployment_run'
@@ -16,9 +17,6 @@ const SUBJECTS = new Map<string, [kind: string, ...idFields: string[]]>([
   ['deployment_run', [RUN, 'deployment_run_id']],
 ])
 
-/** Ids end up in request paths. */
-const PLAIN_ID = /^[\w-]{1,128}$/
-
 const REFRESH_FAILED =
   'the platform could not refresh its OAuth token: authorise again, and store the new tokens with `driftwarden secret set`'
 
@@ -27,7 +25,7 @@ export function hint(body: unknown): Hint | undefined {
   if (!isFields(data) || typeof data.type !== 'string') return undefined
   const [kind, ...idFields] = SUBJECTS.get(data.type.split('.')[0] ?? '') ?? []
   const parts = idFields.map((field) => data[field])
-  if (!kind || !parts.every((part) => typeof part === 'string' && PLAIN_ID.test(part))) return undefined
+  if (!kind || !parts.every(isId)) return undefined
   const id = parts.join('/')
   return data.type === 'vault_credential.refresh_failed' ? { kind, id, trouble: REFRESH_FAILED } : { kind, id }
 }

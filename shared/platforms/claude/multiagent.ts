@@ -2,7 +2,8 @@ import * as z from 'zod'
 import { type Fields, isEmpty } from '../../core/data.ts'
 import type { Difference, Traits } from '../../core/trait.ts'
 import { agentReference, agentReferenceTraits, agentShorthands, expandAgent } from './agent-reference.ts'
-import { distinctBy, keyOfId } from './lists.ts'
+import { distinctBy } from './distinct.ts'
+import { keyOfId } from './ids.ts'
 import { tagOf } from './widening.ts'
 
 const self = z.strictObject({ type: z.literal('self') })
@@ -85,12 +86,9 @@ function rosterTraits(pattern: string): Traits {
 }
 
 export const multiagentTraits: Traits = {
-  multiagent: { widens: (difference) => addsOrEnables(difference) || changesTopology(difference) },
+  multiagent: { widens: addsOrEnables },
+  'multiagent.type': { widens: ({ live }) => !isEmpty(live) },
   ...rosterTraits('multiagent.agents'),
   ...rosterTraits('multiagent.subagents.predefined_agents'),
   ...rosterTraits('multiagent.workflows.predefined_agents'),
-}
-
-function changesTopology({ path, live }: Difference): boolean {
-  return (path === 'multiagent' || path === 'multiagent.type') && !isEmpty(live)
 }

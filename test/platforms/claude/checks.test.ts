@@ -16,7 +16,7 @@ describe.each([
     const { id } = await create('skill', { content: { dir: 'x' } }, skillFolder())
     const skills = [
       ...['xlsx', 'xslx'].map((skill_id) => ({ type: 'anthropic', skill_id })),
-      ...[id, 'skill_gone', { ref: 'not-made-yet' }].map((skill_id) => ({ type: 'custom', skill_id })),
+      ...[id, 'skill_gone', '(the id of prod/claude.skill/new)'].map((skill_id) => ({ type: 'custom', skill_id })),
     ]
     expect(await agent.check(look({ full }), { model, skills })).toEqual([missing('xslx'), missing('skill_gone')])
   })

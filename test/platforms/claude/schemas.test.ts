@@ -30,6 +30,7 @@ describe('a declaration', () => {
     ['vault', { metadata: { driftwarden: 'x' } }, 'metadata.driftwarden: Driftwarden keeps its marker'],
     ['vault', { metadata: Object.fromEntries([...'abcdefghijklmnop'].map((key) => [key, 'v'])) }, 'at most 15 pairs'],
     ['vault', { workspace_id: 'wrkspc_other' }, 'workspace_id'],
+    ['agent', { model, skills: [{ type: 'anthropic', skill_id: 'Excel sheets' }] }, 'write the id of a skill'],
     ['memory_store', { name: 'two\nlines' }, 'one line'],
     ['agent', { model, mcp_servers: [{ type: 'url', name: 'a', url: 'https://a.example.com' }] }, 'add an mcp_toolset'],
     ['agent', { model, tools: [{ type: 'mcp_toolset', mcp_server_name: 'a' }] }, 'add a server named a'],

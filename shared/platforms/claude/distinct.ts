@@ -1,10 +1,4 @@
 import type * as z from 'zod'
-import { isFields } from '../../core/data.ts'
-
-/** An id, or the name in a `{ ref }` that has not been replaced yet. */
-export function keyOfId(id: unknown): string {
-  return String(isFields(id) ? id.ref : id)
-}
 
 /** A refinement that refuses two items with one key. */
 export function distinctBy<Item>(keyOf: (item: Item) => string): (items: Item[], context: z.RefinementCtx) => void {
