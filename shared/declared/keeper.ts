@@ -20,7 +20,7 @@ export interface Source {
   /** Contents that the bucket may not have yet. */
   folders?(bundle: string): Folders | undefined
   /** Told what came of each read. */
-  composed?(estate: Estate): Promise<void>
+  composed?(estate: Estate, newest: Revisions): Promise<void>
 }
 
 export interface Survey {
@@ -74,7 +74,7 @@ export class Keeper implements DeclaredState {
     const newest = await this.#source.bundles(rules, lastGood)
     const folders = new Map([...newest.keys()].map((name) => [name, this.#source.folders?.(name)]))
     const estate = this.#composer.estate({ rules, configProblems, newest, lastGood, allowEmpty })
-    await this.#source.composed?.(estate)
+    await this.#source.composed?.(estate, newest)
 
     if (accept) {
       await this.#mirror.replace(KEYS.acceptedConfig, body, accepted.get(KEYS.acceptedConfig))

@@ -17,7 +17,7 @@ import { type Draft, readBundles, type Tree } from './tree/bundle-reader.ts'
 import { readConfigFile } from './tree/config-reader.ts'
 import { Disk } from './tree/disk.ts'
 import { ParseCache } from './tree/parse-cache.ts'
-import { revisionsOf, TreeSource } from './tree/tree-source.ts'
+import { TreeSource } from './tree/tree-source.ts'
 
 export interface WorkingTreeOptions {
   dir: string
@@ -51,7 +51,7 @@ export async function readProject(dir: string, catalog: Catalog): Promise<Projec
   if (!rules) throw new InvalidFiles([...problems, ...(await shapeProblems(entry.document, tree))])
 
   const bundles = await readBundles([...rules.grants.values()], tree)
-  const newest = revisionsOf(bundles)
+  const newest = new Map([...bundles].map(([name, { revision }]) => [name, revision]))
   const composer = new Composer(catalog)
   const estate = composer.estate({ rules, newest })
   const found = estate.broken.size > 0 ? composer.problems(rules, newest) : []

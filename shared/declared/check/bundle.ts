@@ -26,7 +26,7 @@ export interface CheckedBundle {
 }
 
 export function checkBundle(contents: Contents, grant: Grant, rules: Rules, catalog: Catalog): CheckedBundle {
-  const scope = scopeOf(grant, rules, catalog)
+  const scope: Scope = { catalog, rules, grant, vouched: contents.vouched, policyOn: inheritance(grant, rules) }
   const members: Member[] = []
   const problems = [...contents.problems]
   const refused = new Set<unknown>()
@@ -59,7 +59,7 @@ export function shapeFaults(entry: Entry, catalog: Catalog): readonly Fault[] {
 /** A fault in its policy leaves a declaration fit to stay in force, held to the limits. */
 function checkEntry(entry: Entry, scope: Scope): { member?: Member; faults: readonly Fault[] } {
   const { catalog, grant } = scope
-  const malformed = shapeFaults(entry, catalog)
+  const malformed = scope.vouched ? [] : shapeFaults(entry, catalog)
   if (malformed.length > 0) return { faults: malformed }
 
   // Schemas change nothing, and Zod's copy would leave out a key named `__proto__`.
@@ -90,11 +90,11 @@ function ignoreFaults(document: DeclarationDocument, catalog: Catalog): Fault[] 
   })
 }
 
-function scopeOf(grant: Grant, rules: Rules, catalog: Catalog): Scope {
+function inheritance(grant: Grant, rules: Rules): Scope['policyOn'] {
   const inherited = (base: Policy): Policy => clamped(layered(base, grant.policy), grant.limits)
   const onNone = inherited(rules.policy)
   const onTarget = new Map([...rules.config.targets].map(([name, { policy }]) => [name, inherited(policy)]))
-  return { catalog, rules, grant, policyOn: (target = '') => onTarget.get(target) ?? onNone }
+  return (target = '') => onTarget.get(target) ?? onNone
 }
 
 function policyWith(inherited: Policy, layer: PolicyLayer | undefined, { limits }: Grant): Policy {

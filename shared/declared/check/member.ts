@@ -3,6 +3,7 @@ import type { Catalog } from '../../core/catalog.ts'
 import type { DeclaredSecret, Resource } from '../../core/estate.ts'
 import type { Policy } from '../../core/policy.ts'
 import type { Entry, Fault, Path } from '../entry.ts'
+import type { Contents } from '../stored/revision.ts'
 import type { Grant, Rules } from './config.ts'
 
 /** Something that only one declaration may have. Its key is an address, or else reads as a phrase in a message. */
@@ -40,6 +41,7 @@ export interface Scope {
   catalog: Catalog
   rules: Rules
   grant: Grant
+  vouched: Contents['vouched']
   /** What a declaration on a target, or on none, inherits. It is held to the bundle's limits. */
   policyOn(target?: string): Policy
 }

@@ -1,5 +1,5 @@
 import { addressOf, resourceName } from '../../core/address.ts'
-import { digest, type Fields, isFields, mapValues } from '../../core/data.ts'
+import { digest, type Fields, isEmpty, isFields, mapValues } from '../../core/data.ts'
 import type { RefField, Resource, SecretField } from '../../core/estate.ts'
 import { type Field, fieldsWith } from '../../core/field-path.ts'
 import type { Kind } from '../../core/kind.ts'
@@ -8,7 +8,6 @@ import { rotationSettings } from '../../core/rotation-settings.ts'
 import type { Trait } from '../../core/trait.ts'
 import type { Entry, Path } from '../entry.ts'
 import { suggest } from '../nearest.ts'
-import { once } from '../once.ts'
 import { without } from './config.ts'
 import { addressHolds, type Member, Refusal, type Scope, type Want } from './member.ts'
 import type { DeclarationDocument } from './schemas.ts'
@@ -73,8 +72,6 @@ export function resourceMember(
     }
   }
 
-  // Hashing every spec would take longer than all the other checks, and few are ever asked for.
-  const hash = once(() => digest(spec))
   const resource: Resource = {
     address,
     name,
@@ -87,13 +84,11 @@ export function resourceMember(
     kind,
     id,
     spec,
+    hash: scope.vouched?.[address] ?? digest(spec),
     refs,
     secrets,
     folder,
     dependsOn: [...new Set(refs.flatMap((field) => field.address ?? []))],
-    get hash() {
-      return hash()
-    },
   }
 
   const holds = addressHolds(resource)
@@ -113,7 +108,7 @@ export function resourceMember(
 
 /** Rewrites each `{ ref }` to hold a whole address. */
 function withAddresses(written: Fields, { kind, target }: Placement): { spec: Fields; fields: Field[]; wants: Want[] } {
-  const fields = fieldsWith(kind.traits, written, isPlaceholder)
+  const fields = placeholdersIn(written, kind)
   const rewritten = new Map<unknown, Fields>()
   const wants: Want[] = []
   for (const field of fields) {
@@ -133,7 +128,19 @@ function withAddresses(written: Fields, { kind, target }: Placement): { spec: Fi
     rewritten.get(value) ?? (Array.isArray(value) ? value.map(copy) : isFields(value) ? mapValues(value, copy) : value)
   const spec = mapValues(written, copy)
   // The key of a list item may be made from its ref, so the fields are found anew.
-  return { spec, fields: fieldsWith(kind.traits, spec, isPlaceholder), wants }
+  return { spec, fields: placeholdersIn(spec, kind), wants }
+}
+
+// The top-level fields of each kind under which a placeholder can stand.
+const tops = new WeakMap<Kind, string[]>()
+
+/** Most specs have none, and a look at a few top-level fields tells so far sooner than a search. */
+function placeholdersIn(spec: Fields, kind: Kind): Field[] {
+  const names =
+    tops.get(kind) ??
+    Object.entries(kind.traits).flatMap(([pattern, trait]) => (isPlaceholder(trait) ? pattern.split(/[.[]/, 1) : []))
+  tops.set(kind, names)
+  return names.every((name) => isEmpty(spec[name])) ? [] : fieldsWith(kind.traits, spec, isPlaceholder)
 }
 
 function isPlaceholder(trait: Trait): unknown {

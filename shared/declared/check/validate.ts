@@ -114,6 +114,7 @@ function choicesOf(issue: Issue): string[] {
 }
 
 function expectations(issue: Issue): string[] {
+  if (issue.code === 'invalid_type' && issue.expected === 'boolean') return ['true', 'false']
   if (issue.code === 'invalid_type') return [own(TYPE_NAMES, issue.expected) ?? issue.expected]
   if (issue.code === 'invalid_union' && issue.errors.length) return issue.errors.flat().flatMap(expectations)
   return choicesOf(issue)

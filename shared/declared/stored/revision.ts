@@ -12,6 +12,8 @@ export interface Contents {
   problems: readonly Problem[]
   /** It was pushed with no declarations on purpose. */
   emptied?: boolean
+  /** Given if this very program has found these entries sound before: the hash of each spec, by address. */
+  vouched?: Readonly<Record<string, string>>
 }
 
 /** All that one bundle declares at one time. */

@@ -59,8 +59,8 @@ export function fill(document: unknown, root: Site, supplies: Supplies): { docum
       const value = fields[key]
       if (typeof value === 'string') continue
       const child = site.child(key)
-      // A key with nothing after it, as when its lines are commented out, is as good as left out.
-      const blank = value === null && site.keys.includes(key) && !child.accepts(null)
+      // A section whose lines are all commented out is as good as left out. Deeper, that could widen access unseen.
+      const blank = value === null && path.length === 0 && site.keys.includes(key)
       const filled = blank ? undefined : within(key, value, child, literal)
       if (filled === value) continue
       copy ??= new Map(Object.entries(fields))

@@ -1,4 +1,6 @@
+import * as z from 'zod'
 import type { Catalog } from '../../core/catalog.ts'
+import { digest, groupBy } from '../../core/data.ts'
 import type { Estate } from '../../core/estate.ts'
 import { printable } from '../../core/text.ts'
 import { checkConfig, type Rules } from '../check/config.ts'
@@ -8,7 +10,9 @@ import type { Source } from '../keeper.ts'
 import { type ConfigRevision, encodeConfig } from '../stored/config-revision.ts'
 import type { Folders } from '../stored/folder.ts'
 import { sameBytes } from '../stored/mirror.ts'
+import type { Revision } from '../stored/revision.ts'
 import { type Draft, readBundles } from './bundle-reader.ts'
+import { CacheFile } from './cache-file.ts'
 import { readConfigFile } from './config-reader.ts'
 import { Disk } from './disk.ts'
 import { ParseCache } from './parse-cache.ts'
@@ -17,11 +21,14 @@ import { ParseCache } from './parse-cache.ts'
 export class TreeSource implements Source {
   readonly forStack = false
   readonly #tree: { dir: string; catalog: Catalog; cache: ParseCache }
+  /** Schemas and hashes take most of the time of a run in which nothing has changed. */
+  readonly #verdicts: CacheFile<Record<string, string>>
   #config: { disk: Disk; hash?: string; revision: ConfigRevision } | undefined
   #bundles: { disk: Disk; rules: Rules; drafts: ReadonlyMap<string, Draft>; cached?: true } | undefined
 
   constructor(dir: string, catalog: Catalog, cacheDir?: string) {
     this.#tree = { dir, catalog, cache: new ParseCache(cacheDir) }
+    this.#verdicts = new CacheFile(cacheDir, 'checked.json', z.record(z.string(), z.string()))
   }
 
   async config(): Promise<ConfigRevision> {
@@ -44,18 +51,42 @@ export class TreeSource implements Source {
       read = { disk, rules, drafts: await readBundles([...rules.grants.values()], { ...this.#tree, disk }) }
       this.#bundles = read
     }
-    return revisionsOf(read.drafts)
+    const verdicts = this.#verdicts.read()
+    const revisions = [...read.drafts].map(([name, { revision }]): [string, Revision] => [
+      name,
+      {
+        ...revision,
+        contents: () => ({ ...revision.contents(), vouched: verdicts.get(verdictKey(name, revision, rules)) }),
+      },
+    ])
+    return new Map(revisions)
   }
 
   folders(bundle: string): Folders | undefined {
     return this.#bundles?.drafts.get(bundle)?.folders
   }
 
-  async composed({ broken }: Estate): Promise<void> {
-    if (!this.#bundles || this.#bundles.cached) return
-    this.#bundles.cached = true
+  async composed(estate: Estate, newest: Revisions): Promise<void> {
+    const read = this.#bundles
+    if (!read || read.cached || read.rules.config !== estate.config) return
+    // A load that began later may have read other files, of which this estate says nothing.
+    if ([...read.drafts].some(([name, { revision }]) => newest.get(name)?.key !== revision.key)) return
+    read.cached = true
+    await this.#keepParsed(read.drafts, estate)
+
+    const resources = groupBy(estate.resources.values(), ({ bundle }) => bundle)
+    const verdicts = [...newest]
+      .filter(([name]) => !estate.broken.has(name))
+      .map(([name, revision]): [string, Record<string, string>] => [
+        verdictKey(name, revision, read.rules),
+        Object.fromEntries((resources.get(name) ?? []).map(({ address, hash }) => [address, hash])),
+      ])
+    await this.#verdicts.write(new Map(verdicts))
+  }
+
+  async #keepParsed(drafts: ReadonlyMap<string, Draft>, { broken }: Estate): Promise<void> {
     const faulty = new Set([...broken.values()].flat().map(({ file }) => file))
-    const files = [...this.#bundles.drafts.values()].flatMap((draft) => [...draft.files])
+    const files = [...drafts.values()].flatMap((draft) => [...draft.files])
     const inUse = new Set(files.map(([, hash]) => hash))
     const sound = new Set(inUse)
     for (const [file, hash] of files) if (faulty.has(printable(file))) sound.delete(hash)
@@ -66,6 +97,8 @@ export class TreeSource implements Source {
   }
 }
 
-export function revisionsOf(drafts: ReadonlyMap<string, Draft>): Revisions {
-  return new Map([...drafts].map(([name, { revision }]) => [name, revision]))
+/** A spec holds addresses, so its hash depends on the bundle's targets too. */
+function verdictKey(bundle: string, revision: Revision, { config }: Rules): string {
+  const targets = config.bundles.get(bundle)?.targets.map((name) => [name, config.targets.get(name)?.platform.name])
+  return digest([bundle, revision.key, targets])
 }
