@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { readFile } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import * as z from 'zod'
 import type { Catalog } from '../core/catalog.ts'
@@ -70,9 +70,10 @@ export function projectState({ config, estate, bundles }: Project): DeclaredStat
   }
 }
 
-/** Throws `InvalidFiles` if the file does not parse: running locally in place of a stack would be a wrong guess. */
+/** Throws `InvalidFiles` if a file that seems to name a stack does not parse: a local run would use another ledger. */
 export async function readStackName(dir: string): Promise<string | undefined> {
-  if (!existsSync(join(dir, CONFIG_FILE))) return undefined
+  const text = await readFile(join(dir, CONFIG_FILE), 'utf8').catch(() => '')
+  if (!/^[^#\n]*\bstack["']?[ \t]*:/m.test(text)) return undefined
   const schema = z.object({ stack: stackName.optional() })
   const site = new Site([schema])
   const { entry, problems } = await readConfigFile(

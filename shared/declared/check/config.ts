@@ -34,7 +34,9 @@ export function checkConfig(entry: Entry, catalog: Catalog, { forStack = false }
   const faults = [...faultsOf(entry, grammar), ...unknownNames(entry.document)]
   if (faults.length === 0 && forStack) faults.push(...environmentFaults(entry.document))
   if (faults.length > 0) return { problems: inOrder(faults.map((fault) => problemIn(entry, fault))) }
-  return { rules: rulesOf(grammar.schema.parse(entry.document) as ConfigDocument, catalog) }
+  // Zod's copy would leave out a var named `__proto__`.
+  const { bundles } = entry.document as ConfigDocument
+  return { rules: rulesOf({ ...(grammar.schema.parse(entry.document) as ConfigDocument), bundles }, catalog) }
 }
 
 function rulesOf(document: ConfigDocument, catalog: Catalog): Rules {

@@ -17,6 +17,10 @@ interface Place {
 /** Marks an issue for which the schema has no words of its own. */
 const UNWORDED = '\0'
 
+// Zod passes over this key unchecked, so it is shown the key under another name.
+const PROTO = '__proto__'
+const STAND_IN = '__proto__$'
+
 const TYPE_NAMES: Record<string, string> = {
   string: 'text',
   number: 'a number',
@@ -30,13 +34,30 @@ const TYPE_NAMES: Record<string, string> = {
 }
 
 /** Every fault of an entry, each at its real cause. No message quotes a value. */
-export function faultsOf({ document, faults = [] }: Entry, { schema, site }: Grammar): readonly Fault[] {
+export function faultsOf({ document: written, faults = [] }: Entry, { schema, site }: Grammar): readonly Fault[] {
+  const document = holdsProto(written) ? withStandIns(written) : written
   if (schema.safeParse(document).success) return faults
   const issues = schema.safeParse(document, { error: () => UNWORDED }).error?.issues ?? []
   const unfilled = new Set(faults.map(({ path }) => path.join('\0')))
   const follows = ({ path }: Fault): boolean => path.some((_, end) => unfilled.has(path.slice(0, end + 1).join('\0')))
   const found = explainAll(issues, { path: [], value: document, site: site.variant(document) })
-  return [...faults, ...found.filter((fault) => !follows(fault))]
+  const told = found.map(({ path, message }) => ({
+    path: path.map((step) => (step === STAND_IN ? PROTO : step)),
+    message,
+  }))
+  return [...faults, ...told.filter((fault) => !follows(fault))]
+}
+
+function holdsProto(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false
+  return Object.hasOwn(value, PROTO) || Object.values(value).some(holdsProto)
+}
+
+function withStandIns(value: unknown): unknown {
+  if (!isFields(value)) return Array.isArray(value) ? value.map(withStandIns) : value
+  return Object.fromEntries(
+    Object.entries(value).map(([key, field]) => [key === PROTO ? STAND_IN : key, withStandIns(field)]),
+  )
 }
 
 function explainAll(issues: readonly Issue[], from: Place): Fault[] {

@@ -140,7 +140,11 @@ class NodeReader {
           })
         } else merges.push(reading)
       } else if (fields.has(name)) {
-        this.#errors.push({ line, message: `duplicate key ${name}: keep one, or put "---" between two declarations` })
+        // With no value, it may be a piece of one that a comma has cut.
+        this.#errors.push({
+          line,
+          message: `duplicate key${reading.value === null ? '' : ` ${name}`}: keep one, or put "---" between two declarations`,
+        })
       } else fields.set(name, reading)
     }
     const values = new Map([...fields].map(([name, { value }]) => [name, value]))
