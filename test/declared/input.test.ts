@@ -41,6 +41,9 @@ describe('a file as people save it', () => {
     ['an alias with no anchor', agent('a', '{ model: *m }'), /:4: "\*" starts an alias/],
     ['an alias inside its own anchor', agent('a', '&m { body: *m }'), /:4: "\*" starts an alias/],
     ['a tag', agent('a', '{ model: !!binary aGk= }'), /:4: "!" starts a tag/],
+    ['a no-break space after a key', CLEAN.replace('kind: ', 'kind:\u00a0'), /:1: a no-break space/],
+    ['a no-break space as indentation', 'kind: toy.agent\nspec:\n\u00a0 model: x\n', /:3: a no-break space/],
+    ['a Markdown fence', `\`\`\`yaml\n${CLEAN}\`\`\`\n`, /:1: this is a Markdown code fence/],
     ['text alone', 'just words', /:1: this is not a declaration/],
   ])('is refused with file and line for %s', async (_, text, message) => {
     expect(await problemsOf(text)).toEqual([expect.stringMatching(message)])

@@ -21,8 +21,8 @@ export class ParseCache {
   readonly #saved: CacheFile<ParsedFile>
   #files: Map<string, ParsedFile> | undefined
 
-  constructor(folder?: string) {
-    this.#saved = new CacheFile<ParsedFile>(folder, 'parsed.json', parsedSchema)
+  constructor(folder?: string, name = 'parsed.json') {
+    this.#saved = new CacheFile<ParsedFile>(folder, name, parsedSchema)
   }
 
   async read(disk: Disk, path: string): Promise<FileReading> {

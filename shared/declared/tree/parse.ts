@@ -33,12 +33,21 @@ const SYNTAX: Partial<Record<ErrorCode, string>> = {
   BAD_DQ_ESCAPE: 'a backslash in double quotes starts an escape: double it, or use single quotes',
   BAD_SCALAR_START: `YAML reserves the first character of this value: ${QUOTE_IT}`,
   BLOCK_AS_IMPLICIT_KEY: `a key stands where a value should: ${CHECK_INDENT}`,
-  MULTILINE_IMPLICIT_KEY: `a key runs over several lines: put ": " after it, and ${CHECK_INDENT}`,
+  MULTILINE_IMPLICIT_KEY: 'a key runs over several lines: put ": " after it, or check the indentation',
   MISSING_CHAR: 'a quote, comma, colon, dash or space is missing here or just before',
   NON_STRING_KEY: `a key must be text: if this is a value in braces, ${QUOTE_IT}`,
   TAG_RESOLVE_FAILED: `"!" starts a tag, and this one is not supported: ${QUOTE_IT}`,
   RESOURCE_EXHAUSTION: TOO_DEEP,
 }
+
+const ODD_SPACE = 'a no-break space stands where YAML needs a plain one: type that space again'
+const ODD_SPACE_SIGN = /^[ -]*\u00a0|:\u00a0/
+
+/** What comes along with text that is copied from a page, and is hard to see as the cause. */
+const PASTED: readonly [RegExp, string][] = [
+  [/^```/, 'this is a Markdown code fence: take the ``` lines out'],
+  [ODD_SPACE_SIGN, ODD_SPACE],
+]
 
 // Always the core schema, where `no` and `2026-01-01` are text, even under a `%YAML 1.1` directive.
 const OPTIONS = { schema: 'core', merge: false, resolveKnownTags: false, stringKeys: true, uniqueKeys: false } as const
@@ -53,8 +62,10 @@ export function parseFile(text: string): ParsedFile {
     for (const document of new Composer(OPTIONS).compose(new Parser(lines.addNewLine).parse(text))) {
       const error = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED')
       if (error) {
-        const message = SYNTAX[error.code] ?? `this is not valid YAML: ${CHECK_INDENT}`
-        errors.push({ line: lines.linePos(Math.min(error.pos[0], text.length - 1)).line, message })
+        const { line } = lines.linePos(Math.min(error.pos[0], text.length - 1))
+        const source = text.slice(lines.lineStarts[line - 1], lines.lineStarts[line])
+        const pasted = PASTED.find(([sign]) => sign.test(source))?.[1]
+        errors.push({ line, message: pasted ?? SYNTAX[error.code] ?? `this is not valid YAML: ${CHECK_INDENT}` })
         continue
       }
       for (const found of reader.documents(document.contents, errors)) documents.push(found)
@@ -132,7 +143,9 @@ class NodeReader {
       const line = this.#lineOf(key)
       const name = isScalar(key) ? String(key.value) : ''
       const reading = this.#read(value, depth + 1, line)
-      if (name === '<<' && isScalar(key) && key.type === 'PLAIN') {
+      const plain = isScalar(key) && key.type === 'PLAIN'
+      if (plain && ODD_SPACE_SIGN.test(name)) this.#errors.push({ line, message: ODD_SPACE })
+      else if (plain && name === '<<') {
         if (![reading.value].flat().every((source) => isFields(source) && !isTyped(source))) {
           this.#errors.push({
             line,

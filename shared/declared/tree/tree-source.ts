@@ -23,11 +23,14 @@ export class TreeSource implements Source {
   readonly #tree: { dir: string; catalog: Catalog; cache: ParseCache }
   /** Schemas and hashes take most of the time of a run in which nothing has changed. */
   readonly #verdicts: CacheFile<Record<string, string>>
+  /** Apart, so that the config can be had without loading what is cached of the bundles. */
+  readonly #configCache: ParseCache
   #config: { disk: Disk; hash?: string; revision: ConfigRevision } | undefined
   #bundles: { disk: Disk; rules: Rules; drafts: ReadonlyMap<string, Draft>; cached?: true } | undefined
 
   constructor(dir: string, catalog: Catalog, cacheDir?: string) {
     this.#tree = { dir, catalog, cache: new ParseCache(cacheDir) }
+    this.#configCache = new ParseCache(cacheDir, 'config.json')
     this.#verdicts = new CacheFile(cacheDir, 'checked.json', z.record(z.string(), z.string()))
   }
 
@@ -35,8 +38,9 @@ export class TreeSource implements Source {
     const last = this.#config
     if (last?.disk.unchanged()) return last.revision
     const disk = new Disk()
-    const { catalog } = this.#tree
-    const { entry, hash, problems } = await readConfigFile({ ...this.#tree, disk }, schemasOf(catalog).config.site)
+    const { dir, catalog } = this.#tree
+    const { site } = schemasOf(catalog).config
+    const { entry, hash, problems } = await readConfigFile({ dir, disk, cache: this.#configCache }, site)
     const body = encodeConfig(entry?.document)
     const same = last?.revision.rules && !entry?.faults?.length && sameBytes(last.revision.body, body)
     const revision = same ? last.revision : { body, ...(entry ? checkConfig(entry, catalog) : { problems }) }
@@ -90,10 +94,9 @@ export class TreeSource implements Source {
     const inUse = new Set(files.map(([, hash]) => hash))
     const sound = new Set(inUse)
     for (const [file, hash] of files) if (faulty.has(printable(file))) sound.delete(hash)
-    const { hash, revision } = this.#config ?? {}
-    if (hash) inUse.add(hash)
-    if (hash && revision?.rules) sound.add(hash)
     await this.#tree.cache.keep(inUse, sound)
+    const config = new Set(this.#config?.revision.rules && this.#config.hash ? [this.#config.hash] : [])
+    await this.#configCache.keep(config, config)
   }
 }
 
