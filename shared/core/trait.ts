@@ -23,6 +23,8 @@ export interface Trait {
   unordered?: true
   /** Two spellings that mean the same, such as URLs that differ by a default port. */
   same?(declared: unknown, live: unknown): boolean
+  /** On a top-level field: whether, at this place beneath it, a key with an empty value differs from no key at all. */
+  presenceCounts?(steps: readonly Step[], spec: Fields): boolean
   /** Sent when declared, but the platform moves it by itself, so it is never compared. */
   volatile?: true
   /** Left out, it is the platform's pick: `any` value will do, or the one it first picked is `remembered` and held to. */
