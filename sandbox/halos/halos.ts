@@ -14,6 +14,8 @@ export interface Halos {
   call: Call
   /** Every minted token, oldest first. `KEYS.halosToken` is not one: it is never listed and never expires. */
   tokens(): Token[]
+  /** Edits a token as only someone with the server's database could. */
+  alterToken(id: string, changes: Partial<Token>): void
   accepts(value: string): boolean
   status: Status
 }
@@ -54,6 +56,7 @@ export function createHalos(clock: Clock): { service: Service; controls: Halos }
   const controls: Halos = {
     call: caller(service, { cookie: `halo_session=${KEYS.halosSession}` }),
     tokens: () => structuredClone(tokens.all()),
+    alterToken: (id, changes) => tokens.alter(id, changes),
     accepts: (value) => value === KEYS.halosToken || tokens.holder(value) !== undefined,
     status: healthyStatus(),
   }

@@ -116,6 +116,10 @@ export class Tokens {
     })
   }
 
+  alter(id: string, changes: Partial<Token>): void {
+    this.#table.put(id, { ...(this.#table.get(id) ?? refuse(404, 'no such service token')), ...changes })
+  }
+
   #show(token: Token): Token {
     return { ...token, expired: this.clock.hasPassed(token.expiresAt) }
   }
