@@ -8,7 +8,7 @@ import { FIELD_TYPES, FIELDS, fieldFault, fieldsIn } from './deployment.ts'
 import { checkHolder, entryClaims, entryMentions, entryName, liveEntry } from './entry.ts'
 import { readInventory } from './inventory.ts'
 import { bySource } from './splice.ts'
-import { widensUnder } from './widening.ts'
+import { guardsAccess, widensUnder } from './widening.ts'
 
 const schema = z
   .strictObject({
@@ -36,7 +36,10 @@ export const field = defineKind<PistraClient, z.infer<typeof schema>, Fields>({
   schema,
   traits: {
     name: { immutable: true },
-    value: { widens: (difference, spec) => widensUnder(spec?.name, difference) },
+    value: {
+      widens: (difference, spec) => widensUnder(spec?.name, difference),
+      presenceCounts: (_steps, spec) => guardsAccess(spec.name),
+    },
   },
   normalise({ source, name: given, value }, declarationName) {
     const name = given ?? declarationName

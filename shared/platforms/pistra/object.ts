@@ -8,7 +8,7 @@ import { COLLECTIONS, objectsIn, withKey } from './deployment.ts'
 import { checkHolder, entryClaims, entryMentions, entryName, liveEntry } from './entry.ts'
 import { readInventory } from './inventory.ts'
 import { bySource } from './splice.ts'
-import { widensUnder } from './widening.ts'
+import { guardsAccess, widensUnder } from './widening.ts'
 
 const schema = z
   .strictObject({
@@ -31,7 +31,10 @@ export const object = defineKind<PistraClient, z.infer<typeof schema>, Fields>({
   traits: {
     collection: { immutable: true },
     name: { immutable: true },
-    body: { widens: (difference, spec) => widensUnder(spec?.collection, difference) },
+    body: {
+      widens: (difference, spec) => widensUnder(spec?.collection, difference),
+      presenceCounts: (_steps, spec) => guardsAccess(spec.collection),
+    },
   },
   normalise({ source, collection, name: given, body }, declarationName) {
     const name = given ?? declarationName

@@ -8,7 +8,7 @@ import { asData, checkContent, checkedName, mapping, pathName } from './content.
 import { COLLECTIONS, entriesIn, FIELDS, fieldFault } from './deployment.ts'
 import { heldElsewhere, idOf, isNamedList, parseSource, readInventory, readSource, type Source } from './inventory.ts'
 import { mentionsIn, sourceClaim } from './mentions.ts'
-import { widensDocument } from './widening.ts'
+import { guardsAccess, widensDocument } from './widening.ts'
 import { rewrite } from './yaml-edit.ts'
 
 /** These configure one process, and take effect from its own file alone. */
@@ -31,7 +31,10 @@ export const source = defineKind<PistraClient, z.infer<typeof schema>, Spec>({
   schema,
   traits: {
     name: { immutable: true },
-    document: { widens: widensDocument },
+    document: {
+      widens: widensDocument,
+      presenceCounts: ([, key, inside]) => guardsAccess(key) && inside !== undefined,
+    },
     ...Object.fromEntries(COLLECTIONS.map((collection) => [`document.${collection}`, byName])),
   },
   normalise: (declared, name) => ({ name: checkedName(declared.name ?? name), document: documentOf(declared) }),

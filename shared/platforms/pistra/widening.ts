@@ -1,20 +1,26 @@
-import { canonicalJson, isEmpty } from '../../core/data.ts'
+import { canonicalJson } from '../../core/data.ts'
 import type { Difference } from '../../core/trait.ts'
 
 /**
- * Whether a difference under a document's top-level `key` may give more access. What is inside a guardrail or a rule is
- * Pistra's to interpret, and an added line can loosen one as well as a removed line can, so every edit counts.
+ * Whether a document's top-level `key` decides who may do what. What is inside is Pistra's to interpret: an added line
+ * can loosen it as well as a removed one, and `pii: {}` or `groups: []` may be the whole of a rule.
  */
+export function guardsAccess(key: unknown): boolean {
+  return key === 'guardrails' || key === 'auth' || key === 'access_rules'
+}
+
+/** Whether a difference under a document's top-level `key` may give more access. */
 export function widensUnder(key: unknown, { live }: Difference): boolean {
-  if (key === 'guardrails' || key === 'auth' || key === 'access_rules') return true
-  const isUpstream = key === 'providers' || key === 'mcp' || key === 'a2a'
-  // Traffic, and the credential that goes with it, now has another address.
-  return isUpstream && canonicalJson(live).includes('://')
+  // A new URL sends traffic, and the credential that goes with it, somewhere else.
+  return guardsAccess(key) || (isUpstream(key) && canonicalJson(live).includes('://'))
 }
 
 export function widensDocument(difference: Difference): boolean {
   const [, key, , withinObject] = difference.steps
-  const isAddition = isEmpty(difference.declared) && withinObject === undefined
-  if (isAddition && (key === 'providers' || key === 'mcp' || key === 'a2a')) return true
-  return widensUnder(key, difference)
+  const isAdded = difference.declared === undefined && withinObject === undefined
+  return (isAdded && isUpstream(key)) || widensUnder(key, difference)
+}
+
+function isUpstream(key: unknown): boolean {
+  return key === 'providers' || key === 'mcp' || key === 'a2a'
 }
