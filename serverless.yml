@@ -8,13 +8,13 @@ params:
   default:
     schedule: rate(5 minutes)
     scanAlarmMinutes: 30
-    alarmEmail: ''
-    alertTopics: ''
-    outsideSecrets: ''
-    outsideKeys: ''
-    kmsKey: ''
-    subnets: ''
-    securityGroups: ''
+    alarmEmail: ""
+    alertTopics: ""
+    outsideSecrets: ""
+    outsideKeys: ""
+    kmsKey: ""
+    subnets: ""
+    securityGroups: ""
     apiRate: 20
     apiBurst: 100
     logDays: 30
@@ -49,7 +49,7 @@ custom:
 package:
   individually: true
   excludeDevDependencies: false
-  patterns: ['!**']
+  patterns: ["!**"]
 
 functions:
   scan:
@@ -95,7 +95,7 @@ functions:
     role: ApiRole
     timeout: 28
     events:
-      - httpApi: '*'
+      - httpApi: "*"
 
 resources:
   - ${file(infra/parameters.yml)}

@@ -11,7 +11,7 @@ Resources:
           - BucketKeyEnabled: true
             ServerSideEncryptionByDefault: !If
               - HasKmsKey
-              - { SSEAlgorithm: 'aws:kms', KMSMasterKeyID: !Ref KmsKey }
+              - { SSEAlgorithm: "aws:kms", KMSMasterKeyID: !Ref KmsKey }
               - { SSEAlgorithm: AES256 }
       PublicAccessBlockConfiguration:
         BlockPublicAcls: true
@@ -35,14 +35,14 @@ Resources:
     Properties:
       Bucket: !Ref Bucket
       PolicyDocument:
-        Version: '2012-10-17'
+        Version: "2012-10-17"
         Statement:
           - Sid: OnlyOverTls
             Effect: Deny
-            Principal: '*'
+            Principal: "*"
             Action: s3:*
-            Resource: [!GetAtt Bucket.Arn, !Sub '${Bucket.Arn}/*']
-            Condition: { Bool: { aws:SecureTransport: 'false' } }
+            Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/*"]
+            Condition: { Bool: { aws:SecureTransport: "false" } }
 
 Outputs:
   Bucket:

@@ -34,12 +34,12 @@ Parameters:
     Default: ${param:securityGroups}
 
 Conditions:
-  HasKmsKey: !Not [!Equals [!Ref KmsKey, '']]
-  HasOutsideSecrets: !Not [!Equals [!Join ['', !Ref OutsideSecrets], '']]
-  HasOutsideKeys: !Not [!Equals [!Join ['', !Ref OutsideKeys], '']]
-  HasAlertTopics: !Not [!Equals [!Join ['', !Ref AlertTopics], '']]
-  HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, '']]
-  InVpc: !Not [!Equals [!Join ['', !Ref Subnets], '']]
+  HasKmsKey: !Not [!Equals [!Ref KmsKey, ""]]
+  HasOutsideSecrets: !Not [!Equals [!Join ["", !Ref OutsideSecrets], ""]]
+  HasOutsideKeys: !Not [!Equals [!Join ["", !Ref OutsideKeys], ""]]
+  HasAlertTopics: !Not [!Equals [!Join ["", !Ref AlertTopics], ""]]
+  HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
+  InVpc: !Not [!Equals [!Join ["", !Ref Subnets], ""]]
 
 Outputs:
   SecretPrefix:

@@ -4,32 +4,40 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       AssumeRolePolicyDocument: &forLambda
-        Version: '2012-10-17'
+        Version: "2012-10-17"
         Statement:
           - { Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }
       Policies:
         - PolicyName: scan
           PolicyDocument:
-            Version: '2012-10-17'
+            Version: "2012-10-17"
             Statement:
               - Effect: Allow
                 Action: &log [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !GetAtt ScanLogGroup.Arn
               - Effect: Allow
-                Action: &consume [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
+                Action:
+                  &consume [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
                 Resource: !GetAtt ScansQueue.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [!GetAtt ScansQueue.Arn, !GetAtt DriftQueue.Arn, !GetAtt AlertsQueue.Arn, !GetAtt ScansDeadLetters.Arn]
+                Resource:
+                  [
+                    !GetAtt ScansQueue.Arn,
+                    !GetAtt DriftQueue.Arn,
+                    !GetAtt AlertsQueue.Arn,
+                    !GetAtt ScansDeadLetters.Arn,
+                  ]
               # Without ListBucket, S3 answers 403 for a key that is merely absent.
               - &readBucket
                 Effect: Allow
                 Action: [s3:GetObject, s3:ListBucket]
-                Resource: [!GetAtt Bucket.Arn, !Sub '${Bucket.Arn}/*']
+                Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/*"]
               - Effect: Allow
                 Action: s3:PutObject
                 Resource:
                   - !Sub ${Bucket.Arn}/ledger/*
+                  - !Sub ${Bucket.Arn}/leases/*
                   - !Sub ${Bucket.Arn}/accepted/*
                   - !Sub ${Bucket.Arn}/status/*
               - Effect: Allow
@@ -60,8 +68,8 @@ Resources:
                       - ec2:DescribeSubnets
                       - ec2:AssignPrivateIpAddresses
                       - ec2:UnassignPrivateIpAddresses
-                    Resource: '*'
-                    Condition: { 'Null': { lambda:SourceFunctionArn: 'true' } }
+                    Resource: "*"
+                    Condition: { "Null": { lambda:SourceFunctionArn: "true" } }
                   - !Ref AWS::NoValue
 
   ReconcileRole:
@@ -71,7 +79,7 @@ Resources:
       Policies:
         - PolicyName: reconcile
           PolicyDocument:
-            Version: '2012-10-17'
+            Version: "2012-10-17"
             Statement:
               - { Effect: Allow, Action: *log, Resource: !GetAtt ReconcileLogGroup.Arn }
               - { Effect: Allow, Action: *consume, Resource: !GetAtt DriftQueue.Arn }
@@ -86,7 +94,7 @@ Resources:
               - *readBucket
               - Effect: Allow
                 Action: s3:PutObject
-                Resource: [!Sub '${Bucket.Arn}/ledger/*', !Sub '${Bucket.Arn}/leases/*']
+                Resource: [!Sub "${Bucket.Arn}/ledger/*", !Sub "${Bucket.Arn}/leases/*"]
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource:
@@ -111,7 +119,7 @@ Resources:
                   Action: kms:Decrypt
                   Resource: !Ref OutsideKeys
                   Condition: &viaSecretsManager
-                    StringEquals: { kms:ViaService: !Sub 'secretsmanager.${AWS::Region}.amazonaws.com' }
+                    StringEquals: { kms:ViaService: !Sub "secretsmanager.${AWS::Region}.amazonaws.com" }
                 - !Ref AWS::NoValue
               - *useKey
               - *joinVpc
@@ -123,7 +131,7 @@ Resources:
       Policies:
         - PolicyName: rotate
           PolicyDocument:
-            Version: '2012-10-17'
+            Version: "2012-10-17"
             Statement:
               - { Effect: Allow, Action: *log, Resource: !GetAtt RotateLogGroup.Arn }
               - { Effect: Allow, Action: *consume, Resource: !GetAtt RotationsQueue.Arn }
@@ -143,7 +151,7 @@ Resources:
                   - !Sub ${Bucket.Arn}/leases/*
                   - !Sub ${Bucket.Arn}/accepted/*
               # IAM cannot narrow a listing. It shows names and version ids, and no values.
-              - { Effect: Allow, Action: secretsmanager:ListSecrets, Resource: '*' }
+              - { Effect: Allow, Action: secretsmanager:ListSecrets, Resource: "*" }
               - Effect: Allow
                 Action: *readAndWriteSecrets
                 Resource:
@@ -171,7 +179,7 @@ Resources:
       Policies:
         - PolicyName: notify
           PolicyDocument:
-            Version: '2012-10-17'
+            Version: "2012-10-17"
             Statement:
               - { Effect: Allow, Action: *log, Resource: !GetAtt NotifyLogGroup.Arn }
               - { Effect: Allow, Action: *consume, Resource: !GetAtt AlertsQueue.Arn }
@@ -198,7 +206,7 @@ Resources:
                   Action: [kms:Decrypt, kms:GenerateDataKey]
                   Resource: !Ref OutsideKeys
                   Condition:
-                    StringEquals: { kms:ViaService: !Sub 'sns.${AWS::Region}.amazonaws.com' }
+                    StringEquals: { kms:ViaService: !Sub "sns.${AWS::Region}.amazonaws.com" }
                 - !Ref AWS::NoValue
               - *useKey
               - *joinVpc
@@ -210,14 +218,15 @@ Resources:
       Policies:
         - PolicyName: api
           PolicyDocument:
-            Version: '2012-10-17'
+            Version: "2012-10-17"
             Statement:
               - { Effect: Allow, Action: *log, Resource: !GetAtt ApiLogGroup.Arn }
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [!GetAtt ScansQueue.Arn, !GetAtt DriftQueue.Arn, !GetAtt RotationsQueue.Arn, !GetAtt AlertsQueue.Arn]
+                Resource:
+                  [!GetAtt ScansQueue.Arn, !GetAtt DriftQueue.Arn, !GetAtt RotationsQueue.Arn, !GetAtt AlertsQueue.Arn]
               - *readBucket
-              - { Effect: Allow, Action: s3:PutObject, Resource: !Sub '${Bucket.Arn}/ledger/*' }
+              - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket.Arn}/ledger/*" }
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource: !Sub ${self:custom.secretArns}/config/http/*

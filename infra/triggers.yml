@@ -8,7 +8,7 @@ Resources:
       Targets:
         - Id: scan
           Arn: !GetAtt ScansQueue.Arn
-          SqsParameters: &everyScope { MessageGroupId: '*' }
+          SqsParameters: &everyScope { MessageGroupId: "*" }
           InputTransformer:
             InputPathsMap: { id: $.id, time: $.time }
             InputTemplate: '{"type":"scan","scope":"*","requestedAt":"<time>","trace":"<id>"}'
@@ -74,7 +74,7 @@ Resources:
     Properties:
       Queues: [!Ref ScansQueue]
       PolicyDocument:
-        Version: '2012-10-17'
+        Version: "2012-10-17"
         Statement:
           - <<: &rulesMaySend
               Effect: Allow
@@ -88,7 +88,7 @@ Resources:
     Properties:
       Queues: [!Ref RotationsQueue]
       PolicyDocument:
-        Version: '2012-10-17'
+        Version: "2012-10-17"
         Statement:
           - <<: *rulesMaySend
             Resource: !GetAtt RotationsQueue.Arn
@@ -100,7 +100,7 @@ Resources:
     Properties:
       Queues: [!Ref AlertsQueue]
       PolicyDocument:
-        Version: '2012-10-17'
+        Version: "2012-10-17"
         Statement:
           - <<: *rulesMaySend
             Resource: !GetAtt AlertsQueue.Arn
