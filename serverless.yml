@@ -55,7 +55,7 @@ functions:
   scan:
     description: Compares each target with what was declared
     handler: dist/functions/scan.handler
-    package: { patterns: [dist/functions/scan.mjs] }
+    package: { patterns: [dist/functions/scan.mjs, dist/functions/scan/*] }
     role: ScanRole
     environment: { DEAD_LETTERS: !Ref ScansDeadLetters }
     events:
@@ -64,7 +64,7 @@ functions:
   reconcile:
     description: Heals drift and delivers secrets
     handler: dist/functions/reconcile.handler
-    package: { patterns: [dist/functions/reconcile.mjs] }
+    package: { patterns: [dist/functions/reconcile.mjs, dist/functions/reconcile/*] }
     role: ReconcileRole
     environment: { DEAD_LETTERS: !Ref DriftDeadLetters }
     events:
@@ -73,7 +73,7 @@ functions:
   rotate:
     description: Issues, promotes and revokes secret values
     handler: dist/functions/rotate.handler
-    package: { patterns: [dist/functions/rotate.mjs] }
+    package: { patterns: [dist/functions/rotate.mjs, dist/functions/rotate/*] }
     role: RotateRole
     environment: { DEAD_LETTERS: !Ref RotationsDeadLetters }
     events:
@@ -82,7 +82,7 @@ functions:
   notify:
     description: Delivers alerts and keeps the history
     handler: dist/functions/notify.handler
-    package: { patterns: [dist/functions/notify.mjs] }
+    package: { patterns: [dist/functions/notify.mjs, dist/functions/notify/*] }
     role: NotifyRole
     environment: { DEAD_LETTERS: !Ref AlertsDeadLetters }
     events:
@@ -91,7 +91,7 @@ functions:
   api:
     description: Serves webhooks, the API and the dashboard
     handler: dist/functions/api.handler
-    package: { patterns: [dist/functions/api.mjs] }
+    package: { patterns: [dist/functions/api.mjs, dist/functions/api/*] }
     role: ApiRole
     timeout: 28
     events:

@@ -1,18 +1,30 @@
 import { existsSync } from 'node:fs'
 import { chmod, readdir, rm } from 'node:fs/promises'
-import { join, resolve } from 'node:path'
-import { type BuildOptions, build } from 'esbuild'
+import { basename, join, resolve } from 'node:path'
+import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild'
 
 const root = join(import.meta.dirname, '..')
 const dist = resolve(process.argv[2] ?? join(root, 'dist'))
 
-/** A function's cold start grows with its bundle. */
-const MAX_FUNCTION_BYTES = 1_500_000
+/** A function's cold start grows with the code that it loads. */
+const MAX_STARTUP_BYTES = 1_500_000
+
+/** Any use of `z.core` keeps all of zod's translations, which outweigh the rest of it. */
+const englishOnly: Plugin = {
+  name: 'english-only',
+  setup(bundler) {
+    bundler.onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js'",
+    }))
+  },
+}
 
 const common: BuildOptions = {
   absWorkingDir: root,
   bundle: true,
   minify: true,
+  // Keeps lazy imports lazy, such as the HTTP client that only a private CA needs.
+  splitting: true,
   platform: 'node',
   format: 'esm',
   // The ES module builds of dependencies are the ones that shake down.
@@ -21,32 +33,42 @@ const common: BuildOptions = {
   banner: {
     js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
   },
+  plugins: [englishOnly],
   logLevel: 'warning',
 }
 
-async function buildFunctions(): Promise<void> {
-  const entries = (await readdir(join(root, 'functions'))).filter((name) => name.endsWith('.ts'))
-  await rm(join(dist, 'functions'), { recursive: true, force: true })
+/** Writes functions/NAME.mjs, with its chunks in functions/NAME/. */
+async function buildFunction(name: string): Promise<void> {
   const { metafile } = await build({
     ...common,
-    entryPoints: entries.map((name) => `functions/${name}`),
+    entryPoints: [`functions/${name}.ts`],
     outdir: join(dist, 'functions'),
+    chunkNames: `${name}/[name]-[hash]`,
     outExtension: { '.js': '.mjs' },
     target: 'node24',
     metafile: true,
   })
-  for (const [path, { bytes }] of Object.entries(metafile.outputs)) {
-    console.error(`${path.padEnd(30)} ${Math.round(bytes / 1000)} kB`)
-    if (bytes > MAX_FUNCTION_BYTES) throw new Error(`${path} is over ${MAX_FUNCTION_BYTES / 1e6} MB`)
+  const bytes = startupBytes(metafile, `functions/${name}.ts`)
+  console.error(`${name} loads ${Math.round(bytes / 1000)} kB at start`)
+  if (bytes > MAX_STARTUP_BYTES) throw new Error(`${name} may load at most ${MAX_STARTUP_BYTES / 1000} kB at start`)
+}
+
+function startupBytes({ outputs }: Metafile, entry: string): number {
+  const loaded = new Set(Object.keys(outputs).filter((path) => outputs[path]?.entryPoint === entry))
+  for (const path of loaded) {
+    for (const imported of outputs[path]?.imports ?? [])
+      if (imported.kind !== 'dynamic-import') loaded.add(imported.path)
   }
+  return [...loaded].reduce((sum, path) => sum + (outputs[path]?.bytes ?? 0), 0)
 }
 
 async function buildCli(): Promise<void> {
-  await rm(join(dist, 'cli'), { recursive: true, force: true })
-  // Splitting keeps lazy imports lazy, so that a command loads only what it uses.
-  await build({ ...common, entryPoints: ['cli/main.ts'], outdir: join(dist, 'cli'), target: 'node20', splitting: true })
+  await build({ ...common, entryPoints: ['cli/main.ts'], outdir: join(dist, 'cli'), target: 'node20' })
   await chmod(join(dist, 'cli/main.js'), 0o755)
 }
 
-await buildFunctions()
+for (const folder of ['functions', 'cli']) await rm(join(dist, folder), { recursive: true, force: true })
+for (const file of await readdir(join(root, 'functions'))) {
+  if (file.endsWith('.ts')) await buildFunction(basename(file, '.ts'))
+}
 if (existsSync(join(root, 'cli/main.ts'))) await buildCli()

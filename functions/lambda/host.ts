@@ -1,0 +1,70 @@
+import { type Logger, pino } from 'pino'
+import * as z from 'zod'
+import { systemClock } from '../../shared/core/clock.ts'
+import { published } from '../../shared/declared/published.ts'
+import { Ledger } from '../../shared/ledger/ledger.ts'
+import type { QueueUrls } from '../../shared/runtime/aws/queue.ts'
+import { type AwsRuntime, awsRuntime } from '../../shared/runtime/aws/runtime.ts'
+import type { Engine } from '../../shared/usecases/engine.ts'
+import { catalog } from '../../shared/wiring/catalog.ts'
+import { createEngine, type EngineOptions } from '../../shared/wiring/engine.ts'
+import { type Count, embeddedMetrics } from './metrics.ts'
+
+/** As serverless.yml sets it. */
+const environmentSchema = z.object({
+  LOG_LEVEL: z.string(),
+  STACK_NAME: z.string(),
+  BUCKET: z.string(),
+  SECRET_PREFIX: z.string(),
+  KMS_KEY: z.string().optional(),
+  SCANS_QUEUE: z.string(),
+  DRIFT_QUEUE: z.string(),
+  ROTATIONS_QUEUE: z.string(),
+  ALERTS_QUEUE: z.string(),
+})
+
+/** What a function keeps from one invocation to the next: clients, and caches that go by ETag. It holds no secret. */
+export interface Host {
+  runtime: AwsRuntime
+  queueUrls: QueueUrls
+  log: Logger
+  count: Count
+  engine(options: Pick<EngineOptions, 'log' | 'trace' | 'deadline' | 'actor'>): Engine
+}
+
+export function createHost(name: string): Host {
+  const env = environmentSchema.parse(process.env)
+  const queueUrls = {
+    scans: env.SCANS_QUEUE,
+    drift: env.DRIFT_QUEUE,
+    rotations: env.ROTATIONS_QUEUE,
+    alerts: env.ALERTS_QUEUE,
+  }
+  const runtime = awsRuntime({
+    bucket: env.BUCKET,
+    queueUrls,
+    secretPrefix: env.SECRET_PREFIX,
+    kmsKeyId: env.KMS_KEY || undefined,
+  })
+  const declared = published({ bucket: runtime.bucket, catalog })
+  const ledger = new Ledger(runtime.bucket, systemClock)
+
+  // Lambda freezes the process as soon as it has answered, so nothing may wait in a buffer.
+  const output = pino.destination({ sync: true })
+  const log = pino(
+    {
+      level: env.LOG_LEVEL,
+      base: { function: name },
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    output,
+  )
+  return {
+    runtime,
+    queueUrls,
+    log,
+    count: embeddedMetrics(env.STACK_NAME, name, output),
+    engine: (options) => createEngine({ runtime, declared, ledger, ...options }),
+  }
+}
