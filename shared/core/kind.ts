@@ -41,7 +41,7 @@ export interface Reader<Client> {
   /** Whether this look covers the whole target, so that lists are being read anyway. */
   full: boolean
   /** What the ledger has bound of a kind. `revision` is given while a write of ours is so new that reads may lag it. */
-  bound(kind: string): { id: string; revision?: number }[]
+  bound(kind: string): { id: string; createdAt?: string; revision?: number }[]
   /** Runs `load` once for each look and argument, so that kinds can share a read. */
   once<T>(load: (reader: Reader<Client>, argument: string) => Promise<T>, argument?: string): Promise<T>
 }

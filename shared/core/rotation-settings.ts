@@ -35,3 +35,9 @@ export const rotationSettings = z.strictObject({
   verify: verifySchema.optional().describe('A request that a new value must pass before it is promoted.'),
 })
 export type RotationSettings = z.infer<typeof rotationSettings>
+
+/** When a value that expires falls due. */
+export function renewalTime(createdAt: string, expiresAt: string, before: string | undefined): Date {
+  const end = Date.parse(expiresAt)
+  return new Date(end - (before ? toMilliseconds(before) : (end - Date.parse(createdAt)) / 3))
+}

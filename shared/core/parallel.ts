@@ -1,0 +1,17 @@
+import PQueue from 'p-queue'
+
+const CONCURRENCY = 10
+
+/** Every item is tried, whatever becomes of the others, and then the first failure is thrown. */
+export function inParallel<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
+  const slots = new PQueue({ concurrency: CONCURRENCY })
+  return all(items.map((item) => slots.add(() => work(item), { throwOnTimeout: true })))
+}
+
+/** Like `Promise.all`, but leaves nothing running, and always fails with the same error for the same faults. */
+export async function all<T>(work: readonly Promise<T>[]): Promise<T[]> {
+  return (await Promise.allSettled(work)).map((result) => {
+    if (result.status === 'rejected') throw result.reason
+    return result.value
+  })
+}
