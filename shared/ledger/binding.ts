@@ -1,0 +1,75 @@
+import * as z from 'zod'
+import { MODES, policySchema } from '../core/policy.ts'
+
+/** Which value a write-only field was last sent. */
+const sentSchema = z.object({
+  lineage: z.string(),
+  key: z.string().optional(),
+  generation: z.number(),
+  /** A keyed hash of the text, kept where a new generation may leave that text as it was. */
+  fingerprint: z.string().optional(),
+})
+export type Sent = z.infer<typeof sentSchema>
+
+/** The part of a declaration that must outlive it, since it decides what becomes of the orphan. */
+const ownershipSchema = z.object({
+  bundle: z.string(),
+  mode: z.enum(MODES),
+  prune: policySchema.shape.prune,
+  window: policySchema.shape.window,
+})
+export type Ownership = z.infer<typeof ownershipSchema>
+
+/** Ties an address to a live resource. */
+export const bindingSchema = ownershipSchema.extend({
+  id: z.string(),
+  /** The declaration's `id:` when this was bound. A resource made anew outranks an `id:` that has not changed. */
+  declaredId: z.string().optional(),
+  createdAt: z.string().optional(),
+  /** Only matched by name: good enough to compare with, but not ours to write. */
+  matched: z.literal(true).optional(),
+  /** Last seen archived, revoked or deleted. */
+  gone: z.literal(true).optional(),
+  orphanedAt: z.string().optional(),
+  /** Another resource has taken its place, so it may go without the wait that other orphans get. */
+  replaced: z.literal(true).optional(),
+  /** The hash of the declaration that it last matched, and its version then. */
+  applied: z.string().optional(),
+  version: z.union([z.string(), z.number()]).optional(),
+  /** What the platform picked for fields that were left out, and the declared parent that it picked for. */
+  picks: z.record(z.string(), z.object({ parent: z.string(), value: z.unknown() })).optional(),
+  /** As our last write left them. */
+  writtenAt: z.string().optional(),
+  revision: z.number().optional(),
+  marker: z.string().optional(),
+  seal: z.string().optional(),
+  folder: z.string().optional(),
+  sent: z.record(z.string(), sentSchema).optional(),
+  /** Fingerprints of the send-once values that it has had. */
+  spent: z.array(z.string()).optional(),
+  trouble: z.string().optional(),
+})
+export type Binding = z.infer<typeof bindingSchema>
+
+/** Saved before a create is sent, so that its result can be found whatever becomes of the reply. */
+export const intentSchema = ownershipSchema.extend({
+  nonce: z.string(),
+  at: z.string(),
+  /** What to look for, where the kind cannot carry the nonce. */
+  identity: z.string().optional(),
+  folder: z.string().optional(),
+  /** When we first knew that its sender had finished, without knowing how. */
+  unclearSince: z.string().optional(),
+  /** It may be sent again at once. It is still looked for, since a create can take two calls. */
+  refused: z.literal(true).optional(),
+})
+export type CreateIntent = z.infer<typeof intentSchema>
+
+/** Each part names the work that it counts, so that a new declaration starts afresh. */
+export const attemptsSchema = z.object({
+  heals: z.object({ work: z.string(), count: z.number(), at: z.string() }).optional(),
+  failures: z
+    .object({ work: z.string(), count: z.number(), at: z.string(), message: z.string(), needsPerson: z.boolean() })
+    .optional(),
+})
+export type Attempts = z.infer<typeof attemptsSchema>

@@ -1,0 +1,35 @@
+import { createHmac, randomBytes } from 'node:crypto'
+import type { SecretStore } from '../core/runtime.ts'
+import { Secret } from '../core/secret.ts'
+
+export const FINGERPRINT_KEY = { location: 'internal/fingerprint-key', version: 'driftwarden-fingerprint-key-00000001' }
+
+/** Tells whether two values are the same, and nothing else: its key rests in the secret store. */
+export type Fingerprint = (value: Secret) => Promise<string>
+
+export function fingerprinter(store: SecretStore): Fingerprint {
+  let key: Promise<Secret> | undefined
+  return async (value) => {
+    key ??= loadKey(store)
+    return createHmac('sha256', (await key).reveal())
+      .update(value.reveal())
+      .digest('hex')
+      .slice(0, 16)
+  }
+}
+
+async function loadKey(store: SecretStore): Promise<Secret> {
+  const { location, version } = FINGERPRINT_KEY
+  const existing = await store.read(location, version)
+  if (existing) return existing
+  const fresh = new Secret(randomBytes(32).toString('base64url'))
+  try {
+    await store.stage(location, version, fresh)
+    return fresh
+  } catch (error) {
+    // A version takes one value only, so of two first runs one wins, and the other reads its key.
+    const winner = await store.read(location, version)
+    if (winner) return winner
+    throw error
+  }
+}

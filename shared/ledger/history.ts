@@ -1,0 +1,56 @@
+import * as z from 'zod'
+import { digest, groupBy } from '../core/data.ts'
+import { type DriftEvent, eventSchema, isFindingEvent } from '../core/event.ts'
+import type { Bucket } from '../core/runtime.ts'
+import { encode, readStored } from './stored-json.ts'
+
+const PREFIX = 'history/'
+const VOLUME_SIZE = 1000
+
+const volumeSchema = z.object({ events: z.array(eventSchema) })
+
+/** Events of one day, written once. Its key carries enough to chart and page the history without reading it. */
+export interface Volume {
+  key: string
+  /** The time of its newest event. */
+  until: string
+  opened: number
+  resolved: number
+}
+
+/** Repeatable: the same events get the same keys. */
+export async function appendToHistory(bucket: Bucket, events: readonly DriftEvent[]): Promise<void> {
+  for (const ofOneDay of groupBy(events, (event) => event.time.slice(0, 10)).values()) {
+    for (let start = 0; start < ofOneDay.length; start += VOLUME_SIZE) {
+      const volume = ofOneDay.slice(start, start + VOLUME_SIZE)
+      await bucket.put(keyOf(volume), encode({ events: volume }), null)
+    }
+  }
+}
+
+/** Newest first. */
+export async function listVolumes(bucket: Bucket): Promise<Volume[]> {
+  const volumes = (await bucket.list(PREFIX)).map(({ key }) => {
+    const [until = '', opened, resolved] = key.slice(PREFIX.length).split('_')
+    return { key, until: until.replace(/T(\d\d)(\d\d)/, 'T$1:$2:'), opened: Number(opened), resolved: Number(resolved) }
+  })
+  return volumes.reverse()
+}
+
+export async function readVolume(bucket: Bucket, { key }: Volume): Promise<DriftEvent[]> {
+  return (await readStored(bucket, key, volumeSchema))?.value.events ?? []
+}
+
+/** How many findings that count as drift these events open and resolve. */
+export function tally(events: readonly DriftEvent[]): Pick<Volume, 'opened' | 'resolved'> {
+  const drift = events.filter((event) => isFindingEvent(event) && event.data.severity !== 'info')
+  const count = (type: DriftEvent['type']): number => drift.filter((event) => event.type === type).length
+  return { opened: count('driftwarden.finding.opened'), resolved: count('driftwarden.finding.resolved') }
+}
+
+function keyOf(events: readonly DriftEvent[]): string {
+  const until = new Date(Math.max(...events.map(({ time }) => Date.parse(time)))).toISOString()
+  const { opened, resolved } = tally(events)
+  // No colons, since a local bucket is a folder and Windows forbids them.
+  return `${PREFIX}${until.replaceAll(':', '')}_${opened}_${resolved}_${digest(events.map(({ id }) => id))}.json`
+}

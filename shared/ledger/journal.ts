@@ -1,0 +1,92 @@
+import { randomUUID } from 'node:crypto'
+import { canonicalJson } from '../core/data.ts'
+import type { DriftEvent, FindingEvent, Outcome, OutcomeEvent } from '../core/event.ts'
+import { type Finding, isAtLeast, type Observation, type Severity } from '../core/finding.ts'
+import type { Run } from '../core/run.ts'
+import type { Page, PageName } from './page.ts'
+
+/** Writes findings and their events into one draft, so that neither is ever saved without the other. */
+export class Journal {
+  readonly #run: Run
+  readonly #name: PageName
+  readonly #draft: Page
+
+  constructor(run: Run, name: PageName, draft: Page) {
+    this.#run = run
+    this.#name = name
+    this.#draft = draft
+  }
+
+  /** Opens and updates what was observed, and resolves the findings that were looked for and not seen. */
+  observe(observations: readonly Observation[], lookedFor: (finding: Finding) => boolean): void {
+    const { findings } = this.#draft
+    const seen = merged(observations)
+    for (const [key, { finding, reach }] of Object.entries(findings)) {
+      if (seen.has(key) || !lookedFor(finding)) continue
+      delete findings[key]
+      this.#announce('driftwarden.finding.resolved', finding, reach)
+    }
+    for (const [key, observation] of seen) {
+      const open = findings[key]
+      const { id = randomUUID(), first_seen = this.#run.clock.now().toISOString() } = open?.finding ?? {}
+      const finding = { id, ...observation, first_seen }
+      if (open && canonicalJson(open.finding) === canonicalJson(finding)) continue
+      const reach = higher(finding.severity, open?.reach ?? 'info')
+      findings[key] = { finding, reach }
+      this.#announce(open ? 'driftwarden.finding.changed' : 'driftwarden.finding.opened', finding, reach)
+    }
+  }
+
+  report(type: OutcomeEvent['type'], outcome: Omit<Outcome, 'actor'>): void {
+    const data = { ...outcome, actor: this.#run.actor }
+    this.#post({ ...this.#envelope(outcome.address), type, data }, outcome.severity)
+  }
+
+  audit(action: string, address: string, message: string): void {
+    this.report('driftwarden.audit', { action, address, message, bundle: null, severity: 'info' })
+  }
+
+  #announce(type: FindingEvent['type'], finding: Finding, reach: Severity): void {
+    this.#post({ ...this.#envelope(finding.address), type, data: finding }, reach)
+  }
+
+  #post(event: DriftEvent, reach: Severity): void {
+    this.#draft.outbox.push({ event, reach, delivered: [] })
+  }
+
+  #envelope(subject: string): Omit<DriftEvent, 'type' | 'data'> {
+    return {
+      specversion: '1.0',
+      id: randomUUID(),
+      source: `/driftwarden/${this.#name}`,
+      subject,
+      time: this.#run.clock.now().toISOString(),
+      datacontenttype: 'application/json',
+      correlationid: this.#run.trace,
+    }
+  }
+}
+
+/** An address has at most one finding of each type. */
+function merged(observations: readonly Observation[]): Map<string, Observation> {
+  const byKey = new Map<string, Observation>()
+  for (const next of observations) {
+    const key = `${next.address} ${next.type}`
+    const first = byKey.get(key)
+    byKey.set(
+      key,
+      first
+        ? { ...first, severity: higher(first.severity, next.severity), message: `${first.message} ${next.message}` }
+        : next,
+    )
+  }
+  return byKey
+}
+
+function higher(a: Severity, b: Severity): Severity {
+  return isAtLeast(a, b) ? a : b
+}
+
+export function openFindings(page: Page): Finding[] {
+  return Object.values(page.findings).map(({ finding }) => finding)
+}

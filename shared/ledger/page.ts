@@ -1,0 +1,78 @@
+import * as z from 'zod'
+import { eventSchema } from '../core/event.ts'
+import { findingSchema, SEVERITIES } from '../core/finding.ts'
+import { attemptsSchema, bindingSchema, intentSchema } from './binding.ts'
+import { secretRecordSchema } from './secret-record.ts'
+
+/** The ledger has a page for each target, one for each bundle's secrets, and one for the service as a whole. */
+export type PageName = `targets/${string}` | `bundles/${string}` | 'service'
+
+export const targetPage = (target: string): PageName => `targets/${target}`
+export const bundlePage = (bundle: string): PageName => `bundles/${bundle}`
+export const SERVICE_PAGE = 'service'
+
+const byAddress = <T extends z.ZodType>(entry: T): z.ZodRecord<z.ZodString, T> => z.record(z.string(), entry)
+const signed = z.object({ actor: z.string(), at: z.string() })
+
+const outboxEntrySchema = z.object({
+  event: eventSchema,
+  /** The highest severity that its finding has had: whoever heard that it opened must hear that it resolved. */
+  reach: z.enum(SEVERITIES),
+  /** The destinations that have taken it. */
+  delivered: z.array(z.string()),
+  inHistory: z.literal(true).optional(),
+})
+export type OutboxEntry = z.infer<typeof outboxEntrySchema>
+
+/** Work that a person asked for through the API, saved before it is queued. */
+const requestSchema = signed.extend({
+  id: z.string(),
+  action: z.enum(['reconcile', 'rotate', 'revoke']),
+  address: z.string(),
+  reason: z.string().optional(),
+  /** The secret's generation when it was asked for. */
+  generation: z.number().optional(),
+})
+export type WorkRequest = z.infer<typeof requestSchema>
+
+const pauseSchema = signed.extend({ target: z.string().optional(), reason: z.string().optional() })
+export type Pause = z.infer<typeof pauseSchema>
+
+const silenceSchema = signed.extend({ address: z.string(), until: z.string(), reason: z.string() })
+export type Silence = z.infer<typeof silenceSchema>
+
+export const pageSchema = z.object({
+  /** Ids of the latest writes, by which a writer knows that its own landed although it was told `conflict`. */
+  writes: z.array(z.string()),
+  bindings: byAddress(bindingSchema),
+  intents: byAddress(intentSchema),
+  attempts: byAddress(attemptsSchema),
+  secrets: byAddress(secretRecordSchema),
+  /** Keyed by address and type. */
+  findings: z.record(z.string(), z.object({ finding: findingSchema, reach: z.enum(SEVERITIES) })),
+  outbox: z.array(outboxEntrySchema),
+  requests: z.array(requestSchema),
+  pauses: z.array(pauseSchema),
+  silences: z.array(silenceSchema),
+  /** The stack that took this project over. */
+  migratedTo: z.string().optional(),
+})
+export type Page = z.infer<typeof pageSchema>
+
+export function emptyPage(): Page {
+  const maps = { bindings: {}, intents: {}, attempts: {}, secrets: {}, findings: {} }
+  return { writes: [], ...maps, outbox: [], requests: [], pauses: [], silences: [] }
+}
+
+/** A copy whose sections may be changed. Their entries are shared, so they are replaced and never edited. */
+export function draftOf(page: Page): Page {
+  return {
+    ...page,
+    bindings: { ...page.bindings },
+    intents: { ...page.intents },
+    attempts: { ...page.attempts },
+    secrets: { ...page.secrets },
+    findings: { ...page.findings },
+    outbox: [...page.outbox],
+  }
+}

@@ -1,0 +1,14 @@
+import { millisecondsSince } from '../core/clock.ts'
+import { HOUR, MINUTE } from '../core/duration.ts'
+
+/** The first failure is tried again by the next run. Later ones wait 1, 2, 4… minutes, and at most an hour. */
+export function isBackingOff(failures: { count: number; at: string } | undefined, now: Date): boolean {
+  if (!failures || failures.count < 2) return false
+  return millisecondsSince(failures.at, now) < Math.min(HOUR, MINUTE * 2 ** (failures.count - 2))
+}
+
+/** Request ids and timestamps differ from one try to the next, and that is no news. */
+export function isSameFailure(first: string | undefined, second: string): boolean {
+  const gist = (message: string): string => message.replace(/[\w:.-]{8,}/g, (word) => (/\d/.test(word) ? '' : word))
+  return first !== undefined && gist(first) === gist(second)
+}

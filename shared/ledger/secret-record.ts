@@ -1,0 +1,79 @@
+import * as z from 'zod'
+import type { Address } from '../core/address.ts'
+import type { DeclaredSecret } from '../core/estate.ts'
+import type { Sent } from './binding.ts'
+
+const settings = z.record(z.string(), z.unknown())
+
+/** One version in the store. The ledger never holds the value itself. */
+const valueSchema = z.object({
+  id: z.string(),
+  /** `pending`: being issued. `active`: works, current or not. `doomed`: to be revoked at once. `ended`: done with. */
+  state: z.enum(['pending', 'active', 'doomed', 'ended']),
+  createdAt: z.string(),
+  expiresAt: z.string().optional(),
+  /** Absent from a value that someone else supplied. */
+  origin: z
+    .union([z.object({ issuer: z.string(), settings }), z.object({ kind: z.string(), target: z.string(), settings })])
+    .optional(),
+  handle: z.string().optional(),
+  /** The last generation in which it was current, and when that ended. */
+  generation: z.number().optional(),
+  supersededAt: z.string().optional(),
+  /** When every consumer was seen to have moved on. The overlap runs from here. */
+  releasedAt: z.string().optional(),
+  /** An issue call with no clear reply may still land, so its strays are looked for until then. */
+  searchUntil: z.string().optional(),
+  /** When a rollback made it current again. */
+  restoredAt: z.string().optional(),
+  leaked: z.literal(true).optional(),
+  /** Why it could not be revoked. */
+  trouble: z.string().optional(),
+})
+export type SecretValue = z.infer<typeof valueSchema>
+
+export const secretRecordSchema = z.object({
+  /** Stays the same when the secret is renamed, and differs when its name is used again. */
+  lineage: z.string(),
+  location: z.string(),
+  /** Rises with each new current value, and with each request to send the same one again. Zero before the first. */
+  generation: z.number(),
+  changedAt: z.string().optional(),
+  current: z.string().optional(),
+  previous: z.string().optional(),
+  /** The last generation that must be sent even to a field whose text it leaves as it was. */
+  resend: z.number().optional(),
+  /** A person made this generation, so a pause that was already on does not hold it back. */
+  urgent: z.literal(true).optional(),
+  /** The declaration's `version:` that has been acted on. */
+  declaredVersion: z.string().optional(),
+  values: z.array(valueSchema),
+  /** The version that a rollback has begun to promote. */
+  rollingBackTo: z.string().optional(),
+  /** Fingerprints of leaked values. */
+  barred: z.array(z.string()).optional(),
+  failures: z.object({ count: z.number(), at: z.string(), message: z.string() }).optional(),
+})
+export type SecretRecord = z.infer<typeof secretRecordSchema>
+
+export type SecretRecords = ReadonlyMap<Address, SecretRecord>
+
+/** Until a rename has been carried out, the record is still under the old name. */
+export function recordOf(records: SecretRecords, secret: DeclaredSecret | undefined): SecretRecord | undefined {
+  if (!secret) return undefined
+  return records.get(secret.address) ?? (secret.movedFrom ? records.get(secret.movedFrom) : undefined)
+}
+
+export function currentValue(record: SecretRecord | undefined): SecretValue | undefined {
+  return record?.values.find((value) => value.id === record.current)
+}
+
+/** False before the first value, and after a leak until the next. */
+export function isDeliverable(record: SecretRecord | undefined): record is SecretRecord {
+  return currentValue(record)?.state === 'active'
+}
+
+/** The generation of this secret that a field holds; zero if it holds something else. */
+export function generationHeld(sent: Sent | undefined, record: SecretRecord, key: string | undefined): number {
+  return sent?.lineage === record.lineage && sent.key === key ? sent.generation : 0
+}
