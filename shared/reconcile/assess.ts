@@ -1,0 +1,81 @@
+import type { Fields } from '../core/data.ts'
+import type { Resource, SecretField } from '../core/estate.ts'
+import type { Live } from '../core/kind.ts'
+import type { Difference } from '../core/trait.ts'
+import { compare } from '../drift/compare.ts'
+import { isIgnored } from '../drift/ignore.ts'
+import type { Binding } from '../ledger/binding.ts'
+import { generationHeld, isDeliverable, recordOf, type SecretRecord } from '../ledger/secret-record.ts'
+import { desiredSpec, picksOf } from './desired.ts'
+import type { Subject, Survey } from './survey.ts'
+
+/** How a resource stands against its declaration. */
+export interface Assessment {
+  desired: Fields
+  differences: Difference[]
+  ignored: Difference[]
+  /** Secret fields that hold an older generation than the current one. */
+  behind: SecretField[]
+  /** Secret fields that someone else may have written since we did. Each has a difference too. */
+  overwritten: SecretField[]
+  /** Secret fields whose secret has no value to send. */
+  valueless: SecretField[]
+}
+
+type Knowledge = Pick<Survey, 'estate' | 'bindings' | 'secrets'>
+
+export function assess(known: Knowledge, { resource, live }: Subject): Assessment {
+  const { kind, policy } = resource
+  const desired = desiredSpec(resource, known.bindings)
+  const valueless = resource.secrets.filter((field) => !isDeliverable(recordFor(known, field)))
+  if (!live) return { desired, differences: [], ignored: [], behind: [], overwritten: [], valueless }
+
+  const binding = known.bindings.get(resource.address)
+  const counts = ({ steps }: Pick<Difference, 'steps'>): boolean => !isIgnored(policy.ignore, kind.traits, steps)
+  const written = policy.mode !== 'observe'
+  const unsealed = written && binding?.seal !== undefined && binding.seal !== live.seal
+  const overwritten = resource.secrets.filter((field) => unsealed && binding?.sent?.[field.path] && counts(field))
+  const all = [
+    ...compare(kind.traits, desired, live.spec),
+    ...overwritten.map(({ path, steps }) => ({ path, steps, declared: 'as we sent it', live: 'possibly overwritten' })),
+    ...(written ? folderDifference(resource, binding, unsealed) : []),
+  ]
+  return {
+    desired,
+    differences: all.filter(counts),
+    ignored: all.filter((difference) => !counts(difference)),
+    behind: fieldsBehind(known, resource),
+    overwritten,
+    valueless,
+  }
+}
+
+/** Needs the ledger alone, so it can say what to deliver before any platform is read. */
+export function fieldsBehind(known: Knowledge, resource: Resource): SecretField[] {
+  if (resource.policy.mode === 'observe') return []
+  const sent = known.bindings.get(resource.address)?.sent
+  return resource.secrets.filter((field) => {
+    const record = recordFor(known, field)
+    return isDeliverable(record) && generationHeld(sent?.[field.path], record, field.key) < record.generation
+  })
+}
+
+export function recordFor(known: Knowledge, { address }: Pick<SecretField, 'address'>): SecretRecord | undefined {
+  return recordOf(known.secrets, known.estate.secrets.get(address))
+}
+
+/** Notes that a resource matches its declaration. This is the only way that a version comes to be pinned. */
+export function asMatching(binding: Binding, resource: Resource, live: Live): Binding {
+  const stillDeclared = Object.entries(binding.sent ?? {}).filter(([path]) =>
+    resource.secrets.some((field) => field.path === path),
+  )
+  const sent = stillDeclared.length > 0 ? Object.fromEntries(stillDeclared) : undefined
+  return { ...binding, applied: resource.hash, version: live.version, picks: picksOf(resource, live), sent }
+}
+
+function folderDifference({ folder }: Resource, binding: Binding | undefined, unsealed: boolean): Difference[] {
+  if (!folder || (folder.hash === binding?.folder && !unsealed)) return []
+  const describe = (hash: string): string => `contents ${hash.slice(0, 12)}`
+  const live = binding?.folder && !unsealed ? describe(binding.folder) : 'a version that someone else uploaded'
+  return [{ path: folder.path, steps: folder.steps, declared: describe(folder.hash), live }]
+}

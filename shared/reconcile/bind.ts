@@ -1,0 +1,91 @@
+import { type Address, addressOf, SECRET_KIND } from '../core/address.ts'
+import type { Resource } from '../core/estate.ts'
+import type { Live } from '../core/kind.ts'
+import type { Binding, Ownership } from '../ledger/binding.ts'
+import { currentValue, generationHeld, type SecretRecord } from '../ledger/secret-record.ts'
+import { recordFor } from './assess.ts'
+import { stampOf } from './marker.ts'
+import type { Subject, Survey } from './survey.ts'
+import { isFreshlyWritten } from './timing.ts'
+
+export function ownershipOf({ bundle, policy }: Resource): Ownership {
+  return { bundle, mode: policy.mode, prune: policy.prune || undefined, window: policy.window }
+}
+
+export function secretOwnedBy({ bundle, name }: Pick<Resource, 'bundle' | 'name'>): Address {
+  return addressOf(bundle, SECRET_KIND, name)
+}
+
+export function ownedRecord(survey: Survey, resource: Resource): SecretRecord | undefined {
+  return resource.kind.issuer && recordFor(survey, { address: secretOwnedBy(resource) })
+}
+
+/** The id that a declaration is tied to, and whether that makes the resource ours to write. */
+export function tieOf(survey: Survey, resource: Resource): { id: string; ours: boolean } | undefined {
+  const binding = survey.bindings.get(resource.address)
+  const minted = currentValue(ownedRecord(survey, resource))?.handle
+  if (minted) return { id: minted, ours: true }
+  if (resource.id && resource.id !== binding?.declaredId) return { id: resource.id, ours: true }
+  return binding && { id: binding.id, ours: !binding.matched && binding.bundle === resource.bundle }
+}
+
+/** Points a declaration's binding at `id`. What was known of another resource is dropped, bar the values it spent. */
+export function bind(
+  survey: Survey,
+  resource: Resource,
+  id: string,
+  state: Pick<Binding, 'matched' | 'gone'>,
+): Binding {
+  const previous = survey.bindings.get(resource.address)
+  const binding: Binding = {
+    ...(previous?.id === id ? previous : { spent: previous?.spent }),
+    ...ownershipOf(resource),
+    id,
+    declaredId: resource.id,
+    matched: state.matched,
+    gone: state.gone,
+    orphanedAt: undefined,
+    replaced: undefined,
+  }
+  survey.bindings.set(resource.address, binding)
+  return binding
+}
+
+/** Keeps a resource that another has replaced on the books, as an orphan, until it can be removed. */
+export function setAside(survey: Survey, address: Address, binding: Binding): Address {
+  const aside = `${address}~${binding.id}`
+  survey.bindings.set(aside, { ...binding, replaced: true, prune: binding.prune ?? true })
+  return aside
+}
+
+/** Takes in a read of a declaration's resource. */
+export function see(survey: Survey, subject: Subject, id: string, live: Live | undefined, ours: boolean): void {
+  const { resource } = subject
+  const active = live?.ended ? undefined : live
+  const binding = bind(survey, resource, id, { matched: ours ? undefined : true, gone: active ? undefined : true })
+  subject.live = active
+  subject.ended = active ? undefined : (live?.ended ?? 'deleted')
+  const older = live?.revision !== undefined && live.revision < (binding.revision ?? 0)
+  subject.lagging = older && isFreshlyWritten(binding, survey.startedAt) ? true : undefined
+  if (!active || subject.lagging) return
+  binding.createdAt = active.createdAt
+  if (active.marker && active.marker !== binding.marker)
+    Object.assign(binding, readMarker(survey, resource, binding, active))
+}
+
+/** A marker that we did not record tells of a write whose reply was lost, or that landed late. */
+function readMarker(survey: Survey, resource: Resource, binding: Binding, live: Live): Partial<Binding> {
+  const sent = { ...binding.sent }
+  const spent = new Set(binding.spent)
+  let { seal } = binding
+  for (const field of resource.secrets) {
+    const record = recordFor(survey, field)
+    const stamp = record && stampOf(live.marker ?? '', field.path, { lineage: record.lineage, key: field.key })
+    if (!record || !stamp || stamp.generation > record.generation) continue
+    if (stamp.generation > generationHeld(sent[field.path], record, field.key)) seal = live.seal
+    if (field.trait.secret === 'once' && stamp.fingerprint) spent.add(stamp.fingerprint)
+    sent[field.path] = stamp
+  }
+  const stamped = Object.keys(sent).length > 0
+  return { marker: live.marker, seal, sent: stamped ? sent : undefined, spent: spent.size > 0 ? [...spent] : undefined }
+}

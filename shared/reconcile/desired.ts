@@ -1,0 +1,62 @@
+import type { Address } from '../core/address.ts'
+import { digest, type Fields, isEmpty, isFields, mapValues } from '../core/data.ts'
+import type { Resource } from '../core/estate.ts'
+import { type Field, fieldsWith, valueAt, withValue } from '../core/field-path.ts'
+import type { Live } from '../core/kind.ts'
+import type { Binding } from '../ledger/binding.ts'
+
+/** A declaration as its platform should have it: refs as pinned ids, remembered picks filled in, and no secrets. */
+export function desiredSpec(resource: Resource, bindings: ReadonlyMap<Address, Binding>): Fields {
+  const { traits } = resource.kind
+  const picks = bindings.get(resource.address)?.picks
+  let spec = withIds(resource, bindings)
+  for (const { steps } of resource.secrets) spec = withValue(traits, spec, steps, undefined)
+  for (const field of picks ? leftToThePlatform(resource) : []) {
+    const pick = picks?.[field.path]
+    if (pick?.parent === parentDigest(resource, field)) spec = withValue(traits, spec, field.steps, pick.value)
+  }
+  return spec
+}
+
+/** What to hold a live resource to from now on, given that it matches its declaration. */
+export function picksOf(resource: Resource, live: Live): Binding['picks'] {
+  const picks = leftToThePlatform(resource).flatMap((field) => {
+    const value = valueAt(resource.kind.traits, live.spec, field.steps)
+    return isEmpty(value) ? [] : [[field.path, { parent: parentDigest(resource, field), value }] as const]
+  })
+  return picks.length > 0 ? Object.fromEntries(picks) : undefined
+}
+
+function leftToThePlatform({ kind, spec }: Resource): Field[] {
+  return fieldsWith(kind.traits, spec, (trait) => trait.platformPicks === 'remembered').filter(({ value }) =>
+    isEmpty(value),
+  )
+}
+
+function parentDigest({ kind, spec }: Resource, { steps }: Field): string {
+  return digest(valueAt(kind.traits, spec, steps.slice(0, -1)))
+}
+
+/** Replaces by identity rather than by path, since a list may be keyed by the very ids that are being filled in. */
+function withIds({ kind, spec, refs }: Resource, bindings: ReadonlyMap<Address, Binding>): Fields {
+  if (!refs.some((ref) => ref.address)) return spec
+  const links = new Map<unknown, { id: string; pin: Fields }>()
+  for (const { value, trait } of fieldsWith(kind.traits, spec, (trait) => trait.ref)) {
+    if (!isFields(value) || typeof value.ref !== 'string') continue
+    const { id = `(the id of ${value.ref})`, version } = bindings.get(value.ref) ?? {}
+    links.set(value, { id, pin: trait.pins ? { [trait.pins]: version } : {} })
+  }
+
+  const fill = (value: unknown): unknown => {
+    if (Array.isArray(value)) return value.map(fill)
+    return isFields(value) ? (links.get(value)?.id ?? fillFields(value)) : value
+  }
+  const fillFields = (fields: Fields): Fields => {
+    const filled = mapValues(fields, fill)
+    for (const value of Object.values(fields)) {
+      for (const [name, version] of Object.entries(links.get(value)?.pin ?? {})) filled[name] ??= version
+    }
+    return filled
+  }
+  return fillFields(spec)
+}

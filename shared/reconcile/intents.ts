@@ -1,0 +1,63 @@
+import { randomUUID } from 'node:crypto'
+import { parseAddress } from '../core/address.ts'
+import { millisecondsSince } from '../core/clock.ts'
+import { canonicalJson, type Fields, groupBy } from '../core/data.ts'
+import { HOUR, MINUTE } from '../core/duration.ts'
+import type { Resource } from '../core/estate.ts'
+import type { Kind, Live } from '../core/kind.ts'
+import type { CreateIntent } from '../ledger/binding.ts'
+import { ownershipOf, setAside } from './bind.ts'
+import type { Inventory } from './inventory.ts'
+import { nonceOf } from './marker.ts'
+import type { Survey } from './survey.ts'
+import { SETTLE } from './timing.ts'
+
+const CLOCK_SKEW = MINUTE
+/** How long a create with no clear reply is looked for. */
+const SEARCH = HOUR
+
+/** A second try keeps the first one's nonce, so that whichever lands is found. */
+export function intentFor(survey: Survey, resource: Resource, now: Date): CreateIntent {
+  const { kind, spec, folder } = resource
+  const { nonce = randomUUID(), at = now.toISOString() } = survey.intents.get(resource.address) ?? {}
+  const identity = kind.recognisedBy === 'marker' ? undefined : placeOf(kind, spec)
+  return { ...ownershipOf(resource), nonce, at, identity, folder: folder?.hash }
+}
+
+/** Turns each intent whose resource is there into a binding. Needs a full inventory. */
+export function recoverIntents(survey: Survey, inventory: Inventory, now: Date): void {
+  const bound = new Set([...survey.bindings.values()].map(({ id }) => id))
+  for (const kind of survey.target.platform.kinds) {
+    const intents = [...survey.intents].filter(([address]) => parseAddress(address).kind === kind.name)
+    if (intents.length === 0) continue
+    const unbound = inventory.active(kind).filter(({ id }) => !bound.has(id) || kind.recognisedBy === 'identity')
+    const bySign = groupBy(unbound, (live) =>
+      kind.recognisedBy === 'marker' ? nonceOf(live.marker) : placeOf(kind, live.spec),
+    )
+
+    for (const [address, intent] of intents) {
+      const { nonce, at, identity, refused, unclearSince = now.toISOString(), ...known } = intent
+      const live = bySign.get(identity ?? nonce)?.find((candidate) => couldBeFrom(kind, candidate, at))
+      const abandoned = millisecondsSince(unclearSince, now) > (refused ? SETTLE : SEARCH)
+      if (live || abandoned) survey.intents.delete(address)
+      else survey.intents.set(address, { ...intent, unclearSince })
+      if (!live) continue
+
+      survey.recovered.add(address)
+      const replaced = survey.bindings.get(address)
+      if (replaced && replaced.id !== live.id && !replaced.matched) setAside(survey, address, replaced)
+      const declaredId = survey.estate.resources.get(address)?.id
+      survey.bindings.set(address, { ...known, id: live.id, declaredId, seal: live.seal, spent: replaced?.spent })
+    }
+  }
+}
+
+/** Its identity, together with the document that holds it, if any does. */
+export function placeOf(kind: Kind, spec: Fields): string {
+  return canonicalJson([kind.identity(spec), kind.batch?.key(spec)])
+}
+
+function couldBeFrom(kind: Kind, { createdAt }: Live, intendedAt: string): boolean {
+  if (kind.recognisedBy !== 'creation time') return true
+  return createdAt !== undefined && Date.parse(createdAt) >= Date.parse(intendedAt) - CLOCK_SKEW
+}

@@ -1,0 +1,151 @@
+import { parseAddress } from '../core/address.ts'
+import { millisecondsSince } from '../core/clock.ts'
+import { type Fields, groupBy } from '../core/data.ts'
+import { MINUTE } from '../core/duration.ts'
+import { fieldsWith } from '../core/field-path.ts'
+import type { Kind, RemovalVerb } from '../core/kind.ts'
+import { isOpen } from '../core/policy.ts'
+import { plural, someOf } from '../core/text.ts'
+import { isBackingOff } from '../ledger/retry.ts'
+import { Tries } from './attempts.ts'
+import { secretOwnedBy } from './bind.ts'
+import type { Situation } from './decide.ts'
+import { claimants } from './leftovers.ts'
+import { isApproved, type Step, type Verdict } from './mandate.ts'
+import { keyOf } from './match.ts'
+import { type Orphan, type Survey, unmanagedAddress } from './survey.ts'
+
+/** Time to notice a bad push and take it back. */
+const GRACE = 15 * MINUTE
+const MAX_SHARE = 1 / 5
+
+export interface Pruning {
+  /** Nothing in a wave is used by anything but an earlier wave, or a write to the same document. */
+  waves: Step[][]
+  held: Map<string, Verdict>
+}
+
+interface User {
+  address: string
+  kind: Kind
+  spec: Fields
+}
+
+/** Decides which orphans go, and in what order. `specs` stands in for the live spec of what is about to be written. */
+export function decidePruning(situation: Omit<Situation, 'isReady'>, specs?: ReadonlyMap<string, Fields>): Pruning {
+  const { survey, mandate, now } = situation
+  const held = new Map<string, Verdict>()
+  const wanted = [...survey.orphans.values()].flatMap((orphan) => {
+    const verb = verbFor(situation, orphan)
+    return verb ? [{ orphan, step: stepFor(orphan, verb) }] : []
+  })
+  if (wanted.length === 0) return { waves: [], held }
+
+  const dropped = wanted.filter(({ orphan }) => !orphan.binding.replaced).length
+  const tooMany = !mandate.attended && dropped > MAX_SHARE * survey.bindings.size
+  const claimantOf = claimants([...survey.subjects.values()].map(({ resource }) => resource))
+  let remaining = wanted.filter(({ orphan, step }) => {
+    const claimant = orphan.binding.replaced ? undefined : claimantOf(orphan)
+    const blocked =
+      (tooMany && !orphan.binding.replaced ? tooManyMessage(survey, dropped) : undefined) ??
+      (claimant && `${claimant.address} now declares what it holds. Run \`driftwarden forget ${orphan.address}\`.`) ??
+      secretInUse(survey, orphan)
+    if (blocked) held.set(orphan.address, { blocked })
+    return !blocked && (isApproved(mandate, step) || (orphan.binding.replaced && step.action !== 'delete'))
+  })
+
+  const usersOf = indexUsers(survey, specs)
+  const going = new Set<string>()
+  const stayingUsers = (orphan: Orphan): string[] => usersOf(orphan).filter((address) => !going.has(address))
+  const waves: Step[][] = []
+  for (;;) {
+    const free = remaining.filter(({ orphan }) => stayingUsers(orphan).length === 0)
+    if (free.length === 0) break
+    for (const { orphan } of free) going.add(orphan.address)
+    remaining = remaining.filter(({ orphan }) => !going.has(orphan.address))
+    waves.push(free.map(({ step }) => step))
+  }
+  for (const { orphan } of remaining) {
+    const users = someOf(stayingUsers(orphan).sort())
+    held.set(orphan.address, { blocked: `Removing it would take down ${users}. Remove or change what uses it first.` })
+  }
+
+  // One that must wait holds back every later wave, since they may depend on its going.
+  const isDue = ({ address }: Step): boolean => mandate.attended || isTime(situation, survey.orphans.get(address), now)
+  const firstLate = waves.findIndex((wave) => !wave.every(isDue))
+  return { waves: (firstLate < 0 ? waves : waves.slice(0, firstLate + 1)).map((wave) => wave.filter(isDue)), held }
+}
+
+function verbFor({ survey, mandate }: Omit<Situation, 'isReady'>, orphan: Orphan): RemovalVerb | undefined {
+  const { kind, binding, address } = orphan
+  const { config, broken, configProblems } = survey.estate
+  const limit = config.bundles.get(binding.bundle)?.limits.prune
+  if (!mandate.covers({ address, bundle: binding.bundle }) || broken.has(binding.bundle) || configProblems.length > 0)
+    return undefined
+  if (!mandate.attended && (binding.mode !== 'auto' || !config.bundles.has(binding.bundle))) return undefined
+  if (limit === false || !(binding.prune || mandate.prune)) return undefined
+
+  const mayDelete = limit !== true
+  if (binding.prune === 'delete' && mayDelete && kind.removals.includes('delete')) return 'delete'
+  const [gentlest] = kind.removals
+  return gentlest !== 'delete' || (mandate.prune && mayDelete) ? gentlest : undefined
+}
+
+function isTime({ survey, mandate }: Omit<Situation, 'isReady'>, orphan: Orphan | undefined, now: Date): boolean {
+  if (!orphan || mandate.pause || isBackingOff(Tries.toRemove(survey, orphan.address).failures, now)) return false
+  const { replaced, orphanedAt = now.toISOString(), window } = orphan.binding
+  return (replaced || millisecondsSince(orphanedAt, now) >= GRACE) && isOpen(window, now)
+}
+
+function stepFor({ address, binding }: Orphan, action: RemovalVerb): Step {
+  return { address, bundle: binding.bundle, action, id: binding.id, differences: [], secrets: [] }
+}
+
+function tooManyMessage({ target }: Survey, count: number): string {
+  const share = `Pruning would take ${plural(count, 'resource')}, over a fifth of ${target.name}`
+  return `${share}, so it has stopped. If that is meant, run \`driftwarden apply ${target.name} --prune\`.`
+}
+
+function secretInUse({ estate, secrets }: Survey, { kind, address, binding }: Orphan): string | undefined {
+  if (!kind.issuer) return undefined
+  const secret = secretOwnedBy({ bundle: binding.bundle, name: parseAddress(address).name })
+  const location = secrets.get(secret)?.location
+  const named = [...estate.secrets.values(), ...estate.config.secrets].some((other) => other.location === location)
+  return named ? `Its value is still in use as the secret ${secret}. Stop using that first.` : undefined
+}
+
+/** Finds the live things that ref or mention an orphan: the platform would archive them with it, or they would break. */
+function indexUsers(survey: Survey, specs: ReadonlyMap<string, Fields> | undefined): (orphan: Orphan) => string[] {
+  const users: User[] = [
+    ...[...survey.subjects].flatMap(([address, { resource, live }]) => {
+      const spec = specs?.get(address) ?? live?.spec
+      return spec ? [{ address, kind: resource.kind, spec }] : []
+    }),
+    ...[...survey.orphans.values()].map(({ address, kind, live }) => ({ address, kind, spec: live.spec })),
+    ...survey.unmanaged.map((found) => ({
+      address: unmanagedAddress(survey, found),
+      kind: found.kind,
+      spec: found.live.spec,
+    })),
+  ]
+  const uses = users.flatMap((user) => {
+    const ids = fieldsWith(user.kind.traits, user.spec, ({ ref }) => ref).map(({ trait, value }) =>
+      keyOf(trait.ref ?? '', String(value)),
+    )
+    return [...ids, ...(user.kind.mentions?.(user.spec) ?? [])].map((used) => ({ used, user }))
+  })
+  const byUsed = groupBy(uses, ({ used }) => used)
+
+  return ({ address, kind, live }) => {
+    const names = (kind.claims?.(live.spec) ?? []).filter(({ shared }) => !shared).map(({ name }) => name)
+    const found = [keyOf(kind.name, live.id), ...names]
+      .flatMap((used) => byUsed.get(used) ?? [])
+      .map(({ user }) => user)
+    const leavesWithIt = (user: User): boolean =>
+      user.address === address ||
+      (survey.orphans.has(user.address) &&
+        kind.batch !== undefined &&
+        user.kind.batch?.key(user.spec) === kind.batch.key(live.spec))
+    return [...new Set(found.filter((user) => !leavesWithIt(user)).map((user) => user.address))]
+  }
+}

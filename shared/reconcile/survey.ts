@@ -1,0 +1,66 @@
+import { type Address, addressOf } from '../core/address.ts'
+import type { Estate, Resource, Target } from '../core/estate.ts'
+import type { Kind, Live, Note, Reader } from '../core/kind.ts'
+import type { Attempts, Binding, CreateIntent } from '../ledger/binding.ts'
+import type { SecretRecords } from '../ledger/secret-record.ts'
+
+export interface Found {
+  kind: Kind
+  live: Live
+}
+
+/** A declaration, with what was found for it. */
+export interface Subject {
+  resource: Resource
+  /** Absent if there is none, or it has ended. */
+  live?: Live
+  /** Set if it did exist. */
+  ended?: NonNullable<Live['ended']> | 'deleted'
+  /** The read is older than our last write, so nothing follows from it. */
+  lagging?: true
+  /** Which live resource is meant cannot be told, or it is not this bundle's to name. */
+  unresolved?: true
+  notes: Note[]
+}
+
+export interface Orphan extends Found {
+  address: Address
+  binding: Binding
+}
+
+/** A working copy of a target's page. Its lease keeps other writers off these sections until they are saved. */
+export interface Books {
+  bindings: Map<Address, Binding>
+  intents: Map<Address, CreateIntent>
+  attempts: Map<Address, Attempts>
+}
+
+/** One look at a target, matched with what is declared and what the ledger knows. Writes keep it up to date. */
+export interface Survey extends Books {
+  estate: Estate
+  target: Target
+  reader: Reader<unknown>
+  startedAt: Date
+  secrets: SecretRecords
+  /** In dependency order. Unless `reader.full`, only those that were asked for. */
+  subjects: Map<Address, Subject>
+  orphans: Map<Address, Orphan>
+  unmanaged: Found[]
+  /** Addresses whose create had no clear reply, and turned out to have landed. */
+  recovered: Set<Address>
+  /** When each open `blocked` finding was first seen. */
+  blockedSince: ReadonlyMap<Address, string>
+  /** Addresses that were read although no subject or orphan has them now. */
+  cleared: Set<Address>
+}
+
+/** The narrow look that a webhook or a few known findings need. */
+export interface Focus {
+  addresses?: readonly Address[]
+  live?: { kind: string; id: string }
+}
+
+/** Names need not be unique, so what nobody declared goes by its id. */
+export function unmanagedAddress({ target }: Pick<Survey, 'target'>, { kind, live }: Found): Address {
+  return addressOf(target.name, kind.name, live.id)
+}
