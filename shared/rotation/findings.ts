@@ -1,0 +1,104 @@
+import { parseAddress } from '../core/address.ts'
+import { millisecondsSince } from '../core/clock.ts'
+import { DAY, HOUR } from '../core/duration.ts'
+import type { DeclaredSecret } from '../core/estate.ts'
+import type { FindingType, Observation, Severity } from '../core/finding.ts'
+import { isOpen, nextOpening } from '../core/policy.ts'
+import { someOf } from '../core/text.ts'
+import { currentValue, type SecretRecord } from '../ledger/secret-record.ts'
+import type { SecretName } from './custody.ts'
+import { type Consumer, holdersOf, supersededValues } from './retire.ts'
+import { nextRotation, REASONS, whyDue } from './schedule.ts'
+
+/** How long a rotation may stay due, once its window has opened, before that is worth an alert. */
+const OVERDUE = 6 * HOUR
+/** How long consumers may keep an old value from being revoked. */
+const STUCK = DAY
+
+export interface Standing extends SecretName {
+  /** Absent once it is no longer declared or named. */
+  secret?: DeclaredSecret
+  record?: SecretRecord
+  consumers: readonly Consumer[]
+  /** Why its issuer cannot work with nobody there, if that is so. */
+  needsPerson?: string
+}
+
+type Statement = [FindingType, Severity, string]
+
+export function secretFindings(standing: Standing, now: Date): Observation[] {
+  const { secret, record, bundle } = standing
+  const statements = [
+    ...(secret ? aboutCurrent(standing, secret, now) : []),
+    ...(record ? aboutOld(standing, record, now) : []),
+  ]
+  const address = secret?.owner ?? standing.address
+  return statements.map(([type, severity, message]) => ({ address, bundle, type, severity, message, changes: [] }))
+}
+
+function* aboutCurrent({ record, needsPerson }: Standing, secret: DeclaredSecret, now: Date): Iterable<Statement> {
+  const { name, origin, policy } = secret
+  const current = currentValue(record)
+  const reason = whyDue(secret, record, now)
+  const set = `\`driftwarden secret set ${name}\``
+  const rotate = `\`driftwarden rotate ${name}\``
+  const summons = needsPerson && `${needsPerson}, and run \`driftwarden rotate --due\`.`
+  if (record?.failures && origin) {
+    yield ['unhealthy', 'high', `Its rotation fails: ${record.failures.message} To try again now, run ${rotate}.`]
+  }
+  if (current && current.state !== 'active') {
+    const advice = !origin ? `Revoke it where it was issued, then run ${set}.` : (summons ?? `Run ${rotate}.`)
+    yield ['blocked', 'critical', `Its value was revoked as leaked, and nothing has replaced it. ${advice}`]
+  } else if (reason && needsPerson) {
+    yield ['blocked', 'high', `It is due for rotation, because ${REASONS[reason]}. ${summons}`]
+  } else if (!current && !secret.implicit && !secret.owner) {
+    yield ['missing', 'low', `It has no value. Run ${origin ? rotate : set}.`]
+  }
+
+  const next = nextRotation(secret, record)
+  if (!next || next.at > now || needsPerson) return
+  if (!origin || policy.mode === 'observe') {
+    yield ['expiring', 'low', `It has been due for replacing since ${next.at.toISOString()}. Run ${set}.`]
+  } else if (isOverdue(secret, next.at, current?.expiresAt, now)) {
+    yield ['expiring', 'high', `Its rotation was due at ${next.at.toISOString()}, and has not happened. Run ${rotate}.`]
+  }
+}
+
+function isOverdue(
+  { policy: { window } }: DeclaredSecret,
+  dueAt: Date,
+  expiresAt: string | undefined,
+  now: Date,
+): boolean {
+  const couldStart = window && !isOpen(window, dueAt) ? (nextOpening(window, dueAt) ?? dueAt) : dueAt
+  const halfwayToExpiry = expiresAt ? (dueAt.getTime() + Date.parse(expiresAt)) / 2 : Number.POSITIVE_INFINITY
+  return (
+    now.getTime() >
+    Math.min(
+      couldStart.getTime() + OVERDUE,
+      Math.max(halfwayToExpiry, expiresAt && couldStart < new Date(expiresAt) ? couldStart.getTime() : 0),
+    )
+  )
+}
+
+function* aboutOld({ address, consumers }: Standing, record: SecretRecord, now: Date): Iterable<Statement> {
+  const unrevoked = record.values.find(({ state, trouble }) => state === 'doomed' && trouble)
+  if (unrevoked) {
+    const message = `A value that should be dead could not be revoked, and each run tries again: ${unrevoked.trouble}`
+    yield ['unhealthy', unrevoked.leaked ? 'critical' : 'high', message]
+  }
+  const stuck = supersededValues(record).filter(
+    ({ supersededAt }) => supersededAt && millisecondsSince(supersededAt, now) > STUCK,
+  )
+  const holders = [
+    ...new Set(stuck.flatMap((value) => holdersOf(value, consumers)).map((holder) => holder.address)),
+  ].sort()
+  if (holders.length > 0) {
+    const { name } = parseAddress(address)
+    yield [
+      'unhealthy',
+      'high',
+      `An old value of ${name} cannot be revoked while ${someOf(holders)} may hold it. Run \`driftwarden apply\`.`,
+    ]
+  }
+}

@@ -1,0 +1,26 @@
+import type { Run } from '../core/run.ts'
+import type { Secret } from '../core/secret.ts'
+import { fingerprinter } from '../ledger/fingerprint.ts'
+import type { SecretRecord, SecretValue } from '../ledger/secret-record.ts'
+import type { Custody } from './custody.ts'
+import { revokeDoomed } from './retire.ts'
+
+/** Revokes and bars the current value, and each older one of ours that still works, since any may be the one that leaked. */
+export async function revokeLeaked(custody: Custody, reason: string): Promise<void> {
+  await custody.save(
+    (record) => {
+      const isSuspect = ({ id, state, origin }: SecretValue): boolean =>
+        state === 'active' && (id === record.current || origin !== undefined)
+      const values = record.values.map(
+        (value): SecretValue => (isSuspect(value) ? { ...value, state: 'doomed', leaked: true } : value),
+      )
+      return { ...record, values, rollingBackTo: undefined }
+    },
+    (journal) => journal.audit('revoke', custody.address, reason),
+  )
+  await revokeDoomed(custody)
+}
+
+export async function isBarred(run: Run, record: SecretRecord | undefined, value: Secret): Promise<boolean> {
+  return record?.barred?.includes(await fingerprinter(run.secrets)(value)) ?? false
+}

@@ -1,0 +1,111 @@
+import type { Address } from '../core/address.ts'
+import { millisecondsSince } from '../core/clock.ts'
+import { toMilliseconds } from '../core/duration.ts'
+import type { Secret } from '../core/secret.ts'
+import { fingerprinter } from '../ledger/fingerprint.ts'
+import { LeaseLost } from '../ledger/lease.ts'
+import { isSameFailure } from '../ledger/retry.ts'
+import type { SecretRecord, SecretValue } from '../ledger/secret-record.ts'
+import type { Custody } from './custody.ts'
+import { amend, end, hasExpired, tidy } from './transitions.ts'
+
+export const DEFAULT_OVERLAP = '1h'
+
+/** A write-only field that a secret feeds. */
+export interface Consumer {
+  address: Address
+  path: string
+  /** The generation that it is known to hold. A write in flight can only have given it a later one. */
+  generation: number
+}
+
+export function holdersOf(value: SecretValue, consumers: readonly Consumer[]): Consumer[] {
+  return consumers.filter(({ generation }) => generation <= (value.generation ?? 0))
+}
+
+/** Values of ours that still work, and that another has replaced. */
+export function supersededValues({ values, current, rollingBackTo }: SecretRecord): SecretValue[] {
+  return values.filter(
+    ({ id, state, origin }) => state === 'active' && origin && id !== current && id !== rollingBackTo,
+  )
+}
+
+/** Starts the overlap of each old value that nobody holds, and stops it again for one that somebody turns out to hold. */
+export function noteReleases(record: SecretRecord, consumers: readonly Consumer[], now: Date): SecretRecord {
+  return supersededValues(record).reduce((noted, value) => {
+    if (hasExpired(value, now)) return end(noted, value.id)
+    const releasedAt = holdersOf(value, consumers).length === 0 ? (value.releasedAt ?? now.toISOString()) : undefined
+    return amend(noted, value.id, { releasedAt })
+  }, record)
+}
+
+export function pastOverlap(record: SecretRecord, overlap: string | undefined, now: Date): SecretValue[] {
+  const length = toMilliseconds(overlap ?? DEFAULT_OVERLAP)
+  return supersededValues(record).filter(({ releasedAt }) => releasedAt && millisecondsSince(releasedAt, now) >= length)
+}
+
+/** Revokes the old values whose overlap is over. One that cannot be revoked stays, so that a rollback can use it. */
+export async function retire(custody: Custody, overlap: string | undefined): Promise<void> {
+  const { run, address } = custody
+  for (const { id, origin } of pastOverlap(custody.record, overlap, run.clock.now())) {
+    const revocable = origin && (await run.issuerFor(origin, address).catch(() => undefined))
+    const change = revocable && !revocable.revoke ? { origin: undefined } : ({ state: 'doomed' } as const)
+    await custody.save((record) => (record.current === id ? record : tidy(amend(record, id, change))))
+  }
+}
+
+/** A value that cannot be revoked now stays doomed, with the reason, and is tried again by each later run. */
+export async function revokeDoomed(custody: Custody, inHand?: ReadonlyMap<string, Secret>): Promise<void> {
+  const { run, record } = custody
+  const doomed = record.values.filter(({ state }) => state === 'doomed')
+  // The current one goes last: it may be the very token that the others are revoked with.
+  for (const value of doomed.toSorted((a, b) => Number(a.id === record.current) - Number(b.id === record.current))) {
+    try {
+      const finished = await revoke(custody, value, inHand?.get(value.id))
+      const fingerprint = value.leaked && (await fingerprintOf(custody, value))
+      await custody.save((stored) => ({
+        ...(finished ? end(stored, value.id) : amend(stored, value.id, { trouble: undefined })),
+        barred: fingerprint ? [...(stored.barred ?? []), fingerprint] : stored.barred,
+      }))
+    } catch (error) {
+      if (error instanceof LeaseLost) throw error
+      const trouble = run.redactor.explain(error)
+      if (!isSameFailure(value.trouble, trouble)) await custody.save((stored) => amend(stored, value.id, { trouble }))
+    }
+  }
+}
+
+/** Resolves to false while a stray may still turn up. */
+async function revoke(custody: Custody, doomed: SecretValue, inHand: Secret | undefined): Promise<boolean> {
+  const { run, address, lease, record } = custody
+  const { id, handle, origin, createdAt, searchUntil } = doomed
+  if (!origin || hasExpired(doomed, run.clock.now())) return true
+  const issuer = await run.issuerFor(origin, address, lease)
+  // A handle is enough, so a store that is down need not stand in the way.
+  const value = inHand ?? (handle ? undefined : await run.secrets.read(record.location, id))
+  if (await isStillInUse(custody, handle, value)) return true
+
+  const strays = handle ? [] : ((await issuer.strays?.({ id, at: new Date(createdAt) })) ?? [])
+  for (const found of strays.length > 0 ? strays : [handle]) {
+    await lease.keep()
+    await issuer.revoke?.({ id, handle: found, value })
+  }
+  return !issuer.strays || strays.length > 0 || !searchUntil || Date.parse(searchUntil) <= run.clock.now().getTime()
+}
+
+/** Some issuers answer a second request with the same token. */
+async function isStillInUse(
+  { run, record }: Custody,
+  handle: string | undefined,
+  value: Secret | undefined,
+): Promise<boolean> {
+  const working = record.values.filter(({ state }) => state === 'active' || state === 'pending')
+  if (handle) return working.some((other) => other.handle === handle)
+  const others = value ? await Promise.all(working.map(({ id }) => run.secrets.read(record.location, id))) : []
+  return others.some((other) => other?.reveal() === value?.reveal())
+}
+
+async function fingerprintOf({ run, record }: Custody, { id }: SecretValue): Promise<string | undefined> {
+  const value = await run.secrets.read(record.location, id)
+  return value && fingerprinter(run.secrets)(value)
+}
