@@ -1,0 +1,53 @@
+import { addressOf, parseAddress, SECRET_KIND } from '../core/address.ts'
+import { UserError } from '../core/errors.ts'
+import type { Estate, Target } from '../core/estate.ts'
+import { DEFAULT_TIMEOUT_MS } from '../core/http.ts'
+import { Secret } from '../core/secret.ts'
+import type { Lease } from '../ledger/lease.ts'
+import type { RotationRun } from '../rotation/custody.ts'
+import { credential, fromEnvironment, storedSecret } from './credentials.ts'
+import { type Engine, targetNamed } from './engine.ts'
+
+/** A client for a target's platform. Given a lease, it sends no write that could outlast it. */
+export function connect(engine: Engine, target: Target, lease?: Lease): Promise<unknown> {
+  const { platform, settings } = target
+  const { sessionVariable } = platform
+  return platform.connect(settings, {
+    fetch: engine.transport(target, lease && (() => lease.keep())),
+    clock: engine.clock,
+    credential: (reference) => credential(engine, 'targets', reference),
+    protect: (value) => engine.redactor.remember(new Secret(value)),
+    session: engine.signedIn && sessionVariable ? fromEnvironment(engine, sessionVariable) : undefined,
+  })
+}
+
+/** The engine, able to reach the issuers of an estate's secrets. */
+export function withIssuers(engine: Engine, estate: Estate): RotationRun {
+  const { catalog, fetch, clock } = engine
+  const minting = [...estate.config.targets.values()].filter(({ platform }) =>
+    platform.kinds.some((kind) => kind.issuer),
+  )
+  return {
+    ...engine,
+    requestMs: Math.max(DEFAULT_TIMEOUT_MS, ...minting.map(({ timeoutMs }) => timeoutMs)),
+    async issuerFor(origin, address, lease) {
+      const bundle = parseAddress(address).scope
+      const locationOf = (name: string): string =>
+        estate.secrets.get(addressOf(bundle, SECRET_KIND, name))?.location ?? `bundles/${bundle}/${name}`
+      const issuer =
+        'kind' in origin
+          ? catalog.kinds
+              .get(origin.kind)
+              ?.issuer?.(await connect(engine, targetNamed(estate.config, origin.target), lease), origin.settings)
+          : catalog.issuers.get(origin.issuer)?.open(origin.settings, {
+              fetch,
+              clock,
+              address,
+              secret: (reference) => storedSecret(engine, locationOf(reference.secret), reference),
+            })
+      if (!issuer)
+        throw new UserError(`a value of ${address} came from an issuer that this Driftwarden lacks: upgrade it`)
+      return issuer
+    },
+  }
+}

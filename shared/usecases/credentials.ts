@@ -1,0 +1,28 @@
+import { UserError } from '../core/errors.ts'
+import type { CredentialRef, SecretRef } from '../core/placeholder.ts'
+import { Secret } from '../core/secret.ts'
+import { pickKey } from '../core/secret-json.ts'
+import type { Engine } from './engine.ts'
+
+/** The value of a credential that `driftwarden.yaml` names. */
+export async function credential(
+  engine: Engine,
+  area: 'targets' | 'alerts' | 'http',
+  reference: CredentialRef,
+): Promise<Secret> {
+  if ('secret' in reference) return storedSecret(engine, `config/${area}/${reference.secret}`, reference)
+  const value = fromEnvironment(engine, reference.env)
+  if (!value) throw new UserError(`the environment variable ${reference.env} is not set: export it, and try again`)
+  return value
+}
+
+export async function storedSecret({ secrets }: Engine, location: string, reference: SecretRef): Promise<Secret> {
+  const value = await secrets.read(location)
+  if (value) return pickKey(value, reference)
+  throw new UserError(`the secret ${reference.secret} has no value: run \`driftwarden secret set ${reference.secret}\``)
+}
+
+export function fromEnvironment({ env, redactor }: Engine, variable: string): Secret | undefined {
+  const text = Object.hasOwn(env, variable) ? env[variable]?.trim() : undefined
+  return text ? redactor.remember(new Secret(text)) : undefined
+}

@@ -1,0 +1,46 @@
+import type { Estate } from '../core/estate.ts'
+import type { Observation } from '../core/finding.ts'
+import { all } from '../core/parallel.ts'
+import type { StepOutcome } from '../reconcile/bookkeeper.ts'
+import type { Consumer } from '../rotation/retire.ts'
+import { readConsumers } from './consumers.ts'
+import { type Engine, readSecretRecords } from './engine.ts'
+import { reconcileUnattended } from './reconcile.ts'
+import { noticeSecrets, retireSecrets, reviewSecrets } from './tend-secrets.ts'
+
+export interface Delivery {
+  outcomes: StepOutcome[]
+  /** Targets that could not be read. */
+  failures: Observation[]
+  /** Consumers that still hold an older value, and why, where that is known. */
+  behind: (Consumer & { reason?: string })[]
+}
+
+/** Sends the new values of these secrets to their consumers now, rather than by way of the queue. */
+export async function deliver(engine: Engine, estate: Estate, addresses: readonly string[]): Promise<Delivery> {
+  const locations = new Set(addresses.map((address) => estate.secrets.get(address)?.location))
+  const sharing = [...estate.secrets.values()].filter(({ location }) => locations.has(location))
+  const scope = { bundles: [...new Set(sharing.map(({ bundle }) => bundle))] }
+  if (sharing.length > addresses.length)
+    await noticeSecrets(engine, estate, { ...scope, suspects: ({ location }) => locations.has(location) })
+
+  const targets = [...estate.config.targets.values()]
+  const results = (
+    await all(targets.map((target) => reconcileUnattended(engine, estate, target, 'deliveries')))
+  ).flatMap((result) => result ?? [])
+  await retireSecrets(engine, estate, scope)
+  await reviewSecrets(engine, estate, scope)
+
+  const records = await readSecretRecords(engine, estate)
+  const consumersOf = await readConsumers(engine, estate, records)
+  const held = new Map(results.flatMap((result) => [...result.held]))
+  const behind = addresses.flatMap((address) => {
+    const record = records.get(address)
+    return consumersOf(record).filter(({ generation }) => generation < (record?.generation ?? 0))
+  })
+  return {
+    outcomes: results.flatMap(({ outcomes }) => outcomes),
+    failures: results.flatMap(({ failure }) => failure ?? []),
+    behind: behind.map((consumer) => ({ ...consumer, reason: held.get(consumer.address)?.blocked })),
+  }
+}

@@ -1,0 +1,63 @@
+import type { Catalog } from '../core/catalog.ts'
+import { UserError } from '../core/errors.ts'
+import type { Config, DeclaredState, Estate, Target } from '../core/estate.ts'
+import type { Fetch } from '../core/http.ts'
+import type { Job } from '../core/runtime.ts'
+import { suggest } from '../declared/nearest.ts'
+import type { LedgerRun } from '../ledger/ledger.ts'
+import { bundlePage, type Page, SERVICE_PAGE } from '../ledger/page.ts'
+import type { SecretRecords } from '../ledger/secret-record.ts'
+
+export const SERVICE_ACTOR = 'driftwarden'
+
+/** All that a use case may touch. */
+export interface Engine extends LedgerRun {
+  catalog: Catalog
+  declared: DeclaredState
+  /** For issuers, destinations and `verify`: timed, size-limited and never redirected. */
+  fetch: Fetch
+  /** For one target: the same, paced to its limits, and trusting its CA. */
+  transport(target: Target, beforeWrite?: () => Promise<void>): Fetch
+  /** The variables that `{ env }` may name. A deployed function has none. */
+  env: Readonly<Record<string, string | undefined>>
+  /** Set while a command acts for the person who ran it, whose session may then be used. */
+  signedIn?: boolean
+}
+
+export function asPerson(engine: Engine): Engine {
+  return { ...engine, signedIn: true }
+}
+
+/** The engine as a queued job has it: under the job's correlation id, and with nobody's session. */
+export function forJob(engine: Engine, { trace, type, scope }: Job): Engine {
+  return { ...engine, trace, actor: SERVICE_ACTOR, signedIn: false, log: engine.log.child({ job: type, scope }) }
+}
+
+export function enqueue(engine: Engine, type: Job['type'], scopes: Iterable<string>): Promise<void> {
+  return engine.queue.send([...new Set(scopes)].map((scope) => ({ type, scope, trace: engine.trace })))
+}
+
+/** For anything that writes. Two ledgers at work on one estate would undo each other. */
+export async function servicePage(engine: Engine): Promise<Page> {
+  const page = await engine.ledger.read(SERVICE_PAGE)
+  if (page.migratedTo === undefined) return page
+  throw new UserError(
+    `this project has moved to the stack ${page.migratedTo}: add \`--stack ${page.migratedTo}\`, or \`stack:\` in driftwarden.yaml`,
+  )
+}
+
+export async function readSecretRecords({ ledger }: Engine, { config }: Estate): Promise<SecretRecords> {
+  const pages = await Promise.all([...config.bundles.keys()].map((bundle) => ledger.read(bundlePage(bundle))))
+  return new Map(pages.flatMap((page) => Object.entries(page.secrets)))
+}
+
+export function targetNamed({ targets }: Config, name: string): Target {
+  const target = targets.get(name)
+  if (!target) throw new UserError(`there is no target ${name}: ${suggest(name, [...targets.keys()])}`)
+  return target
+}
+
+export function checkBundleName({ bundles }: Config, name: string | undefined): void {
+  if (name !== undefined && !bundles.has(name))
+    throw new UserError(`there is no bundle ${name}: ${suggest(name, [...bundles.keys()])}`)
+}

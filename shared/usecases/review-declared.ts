@@ -1,0 +1,43 @@
+import { formatProblem, type Problem } from '../core/errors.ts'
+import type { Estate } from '../core/estate.ts'
+import type { Observation } from '../core/finding.ts'
+import { clip, someOf } from '../core/text.ts'
+import { Journal } from '../ledger/journal.ts'
+import { bundlePage, type PageName, SERVICE_PAGE, targetPage } from '../ledger/page.ts'
+import { type Engine, servicePage } from './engine.ts'
+import { alertAbout } from './visit.ts'
+
+const CONFIG_ADDRESS = 'driftwarden.yaml'
+
+/** Reports what could not be read, and resolves the findings of targets and bundles that are no longer configured. */
+export async function reviewDeclared(engine: Engine, estate: Estate): Promise<void> {
+  const { targets, bundles } = estate.config
+  await servicePage(engine)
+  await observeAll(engine, SERVICE_PAGE, unreadableParts(estate))
+
+  const configured = new Set<PageName>([
+    SERVICE_PAGE,
+    ...[...targets.keys()].map(targetPage),
+    ...[...bundles.keys()].map(bundlePage),
+  ])
+  for (const name of await engine.ledger.names()) if (!configured.has(name)) await observeAll(engine, name, [])
+}
+
+export function unreadableParts({ broken, configProblems }: Estate): Observation[] {
+  const unreadable = (address: string, bundle: string | null, problems: readonly Problem[]): Observation => {
+    const causes = someOf(problems.map((problem) => clip(formatProblem(problem), 400)))
+    const message = `Its newest revision was refused, so the last good one stays in force, and nothing of it is pruned: ${causes}. For every problem, run \`driftwarden validate\`.`
+    return { address, bundle, type: 'unreadable', severity: 'high', message, changes: [] }
+  }
+  return [
+    ...(configProblems.length > 0 ? [unreadable(CONFIG_ADDRESS, null, configProblems)] : []),
+    ...[...broken].map(([bundle, problems]) => unreadable(bundle, bundle, problems)),
+  ]
+}
+
+async function observeAll(engine: Engine, name: PageName, observations: Observation[]): Promise<void> {
+  const page = await engine.ledger.update(name, (draft) =>
+    new Journal(engine, name, draft).observe(observations, () => true),
+  )
+  await alertAbout(engine, page)
+}

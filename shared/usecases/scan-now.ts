@@ -1,0 +1,24 @@
+import { EVERY_SCOPE } from '../core/runtime.ts'
+import { checkBundleName, type Engine, enqueue } from './engine.ts'
+import { reviewDeclared } from './review-declared.ts'
+import { scanTargets } from './scan.ts'
+import { type Status, status } from './status.ts'
+import { noticeSecrets, reviewSecrets } from './tend-secrets.ts'
+
+/** What the schedule does. It compares and records here, and queues the healing, rotating and alerting. */
+export async function scanNow(engine: Engine, { bundle }: { bundle?: string } = {}): Promise<Status> {
+  const estate = await engine.declared.load({ accept: true })
+  const { config } = estate
+  checkBundleName(config, bundle)
+  const granted = bundle === undefined ? undefined : config.bundles.get(bundle)?.targets
+  const targets = [...config.targets.values()].filter(({ name }) => granted?.includes(name) ?? true)
+  const secrets = { bundles: bundle === undefined ? [...config.bundles.keys()] : [bundle] }
+
+  await reviewDeclared(engine, estate)
+  await noticeSecrets(engine, estate, secrets)
+  await scanTargets(engine, estate, targets)
+  await reviewSecrets(engine, estate, secrets)
+  await enqueue(engine, 'rotate', [bundle ?? EVERY_SCOPE])
+  await enqueue(engine, 'notify', [EVERY_SCOPE])
+  return status(engine, { bundle })
+}

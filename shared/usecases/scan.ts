@@ -1,0 +1,98 @@
+import { millisecondsSince } from '../core/clock.ts'
+import { SECOND } from '../core/duration.ts'
+import type { Estate, Target } from '../core/estate.ts'
+import { all } from '../core/parallel.ts'
+import type { Hint } from '../core/platform.ts'
+import { EVERY_SCOPE, type Job } from '../core/runtime.ts'
+import { pauseOn } from '../ledger/controls.ts'
+import type { Lease } from '../ledger/lease.ts'
+import { readScanStatus, type ScanStatus, writeScanStatus } from '../ledger/scan-status.ts'
+import { Bookkeeper } from '../reconcile/bookkeeper.ts'
+import { unattended } from '../reconcile/mandate.ts'
+import type { Survey } from '../reconcile/survey.ts'
+import { connect } from './connect.ts'
+import { type Engine, enqueue, forJob, servicePage } from './engine.ts'
+import { reviewDeclared } from './review-declared.ts'
+import { holdingTarget, isSurvey, look, recordFailedLook, recordSurvey } from './visit.ts'
+
+/** A webhook that has waited this long stands in a burst, which one full scan clears sooner than a read for each. */
+const BACKLOG = 5 * SECOND
+
+export async function handleScan(base: Engine, job: Job): Promise<void> {
+  const engine = forJob(base, job)
+  const estate = await engine.declared.load({ accept: true })
+  if (job.scope === EVERY_SCOPE) {
+    await reviewDeclared(engine, estate)
+    await engine.queue.send([...estate.config.targets.keys()].map((scope) => ({ ...job, scope })))
+    return
+  }
+  const target = estate.config.targets.get(job.scope)
+  if (target) await scanTarget(engine, estate, target, job)
+}
+
+export async function scanTargets(engine: Engine, estate: Estate, targets: Iterable<Target>): Promise<void> {
+  await all([...targets].map((target) => scanTarget(engine, estate, target, {})))
+}
+
+/** Compares a target with its declarations, records the findings, and queues whatever can be done about them. */
+async function scanTarget(
+  engine: Engine,
+  estate: Estate,
+  target: Target,
+  request: Pick<Job, 'only' | 'requestedAt'>,
+): Promise<void> {
+  const { bucket, clock } = engine
+  const service = unattended(pauseOn(await servicePage(engine), target.name))
+  const last = request.requestedAt ? await readScanStatus(bucket, target.name) : undefined
+  const { trouble } = request.only ?? {}
+  if (!trouble && last?.readable && request.requestedAt && last.startedAt > request.requestedAt) return
+
+  const hasWork = await holdingTarget(engine, target, async (lease) => {
+    const startedAt = clock.now().toISOString()
+    const hint = request.only && (await follow(engine, target, request.only, lease))
+    const focus = hint && !isBacklogged(request, last, clock.now()) ? { live: hint } : undefined
+    const survey = await look(engine, estate, target, { focus, lease })
+    const readable = isSurvey(survey)
+    if (readable && hint?.trouble) noteTrouble(survey, hint)
+    const plan = readable
+      ? await recordSurvey(engine, survey, new Bookkeeper(engine, lease, survey), service)
+      : await recordFailedLook(engine, target, lease, survey)
+    if (!readable || survey.reader.full) {
+      const status = {
+        startedAt,
+        finishedAt: clock.now().toISOString(),
+        readable,
+        resources: readable ? survey.subjects.size : 0,
+      }
+      await writeScanStatus(bucket, target.name, status)
+      engine.log.info({ target: target.name, ...status }, 'scanned')
+    }
+    // No later read can show this trouble, so the message must come again.
+    if (!readable && trouble) throw new Error(survey.message)
+    return plan !== undefined && plan.steps.length > 0
+  })
+  if (hasWork) await enqueue(engine, 'reconcile', [target.name])
+}
+
+/** Undefined where the resource cannot be told, which makes the scan a full one. */
+async function follow(engine: Engine, target: Target, hint: Hint, lease: Lease): Promise<Hint | undefined> {
+  if (engine.catalog.kinds.has(hint.kind)) return hint
+  try {
+    return await target.platform.follow?.(await connect(engine, target, lease), hint)
+  } catch (error) {
+    engine.log.warn({ error: engine.redactor.explain(error) }, 'a webhook could not be followed')
+    return undefined
+  }
+}
+
+function isBacklogged({ requestedAt }: Pick<Job, 'requestedAt'>, last: ScanStatus | undefined, now: Date): boolean {
+  const fullScan = last ? Date.parse(last.finishedAt) - Date.parse(last.startedAt) : 0
+  return requestedAt !== undefined && millisecondsSince(requestedAt, now) > Math.max(BACKLOG, 3 * fullScan)
+}
+
+function noteTrouble({ subjects, bindings }: Survey, { kind, id, trouble }: Hint): void {
+  for (const [address, { resource, live }] of subjects) {
+    const binding = resource.kind.name === kind && live?.id === id && bindings.get(address)
+    if (binding) bindings.set(address, { ...binding, trouble })
+  }
+}

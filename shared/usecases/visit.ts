@@ -1,0 +1,104 @@
+import type { Estate, Target } from '../core/estate.ts'
+import type { Finding, Observation } from '../core/finding.ts'
+import { EVERY_SCOPE } from '../core/runtime.ts'
+import { Journal, openFindings } from '../ledger/journal.ts'
+import { type Lease, LeaseLost, withLease } from '../ledger/lease.ts'
+import { type Page, targetPage } from '../ledger/page.ts'
+import { isSameFailure } from '../ledger/retry.ts'
+import type { Bookkeeper } from '../reconcile/bookkeeper.ts'
+import { findingsOf, wasLookedFor } from '../reconcile/findings.ts'
+import type { Mandate } from '../reconcile/mandate.ts'
+import { planTarget, type TargetPlan } from '../reconcile/plan.ts'
+import type { Focus, Survey } from '../reconcile/survey.ts'
+import { takeSurvey, WrongAccount } from '../reconcile/take-survey.ts'
+import { connect } from './connect.ts'
+import { type Engine, enqueue, readSecretRecords } from './engine.ts'
+
+// What scans and writes of a target share.
+
+export interface Look {
+  focus?: Focus
+  lease?: Lease
+  expectEmpty?: boolean
+}
+
+/** Scans take the lease as writers do. So none sees a write half done, and no older observation is saved over a newer. */
+export function holdingTarget<T>(engine: Engine, target: Target, work: (lease: Lease) => Promise<T>): Promise<T> {
+  return withLease(engine, { name: targetPage(target.name), requestMs: target.timeoutMs }, work)
+}
+
+/** A survey, or the one finding that stands in its place. */
+export async function look(
+  engine: Engine,
+  estate: Estate,
+  target: Target,
+  how: Look = {},
+): Promise<Survey | Observation> {
+  const page = await engine.ledger.read(targetPage(target.name))
+  const readSecrets = (): ReturnType<typeof readSecretRecords> => readSecretRecords(engine, estate)
+  engine.progress(`Reading ${target.name}`, 0, 0)
+  try {
+    const client = await connect(engine, target, how.lease)
+    const { expectEmpty } = how
+    return await takeSurvey({ estate, target, client, page, clock: engine.clock, readSecrets, expectEmpty }, how.focus)
+  } catch (error) {
+    if (error instanceof LeaseLost) throw error
+    const about = { address: target.name, bundle: null, changes: [] }
+    const cause = engine.redactor.explain(error)
+    engine.log.warn({ target: target.name, error: cause }, 'a target could not be read')
+    if (error instanceof WrongAccount) return { ...about, type: 'blocked', severity: 'critical', message: cause }
+    const message = `It could not be read in full, so nothing is concluded from it: ${cause.replace(/\.$/, '')}. To check it, run \`driftwarden doctor\`.`
+    const earlier = openFindings(page).find(
+      ({ type, address }) => type === 'unreadable' && address === target.name,
+    )?.message
+    return {
+      ...about,
+      type: 'unreadable',
+      severity: 'high',
+      message: earlier && isSameFailure(earlier, message) ? earlier : message,
+    }
+  }
+}
+
+export function isSurvey(result: Survey | Observation): result is Survey {
+  return 'subjects' in result
+}
+
+/** Saves the books with what is wrong now, and gives what unattended work there is left to do. */
+export async function recordSurvey(
+  engine: Engine,
+  survey: Survey,
+  bookkeeper: Bookkeeper,
+  service: Mandate,
+): Promise<TargetPlan> {
+  const now = engine.clock.now()
+  const plan = planTarget(survey, service, now)
+  const observations = findingsOf(survey, plan.held, now)
+  const lookedFor = (finding: Finding): boolean => wasLookedFor(survey, finding)
+  await alertAbout(engine, await bookkeeper.save((journal) => journal.observe(observations, lookedFor)))
+  return plan
+}
+
+/** Every other finding of the target stays as it was. */
+export async function recordFailedLook(
+  engine: Engine,
+  target: Target,
+  lease: Lease,
+  failure: Observation,
+): Promise<void> {
+  const name = targetPage(target.name)
+  await lease.keep()
+  const page = await engine.ledger.update(name, (draft) => {
+    lease.assertHeld()
+    // Not being able to read says nothing new about whose account it is.
+    new Journal(engine, name, draft).observe(
+      [failure],
+      ({ address, type }) => address === target.name && type === 'unreadable',
+    )
+  })
+  await alertAbout(engine, page)
+}
+
+export async function alertAbout(engine: Engine, page: Page): Promise<void> {
+  if (page.outbox.some(({ inHistory }) => !inHistory)) await enqueue(engine, 'notify', [EVERY_SCOPE])
+}

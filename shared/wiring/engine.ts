@@ -1,0 +1,84 @@
+import { randomUUID } from 'node:crypto'
+import { type Clock, systemClock } from '../core/clock.ts'
+import type { DeclaredState } from '../core/estate.ts'
+import { type Fetch, guarded } from '../core/http.ts'
+import type { Logger } from '../core/logger.ts'
+import { Redactor } from '../core/redactor.ts'
+import type { Run } from '../core/run.ts'
+import type { Runtime, SecretStore } from '../core/runtime.ts'
+import { Ledger } from '../ledger/ledger.ts'
+import { createTransport } from '../platforms/transport.ts'
+import { type Engine, SERVICE_ACTOR } from '../usecases/engine.ts'
+import { catalog } from './catalog.ts'
+
+export interface EngineOptions extends Partial<Pick<Run, 'actor' | 'trace' | 'progress'>> {
+  runtime: Runtime
+  declared: DeclaredState
+  log: Logger
+  /** Pass the same one to each engine of a process, since it caches pages. */
+  ledger?: Ledger
+  clock?: Clock
+  fetch?: Fetch
+  env?: Engine['env']
+  /** After this time, or once this signal is raised, no new work is started. */
+  deadline?: Date
+  signal?: AbortSignal
+}
+
+/** Cheap: make one for each command, request or batch of jobs, so that it holds no secret for longer than that. */
+export function createEngine(options: EngineOptions): Engine {
+  const { runtime, declared, log, deadline, signal, clock = systemClock, fetch = globalThis.fetch } = options
+  const redactor = new Redactor()
+  return {
+    ...runtime,
+    secrets: remembering(runtime.secrets, redactor),
+    ledger: options.ledger ?? new Ledger(runtime.bucket, clock),
+    catalog,
+    declared,
+    clock,
+    log,
+    redactor,
+    env: options.env ?? {},
+    actor: options.actor ?? SERVICE_ACTOR,
+    trace: options.trace ?? randomUUID(),
+    progress: options.progress ?? (() => undefined),
+    shouldStop: () => signal?.aborted === true || (deadline !== undefined && clock.now() >= deadline),
+    fetch: guarded(fetch),
+    transport: (target, beforeWrite) =>
+      createTransport(target, { fetch: target.ca ? trusting(target.ca) : fetch, clock, beforeWrite }),
+  }
+}
+
+/** Tells the redactor of every value that goes into or comes out of the store. */
+function remembering(store: SecretStore, redactor: Redactor): SecretStore {
+  return {
+    sweep: (locations) => store.sweep(locations),
+    current: (location) => store.current(location),
+    promote: (location, version) => store.promote(location, version),
+    describe: (location) => store.describe(location),
+    stage: (location, version, value) => store.stage(location, version, redactor.remember(value)),
+    read: async (location, version) => {
+      const value = await store.read(location, version)
+      return value && redactor.remember(value)
+    },
+  }
+}
+
+function trusting(ca: string): Fetch {
+  const ready = import('undici').then(({ Agent, fetch }) => ({ fetch, dispatcher: new Agent({ connect: { ca } }) }))
+  return async (url, init) => {
+    const { fetch, dispatcher } = await ready
+    // undici takes only its own FormData, so the body is encoded first.
+    const request = new Request(url, init)
+    const body = request.body && new Uint8Array(await request.arrayBuffer())
+    const { method, redirect } = request
+    return (await fetch(request.url, {
+      method,
+      redirect,
+      body,
+      headers: [...request.headers],
+      signal: init?.signal,
+      dispatcher,
+    })) as Response
+  }
+}
