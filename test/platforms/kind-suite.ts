@@ -7,10 +7,8 @@ import type { FindingType, Severity } from '../../shared/core/finding.ts'
 import type { Kind } from '../../shared/core/kind.ts'
 import type { Platform } from '../../shared/core/platform.ts'
 import { isAtOrBeneath } from '../../shared/core/trait.ts'
-import { createWorld } from '../support/world.ts'
+import { createWorld, type World } from '../support/world.ts'
 import { faultsOf, kindOf } from './direct.ts'
-
-type World = Awaited<ReturnType<typeof createWorld>>
 
 export interface Tamper {
   /** Where the change must be reported, as users see it. Its first step is the schema field that the case covers. */
