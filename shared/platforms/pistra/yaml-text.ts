@@ -1,8 +1,8 @@
-import { type Document, LineCounter, parseDocument, type Scalar, visit } from 'yaml'
+import { type Document, isScalar, LineCounter, parseDocument, type Scalar, visit } from 'yaml'
 import { isFields } from '../../core/data.ts'
 
 const MAX_BYTES = 4 * 1024 * 1024
-const MAX_ALIAS_USES = 1000
+const MAX_ALIASES = 1000
 const MAX_VALUES = 1_000_000
 const MAX_DEPTH = 64
 
@@ -22,17 +22,31 @@ export function parseYaml(text: string): Yaml {
     schema: 'core',
     merge: true,
     stringKeys: true,
+    // The parser's own check takes quadratic time.
+    uniqueKeys: false,
     resolveKnownTags: false,
     prettyErrors: false,
     logLevel: 'error',
     lineCounter,
   })
+  const faultAt = (fault: string, offset = 0): BadYaml =>
+    new BadYaml(`${fault} at line ${lineCounter.linePos(offset).line}`)
   const [error] = tree.errors
-  if (error) {
-    throw new BadYaml(
-      `${error.code.toLowerCase().replaceAll('_', ' ')} at line ${lineCounter.linePos(error.pos[0]).line}`,
-    )
-  }
+  if (error) throw faultAt(error.code.toLowerCase().replaceAll('_', ' '), error.pos[0])
+
+  let aliases = 0
+  visit(tree, {
+    Alias() {
+      if (++aliases > MAX_ALIASES) throw new BadYaml(`it has over ${MAX_ALIASES} aliases`)
+    },
+    Map(_key, map) {
+      const seen = new Set<unknown>()
+      for (const key of map.items.map((pair) => pair.key).filter(isScalar)) {
+        if (seen.has(key.value)) throw faultAt('duplicate key', key.range?.[0])
+        seen.add(key.value)
+      }
+    },
+  })
   keepAsTyped(tree)
   return { tree, data: dataOf(tree) }
 }
@@ -58,7 +72,7 @@ function dataOf(tree: Document): unknown {
   }
   let data: unknown
   try {
-    data = tree.toJS({ maxAliasCount: MAX_ALIAS_USES })
+    data = tree.toJS({ maxAliasCount: MAX_ALIASES })
   } catch {
     throw new BadYaml('an alias is undefined, misplaced or repeated too often')
   }

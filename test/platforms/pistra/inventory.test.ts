@@ -77,6 +77,7 @@ describe('odd YAML from the gateway', () => {
   it.each([
     ['aliases that multiply', `k0: &k0 ha\n${laughs}`, 'repeated too often'],
     ['an alias inside its own anchor', 'auth: &loop { next: *loop }', /alias|nests too deep/],
+    ['a flood of aliases', `k: &k ha\nauth: [${'*k,'.repeat(1001)}]`, 'over 1000 aliases'],
     ['an undefined alias', 'auth: *hunter2', 'alias is undefined'],
     ['deep nesting', `auth: ${'['.repeat(200)}${']'.repeat(200)}`, 'nests too deep'],
     ['a repeated key', 'auth: { a: hunter2 }\nauth: {}', 'duplicate key at line 2'],
