@@ -177,7 +177,12 @@ function loosens({ declared, live }: Difference): boolean {
 }
 
 export const toolTraits: Traits = {
-  tools: { keyedBy: shortKeyOfTool, widens: gainsItem },
+  tools: {
+    keyedBy: shortKeyOfTool,
+    widens: gainsItem,
+    // Inside a JSON Schema, `query: {}` is a parameter and `default: ''` a default.
+    presenceCounts: ([, , field, , inside]) => field === 'input_schema' && inside !== undefined,
+  },
   'tools[].type': { widens: always },
   'tools[].permission_policy': { widens: loosens },
   'tools[].input_schema.required': { unordered: true },

@@ -51,9 +51,9 @@ function locate(id: string): [credential: string, vault: { vault_id: string }] {
 }
 
 function addsScope({ declared, live }: Difference): boolean {
-  const scopes = (text: unknown): string[] => String(text ?? '').split(' ')
   // With no scope, a refresh asks for all that was granted.
-  return !live || gains({ declared: scopes(declared), live: scopes(live) })
+  if (!declared || !live) return !live
+  return gains({ declared: String(declared).split(' '), live: String(live).split(' ') })
 }
 
 export const credential = defineKind<Client, Credential>({
@@ -72,12 +72,13 @@ export const credential = defineKind<Client, Credential>({
     'auth.injection_location': { destination: true, widens: switchesOn },
     'auth.access_token': { secret: 'repeatable' },
     'auth.expires_at': { volatile: true },
-    'auth.refresh.client_id': { immutable: true },
+    // A grant is for one client and resource: spent on a credential that has others, it would be lost to the right one.
+    'auth.refresh.client_id': { immutable: true, destination: true },
     'auth.refresh.refresh_token': { secret: 'once' },
     'auth.refresh.token_endpoint': { immutable: true, destination: true, same: sameUrl },
-    'auth.refresh.token_endpoint_auth.type': { immutable: true },
+    'auth.refresh.token_endpoint_auth.type': { immutable: true, destination: true },
     'auth.refresh.token_endpoint_auth.client_secret': { secret: 'repeatable' },
-    'auth.refresh.resource': { immutable: true },
+    'auth.refresh.resource': { immutable: true, destination: true },
     'auth.refresh.scope': { widens: addsScope },
   },
   normalise: normaliseCredential,

@@ -87,8 +87,9 @@ const optional = {
   metadata,
 }
 
+// Dropping only the effort from a declaration is no difference, so those without one name other models.
 const model = fc.oneof(
-  modelId,
+  oneOf('claude-sonnet-4-6', 'claude-haiku-5-5'),
   shape(
     { id: modelId, effort: fc.oneof(oneOf('low', 'max'), tagged('medium', 'xhigh')) },
     { speed: oneOf('standard', 'fast', null), inference_geo: oneOf('us', null) },
