@@ -16,11 +16,11 @@ export class MemoryQueue implements Queue {
     if (jobs.length > 0) for (const listener of this.#listeners) listener()
   }
 
-  /** Empties the queue. Jobs that ask for the same work come out as one, in the place of the first. */
-  take(): Job[] {
-    const jobs = [...this.#waiting.values()]
-    this.#waiting.clear()
-    return jobs
+  /** Empties the queue, or part of it. Jobs that ask for the same work come out as one, in the place of the first. */
+  take(isWanted: (job: Job) => boolean = () => true): Job[] {
+    const taken = [...this.#waiting].filter(([, job]) => isWanted(job))
+    for (const [key] of taken) this.#waiting.delete(key)
+    return taken.map(([, job]) => job)
   }
 
   /** Returns a function that stops the listening. */
