@@ -86,6 +86,10 @@ export function describeKind(suite: KindSuite): void {
       expect(world.writes()).toEqual([])
     })
 
+    it('is imported into a new project, which shows no drift', async () => {
+      await expectCleanImport(await applied(suite.spec), target)
+    })
+
     for (const { path, title, tamper, severity, type = 'changed', spec = suite.spec, mend } of tampers) {
       it(`reports and recovers from tampering with ${path}${title ? ` (${title})` : ''}`, async () => {
         const world = await applied(spec)
@@ -104,9 +108,9 @@ export function describeKind(suite: KindSuite): void {
       })
     }
 
-    it('is clean after apply, whatever the spec', async () => {
+    it('is clean after apply, and after import into a new project, whatever the spec', async () => {
       await fc.assert(
-        fc.asyncProperty(suite.specs, async (spec) => void (await applied(spec))),
+        fc.asyncProperty(suite.specs, async (spec) => expectCleanImport(await applied(spec), target)),
         seeded,
       )
     })
@@ -138,6 +142,15 @@ export function describeKind(suite: KindSuite): void {
 
 async function expectClean(world: World): Promise<void> {
   expect(await world.drift()).toEqual([])
+}
+
+async function expectCleanImport(world: World, target: string): Promise<void> {
+  world.writes()
+  const fresh = await world.importInto(target)
+  expect(fresh.imported.skipped).toEqual([])
+  // Not even `unmanaged`, which is no drift, may remain.
+  expect((await fresh.scan()).findings.filter(({ address }) => address.startsWith(target))).toEqual([])
+  expect(world.writes()).toEqual([])
 }
 
 function topField(path: string): string {

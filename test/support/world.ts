@@ -10,6 +10,7 @@ import { Secret } from '../../shared/core/secret.ts'
 import { workingTree } from '../../shared/declared/working-tree.ts'
 import { apply } from '../../shared/usecases/apply.ts'
 import { setSecret } from '../../shared/usecases/change-secret.ts'
+import { importTarget } from '../../shared/usecases/import.ts'
 import { outputs } from '../../shared/usecases/outputs.ts'
 import { plan, type Selection } from '../../shared/usecases/plan.ts'
 import { planRotations, rotateNow } from '../../shared/usecases/rotate-now.ts'
@@ -114,6 +115,14 @@ export async function createWorld(options: WorldOptions = {}) {
     scan: async () => settled(await scanNow(engine())),
     drift: async () => (await world.scan()).findings.filter(countsAsDrift),
 
+    /** A fresh world on the same sandbox and clock, whose project is made by importing `target`. */
+    async importInto(target: string) {
+      const fresh = await createWorld({ sandbox, clock })
+      const imported = await importTarget(fresh.engine(), { dir: fresh.dir, target })
+      shown.push(imported)
+      return { ...fresh, imported }
+    },
+
     async idOf(address: string) {
       const id = (await outputs(engine())).resources.find((resource) => resource.address === address)?.id
       if (!id) throw new Error(`${address} has no live id`)
@@ -151,4 +160,18 @@ function merged({ targets, alerts, ...rest }: NonNullable<WorldOptions['config']
 
 function toYaml(value: object) {
   return stringify(value, { aliasDuplicateObjects: false, defaultStringType: 'QUOTE_DOUBLE', defaultKeyType: 'PLAIN' })
+}
+
+/** A world in which these declarations have been applied, and the writes so far have been forgotten. */
+export async function appliedWorld(
+  docs: object[],
+  { secrets = {}, ...options }: WorldOptions & { secrets?: Record<string, string> } = {},
+) {
+  const world = await createWorld(options)
+  await world.declare(docs)
+  for (const [name, value] of Object.entries(secrets)) await world.setSecret(name, value)
+  const { remaining, outcomes } = await world.apply()
+  expect([...outcomes.filter(({ error }) => error), ...remaining.filter(countsAsDrift)]).toEqual([])
+  world.writes()
+  return world
 }

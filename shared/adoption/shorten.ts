@@ -1,0 +1,93 @@
+import { type Fields, isEmpty, isFields } from '../core/data.ts'
+import type { Kind } from '../core/kind.ts'
+import type { Site } from '../declared/check/site.ts'
+import { compare } from '../drift/compare.ts'
+import { toYaml } from './yaml-text.ts'
+
+export interface Spelling {
+  kind: Kind
+  /** The declaration's name, which some defaults are made from. */
+  name: string
+  /** Where the spec stands in its schema. */
+  site: Site
+}
+
+/** The whole spec, given what stands at one place in it. Undefined takes that place out. */
+type Rebuild = (value: unknown) => unknown
+
+/** The shortest way that we find to write a normalised spec: defaults left out, and shorthand where there is some. */
+export function shorten(spelling: Spelling, full: Fields): Fields {
+  const holds = (spec: unknown): boolean => means(spelling, spec, full)
+
+  function visit(value: unknown, place: Site, rebuild: Rebuild): unknown {
+    if (place.freeForm || place.writeOnly) return value
+    if (Array.isArray(value)) return visitList(value, place.child(0), rebuild)
+    if (!isFields(value)) return value
+    const fields = visitFields(value, place.variant(value), rebuild)
+    return shorthandsOf(fields, place).find((short) => holds(rebuild(short))) ?? fields
+  }
+
+  function visitFields(given: Fields, site: Site, rebuild: Rebuild): Fields {
+    let fields = given
+    for (const key of Object.keys(given).filter((known) => site.keys.includes(known))) {
+      const [child, before] = [site.child(key), fields]
+      const put = (value: unknown): Fields => withKey(before, key, value)
+      const dropped = mayGo(given[key], child) && holds(rebuild(put(undefined)))
+      fields = put(dropped ? undefined : visit(given[key], child, (value) => rebuild(put(value))))
+    }
+    return fields
+  }
+
+  function visitList(given: unknown[], site: Site, rebuild: Rebuild): unknown[] {
+    let items = given
+    for (let index = given.length - 1; index >= 0; index--) {
+      const [item, before] = [given[index], items]
+      if (!isFields(item)) continue
+      const without = before.toSpliced(index, 1)
+      items = holds(rebuild(without))
+        ? without
+        : before.with(
+            index,
+            visit(item, site, (value) => rebuild(before.with(index, value))),
+          )
+    }
+    return items
+  }
+
+  return visit(full, spelling.site, (spec) => spec) as Fields
+}
+
+/** Whether `written` is a valid spec that says all that `full` does. Comparing both ways keeps what a platform picked. */
+export function means({ kind, name }: Spelling, written: unknown, full: Fields): boolean {
+  try {
+    const normal = kind.normalise(written as Fields, name)
+    return (
+      compare(kind.traits, normal, full).length === 0 &&
+      compare(kind.traits, full, normal).length === 0 &&
+      !kind.onlyAsserts?.(normal) &&
+      kind.schema.safeParse(written).success
+    )
+  } catch {
+    // `normalise` counts on the fields that the schema requires.
+    return false
+  }
+}
+
+/** A copy with one key set in its place, or taken out where `value` is undefined. */
+export function withKey(fields: Fields, key: string, value: unknown): Fields {
+  const { [key]: _dropped, ...rest } = fields
+  return value === undefined ? rest : { ...fields, [key]: value }
+}
+
+/** Comparing is blind to secrets, to folders, and to a key of the user's own that has an empty value. */
+function mayGo(value: unknown, site: Site): boolean {
+  return isEmpty(value) || !(site.writeOnly || site.folder || (isFields(value) && site.keys.length === 0))
+}
+
+function shorthandsOf(fields: Fields, site: Site): unknown[] {
+  if (!site.takesText) return []
+  const [only, ...others] = Object.keys(fields)
+  // Data that would be read as a placeholder is written as text instead.
+  if (others.length === 0 && (only === 'file' || only === 'var')) return [toYaml(fields)]
+  return site.keys.length === 0 ? [] : [fields.id, fields.type].filter((short) => short !== undefined)
+}

@@ -1,0 +1,147 @@
+import type { Candidate, Imported, Skipped } from '../adoption/candidate.ts'
+import { choose, labelOf } from '../adoption/choose.ts'
+import { type Declared, declareAll, reportOn } from '../adoption/declare.ts'
+import { homeBundle, validProject } from '../adoption/home.ts'
+import { holdersOf, linksOf } from '../adoption/links.ts'
+import { nounOf } from '../adoption/names.ts'
+import { NewFiles } from '../adoption/new-files.ts'
+import { groupBy } from '../core/data.ts'
+import { UserError } from '../core/errors.ts'
+import type { BundleGrant, Target } from '../core/estate.ts'
+import { fieldsWith } from '../core/field-path.ts'
+import { plural } from '../core/text.ts'
+import type { Project } from '../declared/working-tree.ts'
+import { Journal } from '../ledger/journal.ts'
+import type { Lease } from '../ledger/lease.ts'
+import { targetPage } from '../ledger/page.ts'
+import { bind } from '../reconcile/bind.ts'
+import { desiredSpec } from '../reconcile/desired.ts'
+import { keyOf } from '../reconcile/match.ts'
+import { type Found, type Survey, unmanagedAddress } from '../reconcile/survey.ts'
+import { asPerson, type Engine, servicePage, targetNamed } from './engine.ts'
+import { alertAbout, holdingTarget, isSurvey, look } from './visit.ts'
+
+export interface ImportRequest {
+  dir: string
+  target: string
+  bundle?: string
+  /** The ledger is a stack's, which knows nothing of the files until they are pushed. By default, as `stack:` says. */
+  stack?: boolean
+}
+
+/** Declares what is live on a target and that nobody has declared. It writes new files, and nothing to the platform. */
+export async function importTarget(base: Engine, request: ImportRequest): Promise<Imported> {
+  const engine = asPerson(base)
+  await servicePage(engine)
+  const project = await validProject(request.dir, engine.catalog)
+  const { config } = project
+  const target = targetNamed(config, request.target)
+  const need = { what: target.name, fits: ({ targets }: BundleGrant) => targets.includes(target.name) }
+  const grant = homeBundle(request.dir, config, request.bundle, need)
+  const run = (lease?: Lease): Promise<Imported> =>
+    importFrom(engine, { dir: request.dir, project, target, grant }, lease)
+  return (request.stack ?? config.stack !== undefined) ? run() : holdingTarget(engine, target, run)
+}
+
+/** With a lease, what is imported is bound at once. Without one, each declaration binds itself by its `id:`. */
+async function importFrom(
+  engine: Engine,
+  { dir, project, target, grant }: { dir: string; project: Project; target: Target; grant: BundleGrant },
+  lease?: Lease,
+): Promise<Imported> {
+  const survey = await look(engine, project.estate, target, { lease })
+  if (!isSurvey(survey)) throw new UserError(`nothing was imported from ${target.name}. ${survey.message}`)
+
+  const { candidates, passedOver } = candidatesIn(survey, grant)
+  const location = (name: string): string => `bundles/${grant.name}/${name}`
+  const { declared, skipped } = await declareAll(
+    lease ? candidates : candidates.map((candidate) => ({ ...candidate, byId: true })),
+    {
+      project,
+      grant,
+      catalog: engine.catalog,
+      links: linksOf(survey, grant),
+      reserved: [...survey.bindings.keys(), ...survey.intents.keys(), ...survey.secrets.keys()],
+      async stored(names) {
+        const found = await engine.secrets.sweep(names.map(location))
+        return names.filter((name) => found.has(location(name)))
+      },
+    },
+  )
+
+  const files = new NewFiles(dir, grant.path)
+  const written = new Map<string, Declared[]>()
+  try {
+    for (const [kind, group] of groupBy(declared, ({ candidate }) => candidate.kind.name)) {
+      written.set(
+        await files.add(`${target.name}-${nounOf(kind)}s`, group.map(({ text }) => text).join('---\n')),
+        group,
+      )
+    }
+    if (lease && declared.length > 0) await takeOver(engine, survey, lease, declared)
+  } catch (error) {
+    await files.undo()
+    throw error
+  }
+  await alertAbout(engine, await engine.ledger.read(targetPage(target.name)))
+  return { bundle: grant.name, ...reportOn(written), skipped: [...passedOver, ...skipped] }
+}
+
+function candidatesIn(survey: Survey, grant: BundleGrant): { candidates: Candidate[]; passedOver: Skipped[] } {
+  const subjects = [...survey.subjects.values()]
+  const undecided = new Map(
+    subjects
+      .filter(({ unresolved }) => unresolved)
+      .map(({ resource }) => [
+        keyOf(resource.kind.name, resource.kind.identity(desiredSpec(resource, survey.bindings))),
+        resource.address,
+      ]),
+  )
+  const holderOf = holdersOf(survey)
+  const obstacleTo = ({ kind, live }: Found): string | undefined => {
+    const rival = undecided.get(keyOf(kind.name, kind.identity(live.spec)))
+    if (rival) return `${rival} may mean this one: give that an \`id:\`, and import again`
+    const foreign = fieldsWith(kind.traits, live.spec, (trait) => trait.ref)
+      .map(({ trait, value }) => holderOf(trait.ref ?? '', String(value)))
+      .find((holder) => holder && holder.bundle !== grant.name && !grant.uses.includes(holder.bundle))
+    return foreign && `it uses ${foreign.address}: import it into bundle ${foreign.bundle}, or one that \`uses\` that`
+  }
+
+  const orphans = [...survey.orphans.values()]
+  const passedOver = orphans
+    .filter(({ binding }) => binding.bundle === grant.name)
+    .map((orphan) => ({
+      what: labelOf(orphan),
+      reason: `it was declared before: to import it, first run \`driftwarden forget ${orphan.address}\``,
+    }))
+  const others: Found[] = [
+    ...orphans,
+    ...subjects.flatMap(({ resource: { kind }, live }) => (live ? { kind, live } : [])),
+  ]
+  const free = survey.unmanaged.filter((found) => {
+    const reason = obstacleTo(found)
+    if (reason) passedOver.push({ what: labelOf(found), reason })
+    if (reason) others.push(found)
+    return !reason
+  })
+  return { candidates: choose(survey.target.name, free, others), passedOver }
+}
+
+async function takeOver(engine: Engine, survey: Survey, lease: Lease, declared: readonly Declared[]): Promise<void> {
+  const name = targetPage(survey.target.name)
+  const found = new Map(survey.unmanaged.map((one) => [keyOf(one.kind.name, one.live.id), one]))
+  const managed = new Set<string>()
+  const bindings = declared.map(({ address, resource, candidate: { kind, id, version } }) => {
+    const one = found.get(keyOf(kind.name, id))
+    if (one) managed.add(unmanagedAddress(survey, one))
+    return [address, { ...bind(survey, resource, id, {}), createdAt: one?.live.createdAt, version }] as const
+  })
+  await lease.keep()
+  await engine.ledger.update(name, (draft) => {
+    lease.assertHeld()
+    draft.bindings = { ...draft.bindings, ...Object.fromEntries(bindings) }
+    const journal = new Journal(engine, name, draft)
+    journal.observe([], ({ address, type }) => type === 'unmanaged' && managed.has(address))
+    journal.audit('import', survey.target.name, `Imported ${plural(declared.length, 'resource')}.`)
+  })
+}
