@@ -65,7 +65,11 @@ function remembering(store: SecretStore, redactor: Redactor): SecretStore {
 }
 
 function trusting(ca: string): Fetch {
-  const ready = import('undici').then(({ Agent, fetch }) => ({ fetch, dispatcher: new Agent({ connect: { ca } }) }))
+  // Once bundled, a CommonJS package that is imported lazily has only a default export.
+  const ready = import('undici').then(({ default: { Agent, fetch } }) => ({
+    fetch,
+    dispatcher: new Agent({ connect: { ca } }),
+  }))
   return async (url, init) => {
     const { fetch, dispatcher } = await ready
     // undici takes only its own FormData, so the body is encoded first.
