@@ -1,0 +1,40 @@
+import type { Command } from 'commander'
+import type { Session } from './session.ts'
+
+/** Gives a command its arguments, options, examples and action. */
+export type Define = (command: Command, session: Session) => void
+
+type Entry = [summary: string, load: () => Promise<{ define: Define }>]
+
+/** By heading in the help. Only the command that is run is loaded. */
+export const COMMANDS: Record<string, Record<string, Entry>> = {
+  'Start:': {
+    validate: ['Check the files, offline', () => import('./commands/validate.ts')],
+  },
+  'Compare and reconcile:': {
+    plan: ['Show what apply would do; records and sends nothing', () => import('./commands/plan.ts')],
+    apply: ['Show the plan, confirm, and carry it out', () => import('./commands/apply.ts')],
+    scan: ['Compare, record, alert, deliver secrets, and heal what is auto', () => import('./commands/scan.ts')],
+    forget: ['Drop an orphan from the ledger, and leave it live', () => import('./commands/forget.ts')],
+  },
+  'Secrets:': {
+    secret: ['Store a value, or list the secrets', () => import('./commands/secret.ts')],
+    rotate: ['Rotate a secret and deliver it now', () => import('./commands/rotate.ts')],
+    rollback: ["Go back to a secret's previous value", () => import('./commands/rollback.ts')],
+    revoke: ['Revoke a leaked value, bar it for good, and replace it', () => import('./commands/revoke.ts')],
+  },
+  'Look:': {
+    status: ['Show the open findings, as of the last scan', () => import('./commands/status.ts')],
+    outputs: ['Show live ids and secret locations', () => import('./commands/outputs.ts')],
+  },
+  'Operate:': {
+    silence: ["Mute a finding's alerts and exit code for a time", () => import('./commands/silence.ts')],
+    pause: ['Stop unattended writes; scans go on', () => import('./commands/pause.ts')],
+    resume: ['Restart unattended writes', () => import('./commands/resume.ts')],
+    sandbox: ['Serve the stand-in platforms', () => import('./commands/sandbox.ts')],
+  },
+  'With a stack on AWS:': {
+    push: ['Publish the bundles, or driftwarden.yaml', () => import('./commands/push.ts')],
+    redrive: ['Put failed jobs back in their queues', () => import('./commands/redrive.ts')],
+  },
+}

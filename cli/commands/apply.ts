@@ -1,0 +1,103 @@
+import { covers } from '../../shared/core/address.ts'
+import { UserError } from '../../shared/core/errors.ts'
+import { plural } from '../../shared/core/text.ts'
+import { type Applied, apply } from '../../shared/usecases/apply.ts'
+import type { Engine } from '../../shared/usecases/engine.ts'
+import type { Selection } from '../../shared/usecases/plan.ts'
+import { countsAsDrift, type OpenFinding, status } from '../../shared/usecases/status.ts'
+import type { Define } from '../commands.ts'
+import { examples } from '../examples.ts'
+import { EXIT, exitFor, isUnreadable } from '../exit-code.ts'
+import { address, fullOption, pruneOption, recreateOption } from '../options.ts'
+import { exitOfPlan, hasWork, type Proposal, propose } from '../proposal.ts'
+import type { Result, Session } from '../session.ts'
+import { paragraphs } from '../terminal/line.ts'
+import { findingsLines, verdictLine } from '../views/findings.ts'
+import { ok, outcomeLines, rotationLine } from '../views/outcomes.ts'
+import { holdLines, planLines } from '../views/plan.ts'
+
+interface Options {
+  yes?: boolean
+  prune?: boolean
+  recreate?: boolean
+  full?: boolean
+}
+
+export const define: Define = (command, session) => {
+  command
+    .argument('[address]', 'an address, or its start: a target, or a target and kind', address)
+    .option('-y, --yes', 'do not ask first')
+    .addOption(pruneOption())
+    .addOption(recreateOption())
+    .addOption(fullOption())
+    .addHelpText(
+      'after',
+      examples(
+        ['driftwarden apply', 'Show the plan, ask, and carry it out'],
+        ['driftwarden apply prod/claude.agent/support --yes', 'Put one agent right'],
+        ['driftwarden apply --prune', 'Also archive what is no longer declared'],
+      ),
+    )
+    .action(async (address: string | undefined, { yes, prune, recreate, full }: Options) => {
+      const selection = { address, bundle: session.flags.bundle, prune, recreate }
+      const workspace = await session.open(yes ? 'write' : 'read')
+      const { proposal, push } = await propose(session, workspace, selection)
+      session.show(planLines(proposal, full))
+
+      const unapplied = { applied: false, plan: proposal }
+      if (!yes && !hasWork(proposal)) return session.report({ data: unapplied, lines: [], exit: exitOfPlan(proposal) })
+      if (!(yes || (await isConfirmed(session, proposal))) || session.host.signal.aborted) {
+        session.report({ data: unapplied, lines: [], exit: EXIT.error })
+        throw new UserError(
+          yes || session.canPrompt
+            ? 'nothing was applied'
+            : 'nothing was applied, since there is no terminal to confirm at: add --yes',
+        )
+      }
+
+      const pushed = await push()
+      const applied = await apply(workspace.engine, proposal)
+      await session.settle(workspace)
+      const remaining = await remainingIn(workspace.engine, selection)
+      session.report(resultOf(proposal, pushed, applied, remaining, full))
+    })
+}
+
+async function isConfirmed(session: Session, { steps }: Proposal): Promise<boolean> {
+  if (!session.canPrompt) return false
+  const { askYesNo } = await import('../terminal/prompts.ts')
+  const { length } = steps.filter(({ irreversible }) => irreversible)
+  return askYesNo(session, length > 0 ? `Apply, with ${plural(length, 'step')} that cannot be undone?` : 'Apply?')
+}
+
+async function remainingIn(engine: Engine, { address, bundle }: Selection): Promise<OpenFinding[]> {
+  const { findings } = await status(engine, { bundle })
+  return findings.filter((finding) => !address || covers(address, finding.address) || covers(finding.address, address))
+}
+
+function resultOf(plan: Proposal, pushed: string[], applied: Applied, remaining: OpenFinding[], full = false): Result {
+  const { rotations, outcomes, held, failures } = applied
+  const open = remaining.filter(countsAsDrift)
+  const explained = new Set(remaining.map((finding) => finding.address))
+  const unexplained = held.filter((hold) => !explained.has(hold.address))
+  const errors = [...outcomes.filter(({ error }) => error), ...rotations.filter(({ outcome }) => outcome === 'failed')]
+  const blocked = unexplained.some((hold) => hold.blocked) || rotations.some(({ outcome }) => outcome === 'blocked')
+  const exit = exitFor({
+    failed:
+      errors.length > 0 || failures.length > 0 || [...open, ...plan.findings.filter(countsAsDrift)].some(isUnreadable),
+    drift: open.length > 0 || blocked,
+  })
+  const done = [
+    ...pushed.map((bundle) => ok(`pushed ${bundle}`)),
+    ...rotations.map(rotationLine),
+    ...outcomeLines(outcomes, full),
+  ]
+  const verdict = open.length > 0 || exit === EXIT.ok ? [verdictLine(open, 'Applied: all is as declared.')] : []
+  const lines = paragraphs(done, unexplained.flatMap(holdLines), findingsLines(open, full), verdict)
+  return {
+    data: { applied: true, plan, pushed, ...applied, remaining },
+    // With nothing done, the plan has said it all.
+    lines: done.length > 0 || exit !== exitOfPlan(plan) || hasWork(plan) ? ['', ...lines] : [],
+    exit,
+  }
+}

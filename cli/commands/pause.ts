@@ -1,0 +1,28 @@
+import { pause } from '../../shared/usecases/controls.ts'
+import type { Define } from '../commands.ts'
+import { examples } from '../examples.ts'
+import { someText } from '../options.ts'
+import { ok } from '../views/outcomes.ts'
+
+export const define: Define = (command, session) => {
+  command
+    .argument('[target]', 'one target; without it, every target and every secret')
+    .option('--reason <text>', 'why, for the history', someText)
+    .addHelpText(
+      'after',
+      examples(
+        ['driftwarden pause', 'Stop all healing and scheduled rotation'],
+        ['driftwarden pause prod --reason "incident 42"', 'Leave one target alone'],
+      ),
+    )
+    .action(async (target: string | undefined, { reason }: { reason?: string }) => {
+      session.refuseBundle('a pause is on a target, or on everything')
+      const workspace = await session.open('write')
+      await pause(workspace.engine, target, reason)
+      await session.settle(workspace)
+      session.report({
+        data: { paused: target ?? '*' },
+        lines: [ok(`paused unattended writes to ${target ?? 'everything'}`, 'scans and alerts go on')],
+      })
+    })
+}

@@ -1,0 +1,52 @@
+import { plural } from '../../shared/core/text.ts'
+import { scanNow } from '../../shared/usecases/scan-now.ts'
+import { countsAsDrift, type Status, status } from '../../shared/usecases/status.ts'
+import type { Define } from '../commands.ts'
+import { examples } from '../examples.ts'
+import { exitOfSummary } from '../exit-code.ts'
+import { fullOption } from '../options.ts'
+import { dim, type Line, paragraphs } from '../terminal/line.ts'
+import { findingsLines, verdictLine } from '../views/findings.ts'
+import { ok } from '../views/outcomes.ts'
+
+export const define: Define = (command, session) => {
+  command
+    .addOption(fullOption())
+    .addHelpText(
+      'after',
+      examples(
+        ['driftwarden scan', 'Do what the schedule does; exits 2 if drift remains'],
+        ["driftwarden scan --json | jq '.findings[].address'", 'List what was found, as it was before healing'],
+      ),
+    )
+    .action(async ({ full }: { full?: boolean }) => {
+      const { bundle } = session.flags
+      const workspace = await session.open('write')
+      session.out.progress('Scanning')
+      const seen = await scanNow(workspace.engine, { bundle })
+      await session.settle(workspace)
+      const remaining = await status(workspace.engine, { bundle })
+      const queued = workspace.stack && remaining.summary.drift > 0
+      session.report({
+        data: { findings: seen.findings, summary: seen.summary },
+        lines: [
+          ...scanLines(seen, remaining, full),
+          ...(queued ? [dim("What is auto is left to the stack's functions: see `driftwarden status` shortly.")] : []),
+        ],
+        exit: exitOfSummary(remaining.summary),
+      })
+    })
+}
+
+function scanLines(seen: Status, remaining: Status, full = false): Line[] {
+  const [before, after] = [seen, remaining].map(({ findings }) => new Set(findings.map(({ id }) => id)))
+  const healed = seen.findings.filter((finding) => countsAsDrift(finding) && !after?.has(finding.id))
+  const fresh = remaining.findings.filter(({ id }) => !before?.has(id))
+  const resources = remaining.targets.reduce((sum, { lastScan }) => sum + (lastScan?.resources ?? 0), 0)
+  const extent = `${plural(resources, 'resource')} on ${plural(remaining.targets.length, 'target')}`
+  return paragraphs(
+    findingsLines([...seen.findings, ...fresh], full),
+    healed.map(({ address, type }) => ok(`healed ${address}`, type)),
+    [verdictLine(remaining.findings, `No drift${healed.length > 0 ? ' remains' : ''} in ${extent}.`)],
+  )
+}

@@ -1,0 +1,91 @@
+import { roughly } from '../../shared/core/duration.ts'
+import { UserError } from '../../shared/core/errors.ts'
+import { setSecret } from '../../shared/usecases/change-secret.ts'
+import { listSecrets, type SecretSummary } from '../../shared/usecases/list-secrets.ts'
+import type { Define } from '../commands.ts'
+import { examples } from '../examples.ts'
+import { exitOfDelivery } from '../exit-code.ts'
+import type { Session } from '../session.ts'
+import { bold, dim, type Line, paragraphs, red, type Span, table, yellow } from '../terminal/line.ts'
+import { readSecret } from '../terminal/secret-input.ts'
+import { attention, deliveryLines, ok } from '../views/outcomes.ts'
+
+const SET_EXAMPLES: [string, string][] = [
+  ['driftwarden secret set tracker-token', 'Type the value at a hidden prompt'],
+  ['printenv OPENAI_API_KEY | driftwarden secret set openai-key', 'Pipe it in; one trailing newline is dropped'],
+]
+const LIST_EXAMPLE: [string, string] = ['driftwarden secret list', 'See which consumers are behind']
+
+export const define: Define = (command, session) => {
+  command.addHelpText('after', examples(...SET_EXAMPLES, LIST_EXAMPLE))
+  const set = command
+    .command('set')
+    .description('Store a new value from stdin, and deliver it')
+    .argument('<name>', "the secret's name or address")
+    // Refused below, without repeating what may be the value.
+    .allowExcessArguments()
+    .allowUnknownOption()
+    .addHelpText('after', examples(...SET_EXAMPLES))
+    .action((name: string) => {
+      if (set.args.length === 1 && !name.includes('=')) return store(session, name)
+      throw new UserError(
+        'a value is never taken as an argument, where other processes and the shell history can read it: pipe it in, as in `driftwarden secret set NAME < FILE`',
+      )
+    })
+  command
+    .command('list')
+    .description('Show generations, ages and consumers, and never values')
+    .addHelpText('after', examples(LIST_EXAMPLE))
+    .action(async () => {
+      const { engine } = await session.open('read')
+      const secrets = await listSecrets(engine, { bundle: session.flags.bundle })
+      session.report({ data: { secrets }, lines: listLines(secrets, engine.clock.now()) })
+    })
+}
+
+async function store(session: Session, name: string): Promise<void> {
+  const workspace = await session.open('write')
+  await session.warnIfBroken(workspace)
+  const value = await readSecret(session, name)
+  const stored = await setSecret(workspace.engine, { name, bundle: session.flags.bundle }, value)
+  await session.settle(workspace)
+  const { change, unused } = stored
+  session.report({
+    data: stored,
+    lines: [
+      change ? ok(`stored ${change.address}`, `generation ${change.generation}`) : ok(`stored ${name}`),
+      ...(change ? deliveryLines(change.delivery) : []),
+      ...(unused ? [attention(`Nothing names it yet. A declaration can, as { secret: ${name} }.`)] : []),
+    ],
+    exit: change && exitOfDelivery(change.delivery),
+  })
+}
+
+function listLines(secrets: readonly SecretSummary[], now: Date): Line[] {
+  if (secrets.length === 0) return ['No declaration names a secret.']
+  const distance = (time: string): number => Date.parse(time) - now.getTime()
+  const when = (time: string | undefined): Span =>
+    time === undefined
+      ? '-'
+      : distance(time) > 0
+        ? `in ${roughly(distance(time))}`
+        : yellow(`${roughly(distance(time))} ago`)
+  const rows = secrets.map(({ address, issuer, state, generation, createdAt, consumers, ...secret }): Span[] => [
+    bold(address),
+    issuer ?? '-',
+    state === 'current' ? state : yellow(state),
+    String(generation),
+    createdAt ? roughly(distance(createdAt)) : '-',
+    when(secret.nextRotation),
+    when(secret.expiresAt),
+    String(consumers.length),
+  ])
+  const headings = ['SECRET', 'ISSUER', 'STATE', 'GENERATION', 'AGE', 'ROTATES', 'EXPIRES', 'CONSUMERS'].map(dim)
+  const consumers = secrets.flatMap(({ address, consumers }) =>
+    consumers.map((one): Span[] => [one.address, one.path, address, one.behind ? red('behind') : 'current']),
+  )
+  return paragraphs(
+    table([headings, ...rows]),
+    consumers.length > 0 ? table([['CONSUMER', 'FIELD', 'SECRET', 'STATE'].map(dim), ...consumers]) : [],
+  )
+}

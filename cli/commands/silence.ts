@@ -1,0 +1,52 @@
+import { InvalidArgumentError } from 'commander'
+import * as z from 'zod'
+import { duration, toMilliseconds } from '../../shared/core/duration.ts'
+import { silence } from '../../shared/usecases/controls.ts'
+import type { Define } from '../commands.ts'
+import { examples } from '../examples.ts'
+import { address, someText } from '../options.ts'
+import { ok } from '../views/outcomes.ts'
+
+/** A time of day needs its zone: a laptop and a pipeline would read it differently. */
+const timestamp = z.union([
+  z.iso.date(),
+  z.iso.datetime({ offset: true }),
+  z.iso.datetime({ offset: true, precision: -1 }),
+])
+
+export const define: Define = (command, session) => {
+  command
+    .argument('<address>', 'an address, or its start: a target, or a target and kind', address)
+    .requiredOption('--until <time>', 'a duration from now, a date (midnight UTC), or a timestamp with its zone', time)
+    .requiredOption('--reason <text>', 'why, for the history', someText)
+    .addHelpText(
+      'after',
+      examples(
+        ['driftwarden silence prod/claude.agent/support --until 4h --reason "trying a prompt"', 'Mute one agent'],
+        ['driftwarden silence gateway --until 2030-01-31T09:00Z --reason upgrade', 'Mute a whole target'],
+        ['driftwarden silence gateway --until 0s --reason done', 'Lift that silence'],
+      ),
+    )
+    .action(async (address: string, { until, reason }: { until: Date; reason: string }) => {
+      const workspace = await session.open('write')
+      const lifted = until <= session.host.startedAt
+      await silence(workspace.engine, address, until, reason)
+      await session.settle(workspace)
+      session.report({
+        data: { address, until, reason },
+        lines: [
+          ok(lifted ? `${address} has no silence of its own now` : `silenced ${address} until ${until.toISOString()}`),
+        ],
+      })
+    })
+
+  function time(text: string): Date {
+    const now = session.host.startedAt
+    if (duration.safeParse(text).success) return new Date(now.getTime() + toMilliseconds(text))
+    if (!timestamp.safeParse(text).success) {
+      throw new InvalidArgumentError('Give a duration such as 4h, a date, or a timestamp such as 2030-01-31T09:00Z.')
+    }
+    if (new Date(text) <= now) throw new InvalidArgumentError('That time has passed. To lift a silence, give 0s.')
+    return new Date(text)
+  }
+}

@@ -1,0 +1,32 @@
+import { plural } from '../../shared/core/text.ts'
+import { readValidFiles } from '../../shared/wiring/workspace.ts'
+import type { Define } from '../commands.ts'
+import { examples } from '../examples.ts'
+import { ok } from '../views/outcomes.ts'
+
+export const define: Define = (command, session) => {
+  command
+    .addHelpText(
+      'after',
+      examples(
+        ['driftwarden validate', 'Report every problem, each with its file and line'],
+        ['driftwarden -C infra/agents validate --bundle support', "Check one team's files"],
+      ),
+    )
+    .action(async () => {
+      const { bundle } = session.flags
+      const { estate, config } = await readValidFiles(session.existingDir(), bundle)
+      const count = (things: Iterable<{ bundle: string }>): number =>
+        [...things].filter((thing) => thing.bundle === (bundle ?? thing.bundle)).length
+      const [resources, secrets] = [count(estate.resources.values()), count(estate.secrets.values())]
+      const bundles = bundle === undefined ? config.bundles.size : 1
+      session.report({
+        data: { valid: true, bundles, resources, secrets },
+        lines: [
+          ok(
+            `Valid: ${plural(resources, 'resource')} and ${plural(secrets, 'secret')} in ${plural(bundles, 'bundle')}.`,
+          ),
+        ],
+      })
+    })
+}

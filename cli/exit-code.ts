@@ -1,0 +1,28 @@
+import type { Finding } from '../shared/core/finding.ts'
+import type { Applied } from '../shared/usecases/apply.ts'
+import type { Delivery } from '../shared/usecases/deliver.ts'
+import type { Summary } from '../shared/usecases/status.ts'
+
+export const EXIT = { ok: 0, error: 1, drift: 2, interrupted: 130 } as const
+export type ExitCode = (typeof EXIT)[keyof typeof EXIT]
+
+/** An error outranks drift: what could not be read or written may hide more of it. */
+export function exitFor({ failed, drift }: { failed: boolean; drift: boolean }): ExitCode {
+  return failed ? EXIT.error : drift ? EXIT.drift : EXIT.ok
+}
+
+export function exitOfSummary({ unreadable, drift }: Summary): ExitCode {
+  return exitFor({ failed: unreadable > 0, drift: drift > 0 })
+}
+
+export function exitOfDelivery(delivery: Delivery, rotations: Applied['rotations'] = [], todo = false): ExitCode {
+  const outcomes = rotations.map(({ outcome }) => outcome)
+  return exitFor({
+    failed: delivery.failures.length > 0 || delivery.outcomes.some(({ error }) => error) || outcomes.includes('failed'),
+    drift: delivery.behind.length > 0 || outcomes.includes('blocked') || todo,
+  })
+}
+
+export function isUnreadable({ type }: Pick<Finding, 'type'>): boolean {
+  return type === 'unreadable'
+}

@@ -1,0 +1,44 @@
+import { InvalidArgumentError, Option } from 'commander'
+import { duration, toMilliseconds } from '../shared/core/duration.ts'
+import { UserError } from '../shared/core/errors.ts'
+
+export const fullOption = (): Option => new Option('--full', 'leave nothing out of a long result')
+export const pruneOption = (): Option => new Option('--prune', 'archive or revoke what is no longer declared')
+export const recreateOption = (): Option =>
+  new Option('--recreate', 'make anew what was archived or revoked, or differs in a field that cannot change')
+
+export function portOption(fallback: number): Option {
+  return new Option('--port <number>', 'the port on 127.0.0.1; 0 takes a free one')
+    .argParser(wholeNumber(0, 65_535))
+    .default(fallback)
+}
+
+export function explainPort(port: number): (error: NodeJS.ErrnoException) => never {
+  return (error) => {
+    if (error.syscall !== 'listen') throw error
+    const cause = error.code === 'EADDRINUSE' ? 'is in use' : `cannot be opened (${error.code})`
+    throw new UserError(`port ${port} ${cause}: choose another with --port`)
+  }
+}
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text)
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`)
+  }
+}
+
+export function milliseconds(text: string): number {
+  if (duration.safeParse(text).success) return toMilliseconds(text)
+  throw new InvalidArgumentError('Give a duration with its unit, such as 45s, 1h30m or 7d.')
+}
+
+export function someText(text: string): string {
+  if (text.trim()) return text.trim()
+  throw new InvalidArgumentError('It cannot be empty.')
+}
+
+/** As a shell completes it, or a person copies it: `prod/` is `prod`. */
+export function address(text: string): string {
+  return someText(someText(text).replace(/\/+$/, '')).normalize()
+}

@@ -1,0 +1,56 @@
+import { InvalidFiles, type Problem } from '../core/errors.ts'
+import type { DeclaredState } from '../core/estate.ts'
+import { published } from '../declared/published.ts'
+import { type Project, readProject, readStackName } from '../declared/working-tree.ts'
+import { checkBundleName, type Engine } from '../usecases/engine.ts'
+import { catalog } from './catalog.ts'
+import { createEngine, type EngineOptions } from './engine.ts'
+import { openLocal, settleLocal, type Unsettled } from './local.ts'
+
+export type Caller = Omit<EngineOptions, 'runtime' | 'declared'>
+
+export interface Place {
+  dir: string
+  /** Absent for a local run. */
+  stack?: string
+}
+
+/** What a command works on: a project's folder, with its own state or a deployed stack's. */
+export interface Workspace extends Place {
+  engine: Engine
+  /** Runs the work that a command has queued. A stack's functions do that by themselves. */
+  settle(): Promise<Unsettled>
+}
+
+/** A stack that is asked for by name wins over the one in `driftwarden.yaml`. */
+export async function locate({ dir, stack }: Place): Promise<Place> {
+  return { dir, stack: stack ?? (await readStackName(dir)) }
+}
+
+export async function openWorkspace(place: Place, access: 'read' | 'write', caller: Caller): Promise<Workspace> {
+  if (place.stack === undefined) {
+    const { runtime, declared } = await openLocal(place.dir, access)
+    const engine = createEngine({ ...caller, runtime, declared })
+    return { ...place, engine, settle: () => settleLocal(engine, runtime) }
+  }
+  const { connectStack } = await import('./stack.ts')
+  const { actor = caller.actor, ...runtime } = await connectStack(place.stack)
+  const declared: DeclaredState = published({ bucket: runtime.bucket, catalog })
+  const engine = createEngine({ ...caller, actor, runtime, declared })
+  return { ...place, engine, settle: async () => ({ failures: [], undelivered: [] }) }
+}
+
+/** The files by themselves, which is what a stack is sent. */
+export function readFiles(dir: string): Promise<Project> {
+  return readProject(dir, catalog)
+}
+
+/** Throws every problem of the files, or those of one bundle. */
+export async function readValidFiles(dir: string, bundle?: string): Promise<Project> {
+  const project = await readFiles(dir)
+  checkBundleName(project.config, bundle)
+  const problems: readonly Problem[] =
+    bundle === undefined ? project.problems : (project.estate.broken.get(bundle) ?? [])
+  if (problems.length > 0) throw new InvalidFiles(problems)
+  return project
+}
