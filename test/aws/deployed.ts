@@ -12,7 +12,7 @@ import { awsRuntime, sqsClient } from '../../shared/runtime/aws/runtime.ts'
 import { describeStack } from '../../shared/wiring/stack.ts'
 import { FUNCTIONS, type FunctionName, packagedTemplate, ROOT } from '../infra/package.ts'
 import { messagesOf, resolveTemplate, STACK } from '../infra/template.ts'
-import { awsEnvironment, startMoto } from '../support/moto.ts'
+import { ACCOUNT, awsEnvironment, REGION, startMoto } from '../support/moto.ts'
 import { startRecorder } from './recorder.ts'
 
 export type Moto = Awaited<ReturnType<typeof startMoto>>
@@ -35,6 +35,12 @@ export async function createStack(moto: Moto, params: Record<string, string> = {
   return { stack, template: resolveTemplate(template, { bucket: stack.bucket }) }
 }
 
+function examplePolicy(name: string, bucket: string) {
+  const values = { BUCKET: bucket, REGION, ACCOUNT, STAGE: 'test', BUNDLE: 'default' }
+  const text = readFileSync(join(ROOT, `infra/policies/${name}.json`), 'utf8')
+  return JSON.parse(text.replace(/BUCKET|REGION|ACCOUNT|STAGE|BUNDLE/g, (word) => values[word])).Statement
+}
+
 export type Deployed = Awaited<ReturnType<typeof deploy>>
 
 /**
@@ -53,6 +59,8 @@ export async function deploy(params: Record<string, string>, millisecondsAhead: 
     throw error
   })
   const recorder = await startRecorder(moto.endpoint)
+  for (const name of FUNCTIONS) recorder.policies.set(name, template.statementsOf(name))
+  for (const name of ['push', 'plan', 'apply']) recorder.policies.set(name, examplePolicy(name, stack.bucket))
   const sqs = sqsClient(moto.client)
 
   const logFile = join(dir, 'functions.log')
@@ -62,7 +70,7 @@ export async function deploy(params: Record<string, string>, millisecondsAhead: 
       const { Handler, Timeout, Environment } = template.lambda(name)
       const bundle = join(dir, Handler.replace(/\.handler$/, '.mjs'))
       const env = { ...Environment.Variables, ...awsEnvironment(recorder.endpoint, name) }
-      const options = { env, execArgv: [], stdio: ['ignore', log, log, 'ipc'] }
+      const options = { env, execArgv: ['--no-warnings'], stdio: ['ignore', log, log, 'ipc'] }
       return [name, fork(join(import.meta.dirname, 'lambda-host.mjs'), [bundle, Timeout], options)]
     }),
   )
@@ -145,7 +153,12 @@ export async function deploy(params: Record<string, string>, millisecondsAhead: 
     drain,
     fire,
     http,
-    logText: () => readFileSync(logFile, 'utf8'),
+    /** All that the functions have written, which must be lines of JSON. */
+    logs: () =>
+      readFileSync(logFile, 'utf8')
+        .split('\n')
+        .filter(Boolean)
+        .map((line) => JSON.parse(line)),
     async stop() {
       for (const host of Object.values(hosts)) host.kill()
       recorder.stop()

@@ -2,8 +2,12 @@ import { once } from 'node:events'
 import { createServer, type IncomingMessage, request } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { buffer } from 'node:stream/consumers'
-import { STACK, secretArn } from '../infra/template.ts'
+import { allows, STACK, secretArn } from '../infra/template.ts'
 import { ACCOUNT, REGION } from '../support/moto.ts'
+
+const NEEDS_NO_PERMISSION = 'sts:GetCallerIdentity'
+const DENIED_AS_JSON = '{"__type":"AccessDeniedException","message":"Denied."}'
+const DENIED_AS_XML = '<Error><Code>AccessDenied</Code><Message>Denied.</Message></Error>'
 
 export interface Call {
   /** The access key that signed it, which these tests set to the name of the function or person. */
@@ -14,12 +18,22 @@ export interface Call {
   body: string
 }
 
-/** A loopback proxy in front of moto that notes every AWS call, so that the built code needs no hook. */
+/** A loopback proxy in front of moto that notes every AWS call, and refuses those that the caller's policy does. */
 export async function startRecorder(moto: string) {
   const calls: Call[] = []
+  const refused: Call[] = []
+  /** IAM statements by caller. One that has none may do anything. */
+  const policies = new Map<string, object[]>()
   const server = createServer(async (incoming, response) => {
     const body = await buffer(incoming)
-    calls.push(describe(incoming, body.toString()))
+    const call = describe(incoming, body.toString())
+    calls.push(call)
+    const statements = policies.get(call.caller)
+    if (statements && call.action !== NEEDS_NO_PERMISSION && !allows(statements, call.action, call.resource)) {
+      refused.push(call)
+      response.writeHead(403).end(incoming.headers['x-amz-target'] ? DENIED_AS_JSON : DENIED_AS_XML)
+      return
+    }
     const { expect: _expect, ...headers } = incoming.headers
     const [reply] = await once(
       request(`${moto}${incoming.url}`, { method: incoming.method, headers }).end(body),
@@ -30,6 +44,8 @@ export async function startRecorder(moto: string) {
   await once(server.listen(0, '127.0.0.1'), 'listening')
   return {
     calls,
+    refused,
+    policies,
     endpoint: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     stop: () => server.close().closeAllConnections(),
   }
