@@ -22,3 +22,8 @@ export function someOf(items: readonly string[], shown = 3): string {
   const rest = items.length - shown
   return items.slice(0, shown).join(', ') + (rest > 0 ? ` and ${rest} more` : '')
 }
+
+/** Ends text with a full stop, so that another sentence can follow it. */
+export function sentence(text: string): string {
+  return /[.?…]$/.test(text) ? text : `${text}.`
+}

@@ -6,7 +6,7 @@ import { compare } from '../drift/compare.ts'
 import { isIgnored } from '../drift/ignore.ts'
 import type { Binding } from '../ledger/binding.ts'
 import { generationHeld, isDeliverable, recordOf, type SecretRecord } from '../ledger/secret-record.ts'
-import { desiredSpec, picksOf } from './desired.ts'
+import { desiredSpec, handedBack, picksOf } from './desired.ts'
 import type { Subject, Survey } from './survey.ts'
 
 /** How a resource stands against its declaration. */
@@ -38,7 +38,7 @@ export function assess(known: Knowledge, { resource, live }: Subject): Assessmen
   const all = [
     ...compare(kind.traits, desired, live.spec),
     ...overwritten.map(({ path, steps }) => ({ path, steps, declared: 'as we sent it', live: 'possibly overwritten' })),
-    ...(written ? folderDifference(resource, binding, unsealed) : []),
+    ...(written ? [...folderDifference(resource, binding, unsealed), ...handedBack(resource, binding)] : []),
   ]
   return {
     desired,

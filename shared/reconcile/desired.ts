@@ -3,7 +3,11 @@ import { digest, type Fields, isEmpty, isFields, mapValues } from '../core/data.
 import type { Resource } from '../core/estate.ts'
 import { type Field, fieldsWith, valueAt, withValue } from '../core/field-path.ts'
 import type { Live } from '../core/kind.ts'
+import type { Difference } from '../core/trait.ts'
 import type { Binding } from '../ledger/binding.ts'
+
+/** Stands in a pick's `parent` where the declaration, and not the platform, chose the value. */
+const DECLARED = 'declared'
 
 /** A declaration as its platform should have it: refs as pinned ids, remembered picks filled in, and no secrets. */
 export function desiredSpec(resource: Resource, bindings: ReadonlyMap<Address, Binding>): Fields {
@@ -20,17 +24,41 @@ export function desiredSpec(resource: Resource, bindings: ReadonlyMap<Address, B
 
 /** What to hold a live resource to from now on, given that it matches its declaration. */
 export function picksOf(resource: Resource, live: Live): Binding['picks'] {
-  const picks = leftToThePlatform(resource).flatMap((field) => {
+  const picks = pickable(resource).flatMap((field) => {
     const value = valueAt(resource.kind.traits, live.spec, field.steps)
-    return isEmpty(value) ? [] : [[field.path, { parent: parentDigest(resource, field), value }] as const]
+    const parent = isEmpty(field.value) ? parentDigest(resource, field) : DECLARED
+    return isEmpty(value) ? [] : [[field.path, { parent, value }] as const]
   })
   return picks.length > 0 ? Object.fromEntries(picks) : undefined
 }
 
-function leftToThePlatform({ kind, spec }: Resource): Field[] {
-  return fieldsWith(kind.traits, spec, (trait) => trait.platformPicks === 'remembered').filter(({ value }) =>
-    isEmpty(value),
+/** Fields that were declared and are now left out. What they hold is our old choice, not yet the platform's. */
+export function handedBack(resource: Resource, binding: Binding | undefined): Difference[] {
+  return (binding?.picks ? leftToThePlatform(resource) : []).flatMap(({ path, steps }) => {
+    const pick = binding?.picks?.[path]
+    return pick?.parent === DECLARED ? [{ path, steps, declared: '(the default)', live: pick.value }] : []
+  })
+}
+
+/** Once such a field has been written, the platform has picked afresh. */
+export function picksAfter(
+  resource: Resource,
+  binding: Binding | undefined,
+  mended: readonly Difference[],
+): Binding['picks'] {
+  const reset = handedBack(resource, binding).filter(({ path }) =>
+    mended.some((difference) => difference.path === path),
   )
+  const isKept = ([path]: [string, unknown]): boolean => !reset.some((difference) => difference.path === path)
+  return binding?.picks && Object.fromEntries(Object.entries(binding.picks).filter(isKept))
+}
+
+function pickable({ kind, spec }: Resource): Field[] {
+  return fieldsWith(kind.traits, spec, (trait) => trait.platformPicks === 'remembered')
+}
+
+function leftToThePlatform(resource: Resource): Field[] {
+  return pickable(resource).filter(({ value }) => isEmpty(value))
 }
 
 function parentDigest({ kind, spec }: Resource, { steps }: Field): string {

@@ -2,13 +2,15 @@ import PQueue from 'p-queue'
 import type { Address } from '../core/address.ts'
 import { RemoteError, UserError } from '../core/errors.ts'
 import type { DeclaredState } from '../core/estate.ts'
+import { sentence } from '../core/text.ts'
 import { LeaseLost } from '../ledger/lease.ts'
 import type { LedgerRun } from '../ledger/ledger.ts'
 import { isSameFailure } from '../ledger/retry.ts'
 import type { SecretRecords } from '../ledger/secret-record.ts'
 import { see } from './bind.ts'
 import type { Bookkeeper, StepOutcome } from './bookkeeper.ts'
-import { decide, type Situation } from './decide.ts'
+import type { Situation } from './case.ts'
+import { decide } from './decide.ts'
 import { intentFor } from './intents.ts'
 import type { Mandate, Step } from './mandate.ts'
 import { isUsable, planTarget } from './plan.ts'
@@ -130,7 +132,7 @@ class Executor {
     if (second) await this.#perform([second], false)
   }
 
-  /** A write to something that exists is decided on a direct read, unless the survey has just made one and no secret is at stake. */
+  /** An update is decided on a direct read. The survey's own will do, if it made one and no secret is at stake. */
   async #freshTask(subject: Subject): Promise<Task | undefined> {
     const task = this.#taskFor(subject)
     const { resource, live } = subject
@@ -138,13 +140,8 @@ class Executor {
     if (!task || !live || !resource.kind.get || task.step.action === 'adopt') return task
     if (!reader.full && resource.secrets.length === 0) return task
     try {
-      see(
-        this.#survey,
-        subject,
-        live.id,
-        await resource.kind.get(reader, live.id),
-        !bindings.get(resource.address)?.matched,
-      )
+      const ours = !bindings.get(resource.address)?.matched
+      see(this.#survey, subject, live.id, await resource.kind.get(reader, live.id), ours)
     } catch (error) {
       this.#fail(task, error)
       return undefined
@@ -162,7 +159,9 @@ class Executor {
   }
 
   #taskFor(subject: Subject, sameWrite?: ReadonlySet<Address>): Task | undefined {
-    const { step, assessment } = decide(this.#situation(sameWrite), subject)
+    const isReady = (address: Address): boolean =>
+      sameWrite?.has(address) || (!this.#failed.has(address) && isUsable(this.#survey, address))
+    const { step, assessment } = decide(this.#situation(), subject, isReady)
     if (!step || (isCreation(step) && !this.#armed.has(step.address))) return undefined
     return writingTask(this.#supplies, subject, step, assessment)
   }
@@ -202,7 +201,7 @@ class Executor {
   #fail({ step, tries }: Task, error: unknown): void {
     if (error instanceof LeaseLost) throw error
     const { run, mandate } = this.#execution
-    const message = run.redactor.explain(error).replace(/[^.…]$/, '$&.')
+    const message = sentence(run.redactor.explain(error))
     const isNews = mandate.attended || !isSameFailure(tries.failures?.message, message)
     tries.failed(message, error instanceof UserError, this.#now)
     this.#failed.add(step.address)
@@ -228,11 +227,9 @@ class Executor {
     run.progress(`Writing to ${this.#survey.target.name}`, this.#outcomes.length, this.#planned)
   }
 
-  #situation(sameWrite?: ReadonlySet<Address>): Situation {
+  #situation(): Situation {
     const survey = { ...this.#survey, intents: this.#earlierIntents }
-    const isReady = (address: Address): boolean =>
-      sameWrite?.has(address) || (!this.#failed.has(address) && isUsable(survey, address))
-    return { survey, mandate: this.#execution.mandate, now: this.#now, isReady }
+    return { survey, mandate: this.#execution.mandate, now: this.#now }
   }
 
   get #isStopping(): boolean {

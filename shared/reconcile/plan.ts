@@ -12,15 +12,16 @@ export interface TargetPlan {
   held: Map<Address, Verdict>
 }
 
-/** What a run would do if every step went well. It changes nothing. */
-export function planTarget(real: Survey, mandate: Mandate, now: Date): TargetPlan {
+/** What a run would do if every step went well, bar those that have `failed`. It changes nothing. */
+export function planTarget(real: Survey, mandate: Mandate, now: Date, failed?: ReadonlySet<Address>): TargetPlan {
   const survey = { ...real, bindings: new Map(real.bindings) }
-  const situation = { survey, mandate, now, isReady: (address: Address) => isUsable(survey, address) }
+  const situation = { survey, mandate, now }
+  const isReady = (address: Address): boolean => !failed?.has(address) && isUsable(survey, address)
   const steps: Step[] = []
   const held = new Map<Address, Verdict>()
   const specs = new Map<Address, Fields>()
   for (const [address, subject] of survey.subjects) {
-    const { step, blocked, waits, assessment } = decide(situation, subject)
+    const { step, blocked, waits, assessment } = decide(situation, subject, isReady)
     if (blocked || waits) held.set(address, { blocked, waits })
     if (!step) continue
     steps.push(step)

@@ -9,6 +9,7 @@ import type { FolderFile } from '../core/placeholder.ts'
 import type { Binding } from '../ledger/binding.ts'
 import { generationHeld } from '../ledger/secret-record.ts'
 import { type Assessment, recordFor } from './assess.ts'
+import { picksAfter } from './desired.ts'
 import type { Step } from './mandate.ts'
 import { formatMarker, nonceOf } from './marker.ts'
 import type { Parcel, SecretValues } from './secret-values.ts'
@@ -95,6 +96,7 @@ export async function prepareUpdate(
     },
     record: (result) => ({
       ...held,
+      picks: picksAfter(resource, binding, differences),
       ...(resealed && { seal: result?.seal }),
       ...(parcels.length > 0 && { trouble: undefined }),
       ...(resource.folder && fields.has(String(resource.folder.steps[0])) && { folder: resource.folder.hash }),

@@ -9,7 +9,7 @@ import { plural, someOf } from '../core/text.ts'
 import { isBackingOff } from '../ledger/retry.ts'
 import { Tries } from './attempts.ts'
 import { secretOwnedBy } from './bind.ts'
-import type { Situation } from './decide.ts'
+import type { Situation } from './case.ts'
 import { claimants } from './leftovers.ts'
 import { isApproved, type Step, type Verdict } from './mandate.ts'
 import { keyOf } from './match.ts'
@@ -32,7 +32,7 @@ interface User {
 }
 
 /** Decides which orphans go, and in what order. `specs` stands in for the live spec of what is about to be written. */
-export function decidePruning(situation: Omit<Situation, 'isReady'>, specs?: ReadonlyMap<string, Fields>): Pruning {
+export function decidePruning(situation: Situation, specs?: ReadonlyMap<string, Fields>): Pruning {
   const { survey, mandate, now } = situation
   const held = new Map<string, Verdict>()
   const wanted = [...survey.orphans.values()].flatMap((orphan) => {
@@ -76,7 +76,7 @@ export function decidePruning(situation: Omit<Situation, 'isReady'>, specs?: Rea
   return { waves: (firstLate < 0 ? waves : waves.slice(0, firstLate + 1)).map((wave) => wave.filter(isDue)), held }
 }
 
-function verbFor({ survey, mandate }: Omit<Situation, 'isReady'>, orphan: Orphan): RemovalVerb | undefined {
+function verbFor({ survey, mandate }: Situation, orphan: Orphan): RemovalVerb | undefined {
   const { kind, binding, address } = orphan
   const { config, broken, configProblems } = survey.estate
   const limit = config.bundles.get(binding.bundle)?.limits.prune
@@ -91,7 +91,7 @@ function verbFor({ survey, mandate }: Omit<Situation, 'isReady'>, orphan: Orphan
   return gentlest !== 'delete' || (mandate.prune && mayDelete) ? gentlest : undefined
 }
 
-function isTime({ survey, mandate }: Omit<Situation, 'isReady'>, orphan: Orphan | undefined, now: Date): boolean {
+function isTime({ survey, mandate }: Situation, orphan: Orphan | undefined, now: Date): boolean {
   if (!orphan || mandate.pause || isBackingOff(Tries.toRemove(survey, orphan.address).failures, now)) return false
   const { replaced, orphanedAt = now.toISOString(), window } = orphan.binding
   return (replaced || millisecondsSince(orphanedAt, now) >= GRACE) && isOpen(window, now)

@@ -1,6 +1,7 @@
 import { parseAddress } from '../core/address.ts'
 import { UserError } from '../core/errors.ts'
 import type { DeclaredSecret } from '../core/estate.ts'
+import { sentence } from '../core/text.ts'
 import { LeaseLost } from '../ledger/lease.ts'
 import { isSameFailure } from '../ledger/retry.ts'
 import { isDeliverable, type SecretRecord } from '../ledger/secret-record.ts'
@@ -40,7 +41,7 @@ export async function rotateInCustody(custody: Custody, request: Request): Promi
     return result(await advance(custody, request))
   } catch (error) {
     if (error instanceof LeaseLost) throw error
-    const message = custody.run.redactor.explain(error).replace(/[^.…]$/, '$&.')
+    const message = sentence(custody.run.redactor.explain(error))
     if (error instanceof NeedsPerson) return result('blocked', message)
     await recordFailure(custody, message, request.byPerson)
     return result('failed', message)

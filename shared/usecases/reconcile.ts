@@ -105,6 +105,7 @@ export async function reconcileTarget(
     const outcomes = await execute({ run: engine, survey, mandate, bookkeeper, folders: engine.declared, readSecrets })
     await recordSurvey(engine, survey, bookkeeper, service)
 
+    const failed = new Set(outcomes.filter(({ error }) => error).map(({ address }) => address))
     const fed = outcomes.filter(({ address, error }) => !error && estate.resources.get(address)?.secrets.length)
     await enqueue(
       engine,
@@ -117,7 +118,7 @@ export async function reconcileTarget(
     )
     return {
       outcomes,
-      held: planTarget(survey, mandate, engine.clock.now()).held,
+      held: planTarget(survey, mandate, engine.clock.now(), failed).held,
       unclear: unclear.length,
       recovered: survey.recovered,
     }

@@ -2,7 +2,18 @@ import { describe, expect, it } from 'vitest'
 import { DAY, HOUR, MINUTE } from '../../shared/core/duration.ts'
 import { MAX_HEALS } from '../../shared/reconcile/attempts.ts'
 import { pause, resume } from '../../shared/usecases/controls.ts'
-import { AUTO, agent, at, brief, deployment, environment, eventsOf, read, tamper } from '../support/declarations.ts'
+import {
+  AUTO,
+  agent,
+  at,
+  brief,
+  deployment,
+  environment,
+  eventsOf,
+  MODEL,
+  read,
+  tamper,
+} from '../support/declarations.ts'
 import { appliedWorld, createWorld } from '../support/world.ts'
 
 const ours = (rest = AUTO, system = 'Ours.') => agent('a', { system }, rest)
@@ -205,4 +216,12 @@ it('reports an error-paused deployment, and never resumes it unattended', async 
   await tamper(world, 'deployment', 'd', { description: 'Theirs.' })
   expect(brief((await world.scan()).remaining)).toEqual(['unhealthy d'])
   expect((await read(world, 'deployment', 'd')).status).toBe('paused')
+})
+
+it('hands a field back to the platform when it stops being declared', async () => {
+  const world = await appliedWorld([agent('plain'), agent('a', { model: { id: MODEL, effort: 'low' } })])
+  await world.declare([agent('plain'), agent('a')])
+  expect(await world.drift()).toMatchObject([{ changes: [{ path: expect.stringContaining('model.effort') }] }])
+  expect((await world.apply()).remaining).toEqual([])
+  expect((await read(world, 'agent', 'a')).model).toEqual((await read(world, 'agent', 'plain')).model)
 })

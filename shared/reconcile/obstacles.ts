@@ -1,0 +1,69 @@
+import { parseAddress } from '../core/address.ts'
+import type { SecretField } from '../core/estate.ts'
+import { someOf } from '../core/text.ts'
+import type { Difference } from '../core/trait.ts'
+import { MAX_HEALS, Tries } from './attempts.ts'
+import type { Case } from './case.ts'
+import type { Verdict } from './mandate.ts'
+import { hasSettled } from './timing.ts'
+
+// What can stand in the way of a step. A `blocked` message gives the command that clears it.
+
+export function fight(at: Case): Verdict | undefined {
+  const { survey, mandate, resource, desired, now } = at
+  const since = survey.blockedSince.get(resource.address)
+  if (mandate.attended || !Tries.toMatch(survey, resource, desired).isFighting(now, since)) return undefined
+  const advice = `Stop that writer or \`ignore\` the field, then run ${apply(at)}.`
+  return { blocked: `Another writer has undone ${MAX_HEALS} heals in a row, so healing has stopped. ${advice}` }
+}
+
+export function unreadyDependency({ resource, isReady }: Case): Verdict | undefined {
+  const unready = resource.dependsOn.filter((address) => !isReady(address))
+  return unready.length > 0 ? { waits: `It waits for ${someOf(unready)}.` } : undefined
+}
+
+export function unclearCreate({ survey, resource }: Case): Verdict | undefined {
+  const intent = survey.intents.get(resource.address)
+  const isRepeatable = resource.kind.recognisedBy === 'identity'
+  if (!intent || isRepeatable || hasSettled(intent, survey.startedAt)) return undefined
+  return { waits: 'An earlier create got no clear reply, and may yet appear.' }
+}
+
+export function missingValue({ survey, valueless }: Case, needed: readonly SecretField[]): Verdict | undefined {
+  const field = valueless.find((candidate) => needed.includes(candidate))
+  if (!field) return undefined
+  if (survey.estate.secrets.get(field.address)?.origin) return { waits: `It waits for a value of ${field.address}.` }
+  const { name } = parseAddress(field.address)
+  const advice = `Run \`driftwarden secret set ${name}\`.`
+  return { blocked: `${field.path} needs the secret ${name}, which has no value. ${advice}` }
+}
+
+export function misdirection(at: Case, astray: readonly Difference[]): Verdict | undefined {
+  if (astray.length === 0) return undefined
+  const isIgnored = astray.some((difference) => at.ignored.includes(difference))
+  const advice = `${isIgnored ? 'Declare what is live, or stop ignoring it and run' : 'Run'} ${apply(at)}.`
+  const cause = `${pathsOf(astray)}, which decides where it goes, is not as declared`
+  return { blocked: `No secret is sent while ${cause}. ${advice}` }
+}
+
+export function endedByHand(at: Case): Verdict {
+  const advice = `To make it anew, with a new id, run ${apply(at, ' --recreate')}.`
+  return { blocked: `It was ${at.ended}, perhaps on purpose. ${advice}` }
+}
+
+export function unchangeable(at: Case, immutable: readonly Difference[]): Verdict {
+  const advice = `To replace it, with a new id, run ${apply(at, ' --recreate')}.`
+  return { blocked: `${pathsOf(immutable)} cannot change in place. ${advice}` }
+}
+
+export function notOurs(at: Case): Verdict {
+  return { blocked: `It is only matched by name. To take it over, run ${apply(at)}.` }
+}
+
+function apply({ resource }: Case, flags = ''): string {
+  return `\`driftwarden apply ${resource.address}${flags}\``
+}
+
+function pathsOf(differences: readonly Difference[]): string {
+  return someOf(differences.map(({ path }) => path))
+}
