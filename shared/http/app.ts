@@ -5,8 +5,11 @@ import type { Engine } from '../usecases/engine.ts'
 import { api } from './api/api.ts'
 import { API_ROOT } from './api/openapi.ts'
 import type { Env } from './context.ts'
+import { dashboard } from './dashboard/dashboard.tsx'
 import { answerWithProblem, refusal } from './problem.ts'
 import { webhooks } from './webhooks.ts'
+
+export { signInPath } from './dashboard/links.ts'
 
 export interface AppOptions {
   /** Called once for each request. */
@@ -19,10 +22,6 @@ export interface AppOptions {
 
 const NONE = ["'none'"]
 const SELF = ["'self'"]
-
-export function signInPath(token: string): string {
-  return `/sign-in?${new URLSearchParams({ token })}`
-}
 
 export function createApp({ engine, signInToken, secure = false }: AppOptions): Hono {
   const app = new Hono<Env>()
@@ -55,5 +54,6 @@ export function createApp({ engine, signInToken, secure = false }: AppOptions): 
   app.on('ALL', ['/api/*', '/webhooks/*'], () => {
     throw refusal(404, `there is no such route: ${API_ROOT}/openapi.json lists them`)
   })
+  app.route('/', dashboard({ signInToken, secure }))
   return new Hono().route('/', app)
 }

@@ -15,8 +15,6 @@ import { queueScan } from './webhook.ts'
 
 // Work asked for by a caller that can reach no platform and no secret of a bundle: it is saved, and a worker does it.
 
-export type { WorkRequest }
-
 /** One target, or with none given all of them. */
 export async function requestScan(engine: Engine, target?: string): Promise<void> {
   await servicePage(engine)

@@ -1,0 +1,104 @@
+import { Hono } from 'hono'
+import type { JSX } from 'hono/jsx/jsx-runtime'
+import type { Engine } from '../../usecases/engine.ts'
+import { ACTIONS } from '../api/actions.ts'
+import { actAs, type Env, type RequestContext } from '../context.ts'
+import { limitBody } from '../input.ts'
+import { grantFor, isSameText, readGrants } from '../keys.ts'
+import { problemOf, refusal } from '../problem.ts'
+import { ASSETS } from './assets.ts'
+import { link, localPath } from './links.ts'
+import { Failure } from './pages/failure.tsx'
+import { findingsPage } from './pages/findings.tsx'
+import { historyPage } from './pages/history.tsx'
+import { overviewPage } from './pages/overview.tsx'
+import { resourcePage } from './pages/resource.tsx'
+import { resourcesPage } from './pages/resources.tsx'
+import { secretsPage } from './pages/secrets.tsx'
+import { SignIn } from './pages/sign-in.tsx'
+import { NOTICES } from './parts/actions.tsx'
+import { render } from './render.ts'
+import { type SessionOptions, Sessions, sameOriginOnly } from './session.ts'
+import type { View } from './view.ts'
+
+const PAGES: Record<string, (engine: Engine, view: View) => Promise<JSX.Element>> = {
+  '/': overviewPage,
+  '/findings': findingsPage,
+  '/resources': resourcesPage,
+  '/resource': resourcePage,
+  '/secrets': secretsPage,
+  '/history': historyPage,
+}
+
+export function dashboard(options: SessionOptions): Hono<Env> {
+  const { signInToken } = options
+  const sessions = new Sessions(options)
+  const routes = new Hono<Env>()
+
+  routes.onError((error, c) => {
+    const problem = problemOf(error, c)
+    return render(c, <Failure problem={problem} back={localPath(c.req.header('referer'))} />, problem.status)
+  })
+  for (const { path, type, body } of Object.values(ASSETS)) {
+    routes.get(path, (c) => c.body(body, 200, { 'content-type': type, 'cache-control': 'max-age=31536000, immutable' }))
+  }
+  routes.post('*', sameOriginOnly, limitBody())
+
+  async function signIn(c: RequestContext, token: string, back: unknown): Promise<Response> {
+    const grant = grantFor(await readGrants(c.var.engine, signInToken), token)
+    if (!grant) return render(c, <SignIn back={localPath(back)} refused="token" />, 401)
+    sessions.open(c, grant)
+    return c.redirect(localPath(back), 303)
+  }
+
+  routes.get('/sign-in', (c) => {
+    const { token, back } = c.req.query()
+    if (token === undefined) return render(c, <SignIn back={localPath(back)} />)
+    // A URL ends up in logs and in the browser's history, so only the token that ends with this process works in one.
+    if (signInToken && isSameText(signInToken, token)) return signIn(c, token, back)
+    return render(c, <SignIn back={localPath(back)} refused="link" />, 401)
+  })
+  routes.post('/sign-in', async (c) => {
+    const { token = '', back } = await form(c)
+    return signIn(c, token, back)
+  })
+  routes.post('/sign-out', (c) => {
+    sessions.close(c)
+    return c.redirect('/sign-in', 303)
+  })
+
+  for (const [path, page] of Object.entries(PAGES)) {
+    routes.get(path, async (c) => {
+      const role = await sessions.role(c)
+      if (!role) return toSignIn(c, c.req.url)
+      const engine = actAs(c, `dashboard:${role}`)
+      const query = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ''))
+      return render(c, await page(engine, { role, now: engine.clock.now(), path, query }))
+    })
+  }
+
+  for (const { name, run } of ACTIONS.filter(({ name }) => Object.hasOwn(NOTICES, name))) {
+    routes.post(`/actions/${name}`, async (c) => {
+      const role = await sessions.role(c)
+      const { back, ...input } = await form(c)
+      if (!role) return toSignIn(c, back)
+      if (role !== 'write') throw refusal(403, 'this session may only read: sign out, and sign in with the write token')
+      await run(actAs(c, `dashboard:${role}`), input)
+      return c.redirect(localPath(back, { done: name }), 303)
+    })
+  }
+
+  routes.all('*', () => {
+    throw refusal(404, 'there is no such page')
+  })
+  return routes
+}
+
+async function form(c: RequestContext): Promise<Record<string, string>> {
+  return Object.fromEntries(new URLSearchParams(await c.req.text()))
+}
+
+function toSignIn(c: RequestContext, from: string | undefined): Response {
+  const back = localPath(from)
+  return c.redirect(link('/sign-in', { back: back === '/' ? undefined : back }), 303)
+}

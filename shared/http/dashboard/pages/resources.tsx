@@ -1,0 +1,61 @@
+import type { JSX } from 'hono/jsx/jsx-runtime'
+import { groupBy } from '../../../core/data.ts'
+import { plural } from '../../../core/text.ts'
+import type { Engine } from '../../../usecases/engine.ts'
+import { outputs } from '../../../usecases/outputs.ts'
+import { status } from '../../../usecases/status.ts'
+import { filterResources, resourceFilter } from '../../filters.ts'
+import { parseInput } from '../../input.ts'
+import { Empty, Layout } from '../parts/layout.tsx'
+import { Choice, Filters, NoMatch, Pager, slice } from '../parts/listing.tsx'
+import { Standing } from '../parts/standing.tsx'
+import { AddressLink, count } from '../parts/text.tsx'
+import type { View } from '../view.ts'
+
+export async function resourcesPage(engine: Engine, view: View): Promise<JSX.Element> {
+  const [{ resources }, { findings, targets }] = await Promise.all([outputs(engine), status(engine)])
+  const shown = slice(filterResources(resources, parseInput(resourceFilter, view.query)), view)
+  const findingsAt = groupBy(findings, ({ address }) => address)
+  const every = (field: 'kind' | 'bundle'): string[] => [...new Set(resources.map((one) => one[field]))].sort()
+  const share = shown.total < resources.length ? `${count(shown.total)} of ` : ''
+  return (
+    <Layout view={view} title="Resources" lead={`${share}${plural(resources.length, 'declared resource')}`}>
+      <Filters view={view} hint="Search addresses and live ids">
+        <Choice view={view} name="address" all="Any target" options={targets.map(({ name }) => name)} />
+        <Choice view={view} name="kind" all="Any kind" options={every('kind')} />
+        <Choice view={view} name="bundle" all="Any bundle" options={every('bundle')} />
+      </Filters>
+      <div class="card">
+        {shown.total === 0 &&
+          (resources.length > 0 ? <NoMatch view={view} /> : <Empty>Nothing is declared yet.</Empty>)}
+        {shown.total > 0 && (
+          <table>
+            <thead>
+              <tr>
+                {['Address', 'State', 'Mode', 'Bundle', 'Live id'].map((name) => (
+                  <th scope="col">{name}</th>
+                ))}
+              </tr>
+            </thead>
+            <tbody>
+              {shown.items.map((resource) => (
+                <tr>
+                  <td>
+                    <AddressLink address={resource.address} />
+                  </td>
+                  <td>
+                    <Standing resource={resource} findings={findingsAt.get(resource.address) ?? []} targets={targets} />
+                  </td>
+                  <td>{resource.mode}</td>
+                  <td>{resource.bundle}</td>
+                  <td class="id">{resource.id}</td>
+                </tr>
+              ))}
+            </tbody>
+          </table>
+        )}
+      </div>
+      <Pager view={view} of={shown} />
+    </Layout>
+  )
+}
