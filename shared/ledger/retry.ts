@@ -1,10 +1,12 @@
 import { millisecondsSince } from '../core/clock.ts'
 import { HOUR, MINUTE } from '../core/duration.ts'
 
+export const LONGEST_BACKOFF = HOUR
+
 /** The first failure is tried again by the next run. Later ones wait 1, 2, 4… minutes, and at most an hour. */
 export function isBackingOff(failures: { count: number; at: string } | undefined, now: Date): boolean {
   if (!failures || failures.count < 2) return false
-  return millisecondsSince(failures.at, now) < Math.min(HOUR, MINUTE * 2 ** (failures.count - 2))
+  return millisecondsSince(failures.at, now) < Math.min(LONGEST_BACKOFF, MINUTE * 2 ** (failures.count - 2))
 }
 
 /** Request ids and timestamps differ from one try to the next, and that is no news. */

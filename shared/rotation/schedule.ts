@@ -3,7 +3,7 @@ import { MINUTE, toMilliseconds } from '../core/duration.ts'
 import type { DeclaredSecret } from '../core/estate.ts'
 import { isOpen, nextOpening } from '../core/policy.ts'
 import { ROTATION_FLOOR, renewalTime } from '../core/rotation-settings.ts'
-import { isBackingOff } from '../ledger/retry.ts'
+import { isBackingOff, LONGEST_BACKOFF } from '../ledger/retry.ts'
 import { currentValue, type SecretRecord } from '../ledger/secret-record.ts'
 import { pendingValue, versionOf } from './transitions.ts'
 
@@ -74,7 +74,9 @@ export function unattendedShare(due: readonly Due[], now: Date): Due[] {
 
 function mayStart({ secret, record, reason }: Due, now: Date): boolean {
   const { mode, window } = secret.policy
-  if (isBackingOff(record?.failures, now) || (reason === 'first' && mode !== 'auto')) return false
+  // Backing off must not be what lets a token run out.
+  const isPressing = reason === 'leak' || expiresBy(record, new Date(now.getTime() + LONGEST_BACKOFF))
+  if ((isBackingOff(record?.failures, now) && !isPressing) || (reason === 'first' && mode !== 'auto')) return false
   if (reason === 'resume' || reason === 'leak') return true
   const { changedAt, generation = 0 } = record ?? {}
   // A value that was only just noticed was not made by us, so it does not count against the store's quota.

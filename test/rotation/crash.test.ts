@@ -35,9 +35,9 @@ function doomedEngine(world, end: (typeof ENDS)[number], nth: number) {
 }
 
 /** The schedule alone, with nobody signed in, until leases and the search for strays have run out. */
-async function resume(world) {
+async function resume(world, wait = 16) {
   world.runtime.queue.take()
-  for (const minutes of [2, 16]) {
+  for (const minutes of [2, wait]) {
     world.clock.advance(minutes * MINUTE)
     await world.scan()
   }
@@ -61,7 +61,8 @@ describe.each(ISSUERS)('a rotation by %s', (issuer) => {
         cuts++
         if (issuer !== 'random') expect(held().every(accepts), `a consumer is refused after call ${nth}`).toBe(true)
 
-        await resume(world)
+        // Failures add up over the rounds, so the longest backoff is waited out where tokens last that long.
+        await resume(world, canFindStrays ? 60 : 16)
         expect(held(), `after call ${nth}`).toEqual(Array(3).fill(await world.secret('key')))
         if (issuer === 'random') continue
         expect(accepts(await world.secret('key')), `after call ${nth}`).toBe(true)

@@ -153,6 +153,16 @@ describe('a nearing expiry', () => {
   )
 })
 
+it('renews a short-lived token as soon as its issuer is back, however often that failed', async () => {
+  const { world, held, accepts } = await rotatingWorld('oauth2')
+  const recover = world.sandbox.fault({ path: '/oauth/token', status: 503 })
+  for (let scan = 0; scan < 24; scan++) await scanAfter(world, 5 * MINUTE)
+  expect(eventsOf(world, 'rotation.failed')).toHaveLength(1)
+  recover()
+  expect((await scanAfter(world, 5 * MINUTE)).remaining).toEqual([])
+  expect(held().every(accepts)).toBe(true)
+})
+
 describe('a first value', () => {
   it.each([
     ['manual', ['missing key']],
