@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import { rootCertificates } from 'node:tls'
 import { type Clock, systemClock } from '../core/clock.ts'
 import type { DeclaredState } from '../core/estate.ts'
 import { type Fetch, guarded } from '../core/http.ts'
@@ -64,11 +65,12 @@ function remembering(store: SecretStore, redactor: Redactor): SecretStore {
   }
 }
 
+/** Beside the usual roots, since a private gateway's identity provider may well be a public one. */
 function trusting(ca: string): Fetch {
   // Once bundled, a CommonJS package that is imported lazily has only a default export.
   const ready = import('undici').then(({ default: { Agent, fetch } }) => ({
     fetch,
-    dispatcher: new Agent({ connect: { ca } }),
+    dispatcher: new Agent({ connect: { ca: [...rootCertificates, ca] } }),
   }))
   return async (url, init) => {
     const { fetch, dispatcher } = await ready
