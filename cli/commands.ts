@@ -9,7 +9,10 @@ type Entry = [summary: string, load: () => Promise<{ define: Define }>]
 /** By heading in the help. Only the command that is run is loaded. */
 export const COMMANDS: Record<string, Record<string, Entry>> = {
   'Start:': {
+    demo: ['Take a tour on stand-in platforms, with no account', () => import('./commands/demo.ts')],
+    init: ['Start a project, and import what is live', () => import('./commands/init.ts')],
     validate: ['Check the files, offline', () => import('./commands/validate.ts')],
+    doctor: ['Check each target, secret and alert', () => import('./commands/doctor.ts')],
   },
   'Compare and reconcile:': {
     plan: ['Show what apply would do; records and sends nothing', () => import('./commands/plan.ts')],
@@ -26,15 +29,19 @@ export const COMMANDS: Record<string, Record<string, Entry>> = {
   'Look:': {
     status: ['Show the open findings, as of the last scan', () => import('./commands/status.ts')],
     outputs: ['Show live ids and secret locations', () => import('./commands/outputs.ts')],
+    history: ['Show what happened, and who did it', () => import('./commands/history.ts')],
+    get: ["Read a platform's own data", () => import('./commands/get.ts')],
   },
   'Operate:': {
     silence: ["Mute a finding's alerts and exit code for a time", () => import('./commands/silence.ts')],
     pause: ['Stop unattended writes; scans go on', () => import('./commands/pause.ts')],
     resume: ['Restart unattended writes', () => import('./commands/resume.ts')],
+    serve: ['Run the whole service and its dashboard in this process', () => import('./commands/serve.ts')],
     sandbox: ['Serve the stand-in platforms', () => import('./commands/sandbox.ts')],
   },
   'With a stack on AWS:': {
     push: ['Publish the bundles, or driftwarden.yaml', () => import('./commands/push.ts')],
+    migrate: ['Copy the local ledger and secrets into a stack', () => import('./commands/migrate.ts')],
     redrive: ['Put failed jobs back in their queues', () => import('./commands/redrive.ts')],
   },
 }

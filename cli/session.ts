@@ -35,14 +35,15 @@ export class Session {
   #exit: ExitCode = EXIT.ok
   #reported = false
   #lasting = false
+  readonly #announceStop = (): void => {
+    this.out.note('Stopping: finishing what is in flight. Press Ctrl-C again to quit at once.')
+  }
 
   constructor(host: Host, flags: () => Flags) {
     this.host = host
     this.out = new Output(host)
     this.#flags = flags
-    host.signal.addEventListener('abort', () => {
-      this.out.note('Stopping: finishing what is in flight. Press Ctrl-C again to quit at once.')
-    })
+    host.signal.addEventListener('abort', this.#announceStop)
   }
 
   get flags(): Flags {
@@ -143,6 +144,7 @@ export class Session {
 
   end(): ExitCode {
     this.out.endProgress()
+    this.host.signal.removeEventListener('abort', this.#announceStop)
     if (!this.host.signal.aborted || this.#lasting) return this.#exit
     this.out.note('Stopped. What was done is saved: run the command again to finish.')
     return EXIT.interrupted

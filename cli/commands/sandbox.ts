@@ -2,19 +2,12 @@ import { createSandbox, KEYS } from '../../sandbox/sandbox.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { explainPort, portOption } from '../options.ts'
+import { SANDBOX_ENV, SANDBOX_PORT } from '../sandbox-settings.ts'
 import { dim, paragraphs } from '../terminal/line.ts'
-
-const ENV = {
-  SANDBOX_CLAUDE_KEY: KEYS.claude,
-  SANDBOX_HALOS_TOKEN: KEYS.halosToken,
-  SANDBOX_PISTRA_TOKEN: KEYS.pistra,
-  SANDBOX_WEBHOOK_KEY: KEYS.claudeWebhook,
-  HALO_SESSION: KEYS.halosSession,
-}
 
 export const define: Define = (command, session) => {
   command
-    .addOption(portOption(8788))
+    .addOption(portOption(SANDBOX_PORT))
     .addHelpText(
       'after',
       examples(['driftwarden sandbox', 'Try your own declarations with no account; all is forgotten at Ctrl-C']),
@@ -25,12 +18,12 @@ export const define: Define = (command, session) => {
       const { url, close } = await sandbox.listen(port).catch(explainPort(port))
       const config = configFor(url)
       session.report({
-        data: { url, env: ENV, keys: KEYS, config: `${config.join('\n')}\n` },
+        data: { url, env: SANDBOX_ENV, keys: KEYS, config: `${config.join('\n')}\n` },
         lines: paragraphs(
           [`Stand-ins for Claude Managed Agents, Halos and Pistra are listening on ${url}`],
           [
             dim('# Dummy keys, for another shell'),
-            ...Object.entries(ENV).map(([name, key]) => `export ${name}=${key}`),
+            ...Object.entries(SANDBOX_ENV).map(([name, key]) => `export ${name}=${key}`),
           ],
           [dim('# driftwarden.yaml'), ...config],
         ),

@@ -30,7 +30,7 @@ export function render(line: Line, colour = false): string {
 }
 
 export function indent(lines: readonly Line[], width = 2): Line[] {
-  return lines.map((line) => [' '.repeat(width), line].flat())
+  return lines.map((line) => (line === '' ? line : [' '.repeat(width), line].flat()))
 }
 
 /** Blocks with an empty line between them. */

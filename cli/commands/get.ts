@@ -1,0 +1,38 @@
+import { get } from '../../shared/usecases/get.ts'
+import { catalog } from '../../shared/wiring/catalog.ts'
+import type { Define } from '../commands.ts'
+import { examples } from '../examples.ts'
+import { indent, render, table } from '../terminal/line.ts'
+import { jsonLines } from '../terminal/output.ts'
+
+const QUERIES = [...catalog.platforms.values()].flatMap(({ name: platform, queries }) =>
+  Object.entries(queries).map(([query, { argument, summary }]) => ({ query, argument, platform, summary })),
+)
+const QUERY_LINES = table(
+  QUERIES.map(({ query, argument, platform, summary }) => [
+    argument ? `${query} ${argument}` : query,
+    platform,
+    summary.replace(/\.$/, ''),
+  ]),
+)
+
+export const define: Define = (command, session) => {
+  command
+    .argument('[query]', 'one of those below')
+    .argument('[argument]', 'what the query is about')
+    .option('--target <name>', 'which target to ask, where several could answer')
+    .addHelpText('after', ['', 'Queries:', ...indent(QUERY_LINES).map((line) => render(line))].join('\n'))
+    .addHelpText(
+      'after',
+      examples(
+        ['driftwarden get killswitch', 'Ask Halos which kills are active'],
+        ['driftwarden get source platform --target gateway', 'Show a Pistra source, with its credentials masked'],
+      ),
+    )
+    .action(async (query: string | undefined, argument: string | undefined, { target }: { target?: string }) => {
+      if (query === undefined) return session.report({ data: { queries: QUERIES }, lines: QUERY_LINES })
+      const { engine } = await session.open('read')
+      const data = await get(engine, { query, argument, target })
+      session.report({ data, lines: jsonLines(data) })
+    })
+}

@@ -1,0 +1,49 @@
+import { type DriftEvent, isFindingEvent } from '../../shared/core/event.ts'
+import { checkBundleName } from '../../shared/usecases/engine.ts'
+import { history } from '../../shared/usecases/history.ts'
+import type { Define } from '../commands.ts'
+import { examples } from '../examples.ts'
+import { address, wholeNumber } from '../options.ts'
+import { dim, green, red, type Span, table, yellow } from '../terminal/line.ts'
+
+export const define: Define = (command, session) => {
+  command
+    .argument('[address]', 'an address, or its start: a target, or a target and kind', address)
+    .option('-n, --limit <number>', 'how many events, newest first', wholeNumber(1, 100_000), 50)
+    .addHelpText(
+      'after',
+      examples(
+        ['driftwarden history prod/claude.agent/support', 'What happened to one agent'],
+        ['driftwarden history --limit 1000 --json', 'The latest thousand, as CloudEvents'],
+      ),
+    )
+    .action(async (address: string | undefined, { limit }: { limit: number }) => {
+      const { bundle } = session.flags
+      const { engine } = await session.open('read')
+      checkBundleName(await engine.declared.config(), bundle)
+      let events: DriftEvent[] = []
+      let cursor: string | undefined
+      do {
+        const page = await history(engine, { address, limit, cursor })
+        events = events.concat(page.events.filter(({ data }) => data.bundle === (bundle ?? data.bundle)))
+        cursor = page.cursor
+      } while (cursor !== undefined && events.length < limit && !engine.shouldStop())
+
+      const shown = events.slice(0, limit)
+      const lines = shown.length > 0 ? table(shown.map(row)) : ['Nothing has been recorded.']
+      session.report({ data: { events: shown }, lines })
+    })
+}
+
+function row(event: DriftEvent): Span[] {
+  const time = dim(event.time.replace(/\.\d+Z$/, 'Z'))
+  const outcome = event.type.slice(event.type.lastIndexOf('.') + 1)
+  if (isFindingEvent(event)) {
+    const { severity, type, changes } = event.data
+    const paths = changes.map(({ path }) => path).join(', ')
+    const paint = outcome === 'resolved' ? green : yellow
+    return [time, paint(`finding ${outcome}`), event.subject, `${severity} ${type}${paths && `: ${paths}`}`]
+  }
+  const { action, actor, message } = event.data
+  return [time, outcome === 'failed' ? red(`${action} failed`) : action, event.subject, `${actor}: ${message}`]
+}

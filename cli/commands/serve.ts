@@ -1,0 +1,45 @@
+import { InvalidArgumentError, Option } from 'commander'
+import { DAY, MINUTE, roughly, SECOND } from '../../shared/core/duration.ts'
+import { UserError } from '../../shared/core/errors.ts'
+import { startService } from '../../shared/wiring/serve.ts'
+import type { Define } from '../commands.ts'
+import { examples } from '../examples.ts'
+import { explainPort, milliseconds, portOption } from '../options.ts'
+import { cyan } from '../terminal/line.ts'
+
+export const define: Define = (command, session) => {
+  command
+    .addOption(portOption(8787))
+    .addOption(
+      new Option('--interval <duration>', 'the time between scans').argParser(interval).default(5 * MINUTE, '5m'),
+    )
+    .addHelpText(
+      'after',
+      examples(
+        ['driftwarden serve', 'Scan, heal, rotate and alert until Ctrl-C'],
+        ['driftwarden serve --port 9000 --interval 30s --verbose', 'Scan more often, and log each step'],
+      ),
+    )
+    .action(async ({ port, interval }: { port: number; interval: number }) => {
+      session.refuseBundle('the service looks after every bundle')
+      const { dir, stack } = await session.place()
+      if (stack !== undefined) {
+        throw new UserError(`the stack ${stack} is this project's service: use its dashboard, at its output HttpApiUrl`)
+      }
+      const { log, env } = await session.caller('warn')
+      const service = await startService({ dir, port, intervalMs: interval, log, env }).catch(explainPort(port))
+      const { url, signInUrl } = service
+      session.report({
+        data: { url, signInUrl },
+        lines: [`Serving on ${url}, with a scan every ${roughly(interval)}.`, ['Sign in: ', cyan(signInUrl)]],
+      })
+      await session.untilStopped()
+      await service.stop()
+    })
+}
+
+function interval(text: string): number {
+  const length = milliseconds(text)
+  if (length >= SECOND && length <= DAY) return length
+  throw new InvalidArgumentError('Give a duration from 1s to 1d.')
+}
