@@ -33,6 +33,8 @@ const common: BuildOptions = {
   banner: {
     js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
   },
+  // Without it, write-file-atomic throws, and no parsed file is ever cached.
+  define: { __filename: 'import.meta.filename' },
   plugins: [englishOnly],
   logLevel: 'warning',
 }
