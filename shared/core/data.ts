@@ -37,6 +37,21 @@ export function isEmpty(value: unknown): boolean {
   return isFields(value) && Object.values(value).every((field) => field === undefined)
 }
 
+/** Equal as JSON, whatever the order of keys. It allocates nothing, and passes over what the two share. */
+export function sameData(a: unknown, b: unknown): boolean {
+  if (a === b) return true
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, at) => sameData(item, b[at]))
+  if (!isPlain(a) || !isPlain(b)) return false
+  for (const key in a) if (!sameData(a[key], own(b, key))) return false
+  for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false
+  return true
+}
+
+/** An instance of a class, such as a date or a secret, may differ from another in what its keys do not show. */
+function isPlain(value: unknown): value is Fields {
+  return isFields(value) && Object.getPrototypeOf(value) === Object.prototype
+}
+
 /** JSON with sorted keys: equal data gives equal text. */
 export function canonicalJson(value: unknown): string {
   return JSON.stringify(value ?? null, (_key, field: unknown) =>

@@ -1,4 +1,4 @@
-import { canonicalJson, type Fields, isEmpty, isFields, own } from '../core/data.ts'
+import { canonicalJson, type Fields, isEmpty, isFields, own, sameData } from '../core/data.ts'
 import { formatPath, itemsByKey } from '../core/field-path.ts'
 import type { Difference, Step, Trait, Traits } from '../core/trait.ts'
 
@@ -39,7 +39,7 @@ export function compare(traits: Traits, declared: Fields, live: Fields): Differe
     const parents = { declared, live }
     for (const key of new Set([...Object.keys(declared), ...Object.keys(live)])) {
       const [declaredValue, liveValue] = [own(declared, key), own(live, key)]
-      if (declaredValue === liveValue) continue
+      if (sameData(declaredValue, liveValue)) continue
       const inner = pattern ? `${pattern}.${key}` : key
       compareValues({ declared: declaredValue, live: liveValue, steps: [...steps, key], pattern: inner, parents })
     }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { Clock } from '../core/clock.ts'
+import { sameData } from '../core/data.ts'
 import { UserError } from '../core/errors.ts'
 import type { Run } from '../core/run.ts'
 import type { Bucket } from '../core/runtime.ts'
@@ -20,7 +21,6 @@ export type Edit = (draft: Page) => void
 interface Snapshot {
   page: Page
   etag: string | null
-  body: Uint8Array
 }
 
 interface Waiting {
@@ -86,7 +86,7 @@ export class Ledger {
   async #commit(name: PageName, group: Set<Waiting>): Promise<Page> {
     const writeId = randomUUID().slice(0, 13)
     for (let tries = 1; tries <= MAX_TRIES; tries++) {
-      const { page, etag, body } = await this.#fetch(name)
+      const { page, etag } = await this.#fetch(name)
       if (page.writes.includes(writeId)) return page
       const draft = draftOf(page)
       for (const waiting of group) {
@@ -97,12 +97,11 @@ export class Ledger {
           waiting.reject(error)
         }
       }
-      if (Buffer.compare(encode(draft), body) === 0) return page
+      if (sameData(draft, page)) return page
 
       draft.writes = [...page.writes, writeId].slice(-REMEMBERED_WRITES)
-      const written = encode(draft)
-      const result = await this.#bucket.put(keyOf(name), written, etag)
-      if (result !== 'conflict') return this.#keep(name, { page: draft, etag: result.etag, body: written }).page
+      const result = await this.#bucket.put(keyOf(name), encode(draft), etag)
+      if (result !== 'conflict') return this.#keep(name, { page: draft, etag: result.etag }).page
       if (tries > 1) await this.#clock.sleep(Math.random() * 25 * tries)
     }
     throw new UserError(`${keyOf(name)} keeps being changed by another writer: try again`)
@@ -114,8 +113,7 @@ export class Ledger {
     if (object === 'unchanged' && known) return known
     const stored = typeof object === 'object' ? object : undefined
     const page = stored ? decode(keyOf(name), stored.body, pageSchema) : emptyPage()
-    // Encoded again, since parsing reorders keys and an edit is judged by comparing bytes.
-    return this.#keep(name, { page, etag: stored?.etag ?? null, body: encode(page) })
+    return this.#keep(name, { page, etag: stored?.etag ?? null })
   }
 
   #keep(name: PageName, snapshot: Snapshot): Snapshot {

@@ -74,5 +74,8 @@ export function draftOf(page: Page): Page {
     secrets: { ...page.secrets },
     findings: { ...page.findings },
     outbox: [...page.outbox],
+    requests: [...page.requests],
+    pauses: [...page.pauses],
+    silences: [...page.silences],
   }
 }
