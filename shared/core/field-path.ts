@@ -1,4 +1,5 @@
 import { type Fields, isFields, own } from './data.ts'
+import { memoised } from './memo.ts'
 import type { Step, Trait, Traits } from './trait.ts'
 
 /** A place in a spec that has a trait. */
@@ -36,20 +37,25 @@ export function itemsByKey(list: readonly unknown[], trait: Trait | undefined): 
   return items
 }
 
+const routesOf = memoised((traits: Traits) =>
+  Object.entries(traits).map(([pattern, trait]) => ({ trait, route: pattern.match(/\[\]|[^.[]+/g) ?? [] })),
+)
+
 /** Every place in `spec` whose trait passes `wanted`. The value is undefined where only the last step is absent. */
 export function fieldsWith(traits: Traits, spec: Fields, wanted: (trait: Trait) => unknown): Field[] {
   const fields: Field[] = []
-  for (const [pattern, trait] of Object.entries(traits)) {
+  for (const { trait, route } of routesOf(traits)) {
     if (!wanted(trait)) continue
-    const visit = (value: unknown, steps: Step[], [next, ...rest]: string[]): void => {
+    const visit = (value: unknown, steps: Step[]): void => {
+      const next = route[steps.length]
       if (next === undefined) fields.push({ path: formatPath(steps), steps, value, trait })
-      else if (next !== '[]' && isFields(value)) visit(own(value, next), [...steps, next], rest)
+      else if (next !== '[]' && isFields(value)) visit(own(value, next), [...steps, next])
       else if (next === '[]' && Array.isArray(value)) {
         for (const [item, element] of itemsByKey(value, own(traits, patternOf(steps))))
-          visit(element, [...steps, { item }], rest)
+          visit(element, [...steps, { item }])
       }
     }
-    visit(spec, [], pattern.match(/\[\]|[^.[]+/g) ?? [])
+    visit(spec, [])
   }
   return fields
 }

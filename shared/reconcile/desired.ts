@@ -1,33 +1,51 @@
 import type { Address } from '../core/address.ts'
-import { digest, type Fields, isEmpty, isFields, mapValues } from '../core/data.ts'
+import { digest, type Fields, isEmpty, isFields, mapValues, sameData } from '../core/data.ts'
 import type { Resource } from '../core/estate.ts'
 import { type Field, fieldsWith, valueAt, withValue } from '../core/field-path.ts'
 import type { Live } from '../core/kind.ts'
+import { memoised } from '../core/memo.ts'
 import type { Difference } from '../core/trait.ts'
 import type { Binding } from '../ledger/binding.ts'
 
 /** Stands in a pick's `parent` where the declaration, and not the platform, chose the value. */
 const DECLARED = 'declared'
 
+/** All that a desired spec takes from the ledger. */
+interface Bound {
+  picks: Binding['picks']
+  links: { address: Address; id?: string; version?: Binding['version'] }[]
+}
+
+/** One look at a target asks for each spec several times, and what is bound seldom changes in between. */
+const latestFor = memoised<Resource, { bound?: Bound; spec?: Fields }>(() => ({}))
+
 /** A declaration as its platform should have it: refs as pinned ids, remembered picks filled in, and no secrets. */
 export function desiredSpec(resource: Resource, bindings: ReadonlyMap<Address, Binding>): Fields {
+  const links = resource.refs.flatMap(({ address }) =>
+    address ? { address, id: bindings.get(address)?.id, version: bindings.get(address)?.version } : [],
+  )
+  const bound = { picks: bindings.get(resource.address)?.picks, links }
+  const latest = latestFor(resource)
+  if (latest.spec && sameData(latest.bound, bound)) return latest.spec
+  return Object.assign(latest, { bound, spec: specWith(resource, bound) }).spec
+}
+
+function specWith(resource: Resource, { picks, links }: Bound): Fields {
   const { traits } = resource.kind
-  const picks = bindings.get(resource.address)?.picks
-  let spec = withIds(resource, bindings)
+  let spec = withIds(resource, links)
   for (const { steps } of resource.secrets) spec = withValue(traits, spec, steps, undefined)
   for (const field of picks ? leftToThePlatform(resource) : []) {
     const pick = picks?.[field.path]
-    if (pick?.parent === parentDigest(resource, field)) spec = withValue(traits, spec, field.steps, pick.value)
+    if (pick?.parent === field.parent) spec = withValue(traits, spec, field.steps, pick.value)
   }
   return spec
 }
 
 /** What to hold a live resource to from now on, given that it matches its declaration. */
 export function picksOf(resource: Resource, live: Live): Binding['picks'] {
-  const picks = pickable(resource).flatMap((field) => {
-    const value = valueAt(resource.kind.traits, live.spec, field.steps)
-    const parent = isEmpty(field.value) ? parentDigest(resource, field) : DECLARED
-    return isEmpty(value) ? [] : [[field.path, { parent, value }] as const]
+  const picks = pickable(resource).flatMap(({ path, steps, parent }) => {
+    const value = valueAt(resource.kind.traits, live.spec, steps)
+    return isEmpty(value) ? [] : [[path, { parent, value }] as const]
   })
   return picks.length > 0 ? Object.fromEntries(picks) : undefined
 }
@@ -53,25 +71,30 @@ export function picksAfter(
   return binding?.picks && Object.fromEntries(Object.entries(binding.picks).filter(isKept))
 }
 
-function pickable({ kind, spec }: Resource): Field[] {
-  return fieldsWith(kind.traits, spec, (trait) => trait.platformPicks === 'remembered')
+/** Each with the `parent` that a pick for it is remembered under. */
+const pickable = memoised((resource: Resource) =>
+  fieldsWith(resource.kind.traits, resource.spec, (trait) => trait.platformPicks === 'remembered').map((field) => ({
+    path: field.path,
+    steps: field.steps,
+    parent: isEmpty(field.value) ? parentDigest(resource, field) : DECLARED,
+  })),
+)
+
+function leftToThePlatform(resource: Resource): ReturnType<typeof pickable> {
+  return pickable(resource).filter(({ parent }) => parent !== DECLARED)
 }
 
-function leftToThePlatform(resource: Resource): Field[] {
-  return pickable(resource).filter(({ value }) => isEmpty(value))
-}
-
-function parentDigest({ kind, spec }: Resource, { steps }: Field): string {
-  return digest(valueAt(kind.traits, spec, steps.slice(0, -1)))
+function parentDigest({ kind, spec, hash }: Resource, { steps }: Field): string {
+  return steps.length === 1 ? hash : digest(valueAt(kind.traits, spec, steps.slice(0, -1)))
 }
 
 /** Replaces by identity rather than by path, since a list may be keyed by the very ids that are being filled in. */
-function withIds({ kind, spec, refs }: Resource, bindings: ReadonlyMap<Address, Binding>): Fields {
-  if (!refs.some((ref) => ref.address)) return spec
+function withIds({ kind, spec }: Resource, bound: Bound['links']): Fields {
+  if (bound.length === 0) return spec
   const links = new Map<unknown, { id: string; pin: Fields }>()
   for (const { value, trait } of fieldsWith(kind.traits, spec, (trait) => trait.ref)) {
     if (!isFields(value) || typeof value.ref !== 'string') continue
-    const { id = `(the id of ${value.ref})`, version } = bindings.get(value.ref) ?? {}
+    const { id = `(the id of ${value.ref})`, version } = bound.find(({ address }) => address === value.ref) ?? {}
     links.set(value, { id, pin: trait.pins ? { [trait.pins]: version } : {} })
   }
 
