@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
-import type { BigIntStats } from 'node:fs'
-import { mkdir, open, readdir, rename, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises'
+import { type BigIntStats, closeSync, fstatSync, openSync, readFileSync } from 'node:fs'
+import { mkdir, readdir, rename, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises'
 import { dirname, join, relative, sep } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { digest } from '../../core/data.ts'
@@ -36,15 +36,8 @@ export class FolderBucket implements Bucket {
     return join(this.#root, ...key.split('/').map(fileName))
   }
 
-  async get(key: string, knownEtag?: string): Promise<StoredObject | 'unchanged' | undefined> {
-    const file = await open(this.pathOf(key)).catch(unless('ENOENT'))
-    if (!file) return undefined
-    try {
-      const etag = etagOf(await file.stat({ bigint: true }))
-      return etag === knownEtag ? 'unchanged' : { body: await file.readFile(), etag }
-    } finally {
-      await file.close()
-    }
+  get(key: string, knownEtag?: string): Promise<StoredObject | 'unchanged' | undefined> {
+    return readAtOnce(this.pathOf(key), knownEtag).catch(unless('ENOENT'))
   }
 
   async put(key: string, body: Uint8Array, ifEtag: string | null): Promise<{ etag: string } | 'conflict'> {
@@ -76,6 +69,17 @@ export class FolderBucket implements Bucket {
       .filter(({ key }) => key.startsWith(prefix))
       .sort((a, b) => (a.key < b.key ? -1 : 1))
     return Promise.all(listed.map(async ({ key, path }) => ({ key, etag: etagOf(await statOf(path)) })))
+  }
+}
+
+/** A sweep reads thousands of small files, for which the trips to the thread pool would cost far more than the reads. */
+async function readAtOnce(path: string, knownEtag: string | undefined): Promise<StoredObject | 'unchanged'> {
+  const file = openSync(path, 'r')
+  try {
+    const etag = etagOf(fstatSync(file, { bigint: true }))
+    return etag === knownEtag ? 'unchanged' : { body: readFileSync(file), etag }
+  } finally {
+    closeSync(file)
   }
 }
 
