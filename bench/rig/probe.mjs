@@ -1,0 +1,16 @@
+// Loaded ahead of a measured program. As that exits, this tells the benchmark on descriptor 3 what it used.
+import fs from 'node:fs'
+import { syncBuiltinESMExports } from 'node:module'
+
+// Every write to the local bucket and secret store passes through here.
+const { writeFile } = fs.promises
+let bytesWritten = 0
+fs.promises.writeFile = (path, data, options) => {
+  bytesWritten += Buffer.byteLength(data)
+  return writeFile(path, data, options)
+}
+syncBuiltinESMExports()
+
+process.on('exit', () => {
+  fs.writeSync(3, JSON.stringify({ peakBytes: process.resourceUsage().maxRSS * 1024, bytesWritten }))
+})
