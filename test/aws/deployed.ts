@@ -126,7 +126,7 @@ export async function deploy(params: Record<string, string>, millisecondsAhead: 
   }
 
   /** A request as API Gateway hands it over. */
-  function http(method: string, path: string, { headers = {}, body }: { headers?: object; body?: string } = {}) {
+  function http(method: string, path: string, { headers = {}, body = undefined, cookies = undefined } = {}) {
     const domainName = 'api.example.com'
     return invoke('api', {
       version: '2.0',
@@ -135,6 +135,7 @@ export async function deploy(params: Record<string, string>, millisecondsAhead: 
       rawQueryString: '',
       headers: { host: domainName, ...headers },
       body,
+      cookies,
       isBase64Encoded: false,
       requestContext: { domainName, requestId: randomUUID(), http: { method, path, sourceIp: '127.0.0.1' } },
     })

@@ -2,7 +2,7 @@ import { mkdir, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { CreateSecretCommand, PutSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager'
 import { CreateTopicCommand, SNSClient } from '@aws-sdk/client-sns'
-import { ReceiveMessageCommand, SendMessageCommand } from '@aws-sdk/client-sqs'
+import { SendMessageCommand } from '@aws-sdk/client-sqs'
 import { afterAll, beforeAll, describe, expect, it } from 'vitest'
 import { createSandbox, KEYS } from '../../sandbox/sandbox.ts'
 import { FUNCTIONS } from '../infra/package.ts'
@@ -196,6 +196,18 @@ spec: { store: "${ARN}" }`
     }
   })
 
+  it('serves the dashboard to whoever signs in', async () => {
+    expect((await aws.http('GET', '/')).statusCode).toBe(303)
+    const headers = { origin: 'https://api.example.com' }
+    const signedIn = await aws.http('POST', '/sign-in', { headers, body: `token=${CONFIG_SECRETS['api-read']}` })
+    const cookies = signedIn.cookies.map((cookie: string) => cookie.split(';')[0])
+    for (const path of ['/', '/findings', '/resources', '/secrets', '/history']) {
+      const { statusCode, body } = await aws.http('GET', path, { cookies })
+      printed.push(body)
+      expect(statusCode, path).toBe(200)
+    }
+  })
+
   it('sets a poison message aside, and runs the job behind it', async () => {
     const QueueUrl = aws.stack.queueUrls.scans
     await aws.sqs.send(new SendMessageCommand({ QueueUrl, MessageGroupId: '*', MessageBody: 'poison' }))
@@ -204,8 +216,8 @@ spec: { store: "${ARN}" }`
     await aws.fire('ScheduleRule')
 
     expect(scans()).toBe(before + 2)
-    const { Messages } = await aws.sqs.send(new ReceiveMessageCommand({ QueueUrl: aws.stack.deadLetterUrls.scans }))
-    expect(Messages).toMatchObject([{ Body: 'poison' }])
+    expect(await cli('doctor', { exits: 1 })).toMatch(/scans queue +1 dead letter/)
+    expect(await cli('redrive')).toContain('dropped 1')
   })
 
   it('makes the same few calls in a clean tick, however much is declared', async () => {
