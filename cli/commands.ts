@@ -18,6 +18,8 @@ export const COMMANDS: Record<string, Record<string, Entry>> = {
     plan: ['Show what apply would do; records and sends nothing', () => import('./commands/plan.ts')],
     apply: ['Show the plan, confirm, and carry it out', () => import('./commands/apply.ts')],
     scan: ['Compare, record, alert, deliver secrets, and heal what is auto', () => import('./commands/scan.ts')],
+    import: ['Write declarations for what is live', () => import('./commands/import.ts')],
+    accept: ['Take a live change into the file', () => import('./commands/accept.ts')],
     forget: ['Drop an orphan from the ledger, and leave it live', () => import('./commands/forget.ts')],
   },
   'Secrets:': {

@@ -2,7 +2,7 @@ import { Command, CommanderError } from 'commander'
 import manifest from '../package.json' with { type: 'json' }
 import { UserError } from '../shared/core/errors.ts'
 import { COMMANDS } from './commands.ts'
-import { EXIT, type ExitCode } from './exit-code.ts'
+import type { ExitCode } from './exit-code.ts'
 import type { Host } from './host.ts'
 import { type Flags, Session } from './session.ts'
 
@@ -16,16 +16,20 @@ export async function run(argv: readonly string[], host: Host): Promise<ExitCode
   const session = new Session(host, () => program.opts<Flags>())
   describe(program, host)
   try {
-    await addCommands(program, session).parseAsync(argv, { from: 'user' })
+    await addCommands(program, session).parseAsync(asOptions(argv), { from: 'user' })
   } catch (error) {
     if (!(error instanceof CommanderError)) session.fail(error)
-    else if (error.code === 'commander.help') return argv.length === 0 ? EXIT.ok : EXIT.error
     else if (error.exitCode !== 0) session.fail(usageError(error, program))
   }
   return session.end()
 }
 
-function describe(program: Command, { stdout, stderr }: Host): void {
+/** `help scan` is `scan --help`, which has the command loaded first. */
+function asOptions(argv: readonly string[]): readonly string[] {
+  return argv.length === 0 || argv[0] === 'help' ? [...argv.slice(1), '--help'] : argv
+}
+
+function describe(program: Command, { stdout }: Host): void {
   program
     .description(manifest.description)
     .option('-C, --dir <dir>', "the project's folder (default: this one)")
@@ -39,9 +43,8 @@ function describe(program: Command, { stdout, stderr }: Host): void {
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({
       writeOut: (text) => stdout.write(text),
-      writeErr: (text) => stderr.write(text),
       // Usage errors quote what was typed, so they are shown like every other error.
-      outputError: () => undefined,
+      writeErr: () => undefined,
     })
     .addHelpText('after', EPILOGUE)
     .exitOverride()
@@ -56,14 +59,12 @@ function addCommands(program: Command, session: Session): Command {
       })
     }
   }
-  program
-    .command('help [command...]', { hidden: true })
-    .action((names: string[]) => program.parseAsync([...names, '--help'], { from: 'user' }).then(() => undefined))
   return program
 }
 
-function usageError({ message }: CommanderError, { args: [name], commands }: Command): UserError {
-  const cause = message.replace(/^error: /, '').replace(/\n\(Did you mean (.*)\?\)$/, ' (did you mean $1?)')
+function usageError({ code, message }: CommanderError, { args: [name], commands }: Command): UserError {
+  const said = code === 'commander.help' ? 'name a command' : message
+  const cause = said.replace(/^error: /, '').replace(/\n\(Did you mean (.*)\?\)$/, ' (did you mean $1?)')
   const command = commands.some((known) => known.name() === name) ? `${name} ` : ''
   return new UserError(`${cause.replace(/\.$/, '')}. See \`driftwarden ${command}--help\``)
 }

@@ -58,3 +58,8 @@ export function deliveryLines({ outcomes, failures, behind }: Delivery): Line[] 
     ),
   ]
 }
+
+/** For a command that has written declarations. */
+export function nextAfterEdit(stack: string | undefined): Line {
+  return `Next, look over the files, and run \`driftwarden ${stack === undefined ? 'scan' : 'push'}\`.`
+}
