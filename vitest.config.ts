@@ -6,10 +6,11 @@ export default defineConfig({
   test: {
     projects: [
       {
-        test: { ...common, name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/aws/**', 'test/browser/**'] },
+        test: { ...common, name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/{aws,browser,package}/**'] },
       },
       { test: { ...common, name: 'aws', include: ['test/aws/**/*.test.ts'] } },
       { test: { ...common, name: 'browser', include: ['test/browser/**/*.test.ts'] } },
+      { test: { ...common, name: 'package', include: ['test/package/**/*.test.ts'] } },
     ],
   },
 })

@@ -1,10 +1,12 @@
-import { existsSync } from 'node:fs'
-import { chmod, readdir, rm } from 'node:fs/promises'
+import { chmod, readdir, rm, writeFile } from 'node:fs/promises'
 import { basename, join, resolve } from 'node:path'
+import { parseArgs } from 'node:util'
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild'
+import { licencesOf } from './licences.ts'
 
 const root = join(import.meta.dirname, '..')
-const dist = resolve(process.argv[2] ?? join(root, 'dist'))
+const { values, positionals } = parseArgs({ allowPositionals: true, options: { 'only-cli': { type: 'boolean' } } })
+const dist = resolve(positionals[0] ?? join(root, 'dist'))
 
 /** A function's cold start grows with the code that it loads. */
 const MAX_STARTUP_BYTES = 1_500_000
@@ -65,12 +67,25 @@ function startupBytes({ outputs }: Metafile, entry: string): number {
 }
 
 async function buildCli(): Promise<void> {
-  await build({ ...common, entryPoints: ['cli/main.ts'], outdir: join(dist, 'cli'), target: 'node20' })
-  await chmod(join(dist, 'cli/main.js'), 0o755)
+  const outdir = join(dist, 'cli')
+  await rm(outdir, { recursive: true, force: true })
+  const { metafile } = await build({
+    ...common,
+    entryPoints: ['cli/main.ts'],
+    outdir,
+    target: 'node20',
+    metafile: true,
+  })
+  await chmod(join(outdir, 'main.js'), 0o755)
+  await writeFile(join(outdir, 'LICENSES.txt'), await licencesOf(root, metafile))
 }
 
-for (const folder of ['functions', 'cli']) await rm(join(dist, folder), { recursive: true, force: true })
-for (const file of await readdir(join(root, 'functions'))) {
-  if (file.endsWith('.ts')) await buildFunction(basename(file, '.ts'))
+async function buildFunctions(): Promise<void> {
+  await rm(join(dist, 'functions'), { recursive: true, force: true })
+  for (const file of await readdir(join(root, 'functions'))) {
+    if (file.endsWith('.ts')) await buildFunction(basename(file, '.ts'))
+  }
 }
-if (existsSync(join(root, 'cli/main.ts'))) await buildCli()
+
+await buildCli()
+if (!values['only-cli']) await buildFunctions()
