@@ -23,8 +23,8 @@ export function addressOf(scope: string, kind: string, name: string): Address {
 }
 
 export function parseAddress(address: Address): { scope: string; kind: string; name: string } {
-  const [scope = '', kind = '', ...name] = address.split('/')
-  return { scope, kind, name: name.join('/') }
+  const parts = /^([^/]*)\/?([^/]*)\/?(.*)$/s.exec(address)
+  return { scope: parts?.[1] ?? '', kind: parts?.[2] ?? '', name: parts?.[3] ?? '' }
 }
 
 /** `prod` and `prod/claude.agent` cover every address beneath them. */

@@ -1,4 +1,4 @@
-import type { Fields } from '../core/data.ts'
+import { extend, type Fields } from '../core/data.ts'
 import type { Resource, SecretField } from '../core/estate.ts'
 import type { Live } from '../core/kind.ts'
 import type { Difference } from '../core/trait.ts'
@@ -70,7 +70,7 @@ export function asMatching(binding: Binding, resource: Resource, live: Live): Bi
     resource.secrets.some((field) => field.path === path),
   )
   const sent = stillDeclared.length > 0 ? Object.fromEntries(stillDeclared) : undefined
-  return { ...binding, applied: resource.hash, version: live.version, picks: picksOf(resource, live), sent }
+  return extend(binding, { applied: resource.hash, version: live.version, picks: picksOf(resource, live), sent })
 }
 
 function folderDifference({ folder }: Resource, binding: Binding | undefined, unsealed: boolean): Difference[] {

@@ -1,4 +1,5 @@
 import { type Address, addressOf, SECRET_KIND } from '../core/address.ts'
+import { extend } from '../core/data.ts'
 import type { Resource } from '../core/estate.ts'
 import type { Live } from '../core/kind.ts'
 import type { Binding, Ownership } from '../ledger/binding.ts'
@@ -37,16 +38,15 @@ export function bind(
   state: Pick<Binding, 'matched' | 'gone'>,
 ): Binding {
   const previous = survey.bindings.get(resource.address)
-  const binding: Binding = {
-    ...(previous?.id === id ? previous : { spent: previous?.spent }),
-    ...ownershipOf(resource),
+  const binding: Binding = extend(previous?.id === id ? previous : { spent: previous?.spent }, {
     id,
     declaredId: resource.id,
     matched: state.matched,
     gone: state.gone,
     orphanedAt: undefined,
     replaced: undefined,
-  }
+    ...ownershipOf(resource),
+  })
   survey.bindings.set(resource.address, binding)
   return binding
 }

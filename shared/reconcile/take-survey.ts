@@ -152,7 +152,11 @@ function rename<T extends { bundle: string }>(
 }
 
 function tiesOf(survey: Survey, declared: Resource[]): Tie[] {
-  const ofDeclarations = declared.map((resource) => ({ ...resource, id: tieOf(survey, resource)?.id }))
+  const ofDeclarations = declared.map((resource) => ({
+    address: resource.address,
+    id: tieOf(survey, resource)?.id,
+    kind: resource.kind,
+  }))
   const ofOrphans = [...survey.bindings]
     .filter(([address]) => !survey.estate.resources.has(address))
     .map(([address, { id }]) => ({ address, id, kind: kindAt(survey, address) }))

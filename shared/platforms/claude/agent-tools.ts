@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { type Fields, isEmpty, mapValues } from '../../core/data.ts'
+import { extend, type Fields, isEmpty, mapValues } from '../../core/data.ts'
 import type { Difference, Traits } from '../../core/trait.ts'
 import { distinctBy } from './distinct.ts'
 import { always, gains, gainsItem, loses, switchesOn, tagOf } from './widening.ts'
@@ -128,7 +128,7 @@ function normaliseTool(item: Tool): Tool {
     case BUILT_IN: {
       const defaults = inherit(item.default_config, { enabled: true, permission_policy: { type: 'always_allow' } })
       const configs = (item.configs ?? []).map((config) => normaliseBuiltIn(config, defaults))
-      return { ...item, default_config: defaults, configs }
+      return extend(item, { default_config: defaults, configs })
     }
     case 'mcp_toolset': {
       const defaults = inherit(item.default_config, { enabled: true, permission_policy: { type: 'always_ask' } })
@@ -150,7 +150,7 @@ function inherit(given: Switches | null | undefined, defaults: Switches): Switch
 }
 
 function normaliseBuiltIn({ type: _sameAsName, ...given }: BuiltInConfig, defaults: Switches): BuiltInConfig {
-  const config: BuiltInConfig = { ...given, ...inherit(given, defaults) }
+  const config: BuiltInConfig = extend(given, inherit(given, defaults))
   // The API refuses an empty list.
   if ('blocked_domains' in config && isEmpty(config.blocked_domains)) delete config.blocked_domains
   if (config.name !== 'web_fetch') return config

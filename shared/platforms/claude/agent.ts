@@ -1,5 +1,5 @@
 import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
-import { isEmpty } from '../../core/data.ts'
+import { extend, isEmpty } from '../../core/data.ts'
 import { defineKind, type Live } from '../../core/kind.ts'
 import { type Agent, type AgentSpec, agentSchema, normaliseAgent } from './agent-schema.ts'
 import { nameOf, toolTraits } from './agent-tools.ts'
@@ -22,7 +22,7 @@ const declarable = projection(agentSchema)
 function toLive(item: Beta.BetaManagedAgentsAgent): Live {
   if (!item.model) throw shapeless()
   const live = liveOf(item, item.name, normaliseAgent(declarable(item), item.name, item.id))
-  return { ...live, revision: item.version, version: item.version }
+  return extend(live, { revision: item.version, version: item.version })
 }
 
 export const agent = defineKind<Client, Agent, AgentSpec>({
@@ -45,9 +45,9 @@ export const agent = defineKind<Client, Agent, AgentSpec>({
   recognisedBy: 'marker',
   removals: ['archive'],
 
-  async list(reader) {
+  list(reader) {
     const { agents } = reader.client.api
-    return (await everyRange(reader.bound(KIND), (query) => agents.list({ ...query, limit: PAGE }))).map(toLive)
+    return everyRange(reader.bound(KIND), (query) => agents.list({ ...query, limit: PAGE }), toLive)
   },
   get: ({ client }, id) => found(client.api.agents.retrieve(id), toLive),
   check: (reader, spec) => missingSkills(reader, (spec as AgentSpec).skills ?? []),

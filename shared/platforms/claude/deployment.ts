@@ -32,7 +32,11 @@ const declarable = projection(deploymentSchema)
 
 async function allDeployments(reader: Reader<Client>): Promise<Map<string, Item>> {
   const { deployments } = reader.client.api
-  const items = await everyRange(reader.bound(KIND), (query) => deployments.list({ ...query, limit: PAGE }))
+  const items = await everyRange(
+    reader.bound(KIND),
+    (query) => deployments.list({ ...query, limit: PAGE }),
+    (item) => item,
+  )
   return new Map(items.map((item) => [item.id, item]))
 }
 

@@ -39,18 +39,21 @@ export async function everyPage<Item>(list: Pager<Item>): Promise<Item[]> {
 
 /**
  * A long list, read as ranges of creation time side by side. What is `known` only places the cuts: the ranges
- * overlap at each cut and are open at both ends, so nothing can fall between them.
+ * overlap at each cut and are open at both ends, so nothing can fall between them. Each is converted while
+ * the others are still on their way.
  */
-export async function everyRange<Item extends { id: string }>(
+export async function everyRange<Item, Converted extends { id: string }>(
   known: readonly { id: string; createdAt?: string }[],
   list: Pager<Item, Range>,
-): Promise<Item[]> {
+  convert: (item: Item) => Converted,
+): Promise<Converted[]> {
   const times = known.map(({ createdAt }) => Date.parse(createdAt ?? '')).filter(Number.isFinite)
   const marks = times.sort((a, b) => a - b).filter((_, index) => index > 0 && index % ITEMS_PER_RANGE === 0)
   const cuts = [...new Set(marks)].map((time) => new Date(time).toISOString())
-  const ranges = [undefined, ...cuts].map((from, index) =>
-    everyPage((cursor) => list({ ...cursor, 'created_at[gte]': from, 'created_at[lte]': cuts[index] })),
-  )
+  const ranges = [undefined, ...cuts].map(async (from, index) => {
+    const range = { 'created_at[gte]': from, 'created_at[lte]': cuts[index] }
+    return (await everyPage((cursor) => list({ ...cursor, ...range }))).map(convert)
+  })
   const items = (await Promise.all(ranges)).flat()
   return [...new Map(items.map((item) => [item.id, item])).values()]
 }
