@@ -3,12 +3,11 @@ import type { Catalog } from '../core/catalog.ts'
 import { type Fields, isEmpty } from '../core/data.ts'
 import { fieldsWith, formatPath, valueAt, withValue } from '../core/field-path.ts'
 import type { Kind } from '../core/kind.ts'
-import { mask } from '../core/mask.ts'
 import type { Step } from '../core/trait.ts'
 import { schemasOf } from '../declared/check/schemas.ts'
 import { Site } from '../declared/check/site.ts'
 import type { Candidate } from './candidate.ts'
-import { credentialsIn } from './credentials.ts'
+import { fieldsHolding, isCredential, withhold } from './credentials.ts'
 import { type Links, withRefs } from './links.ts'
 import { slugOf } from './names.ts'
 import { type Spelling, shorten } from './shorten.ts'
@@ -39,7 +38,7 @@ export function spellingOf(catalog: Catalog, kind: Kind, name: string): Spelling
 export function draft(candidate: Candidate, name: string, drafting: Drafting): Draft {
   const { kind, target, id } = candidate
   const spelling = spellingOf(drafting.catalog, kind, name)
-  const credentials = credentialsIn(kind.traits, candidate.spec)
+  const credentials = fieldsHolding(kind.traits, candidate.spec, isCredential)
   const named = withSecrets(spelling, candidate.spec, drafting.secretName)
   const safe = credentials.reduceRight((spec, steps) => withhold(kind, spec, steps), named.spec)
   const linked = withRefs(kind, safe, drafting.links)
@@ -82,13 +81,4 @@ export function withSecrets(
     spec = withValue(traits, spec, steps, { secret })
   }
   return { spec, secrets }
-}
-
-/** A field that the schema requires stays, with its credential masked. Being ignored, it is kept as found. */
-function withhold({ traits, schema }: Kind, spec: Fields, steps: readonly Step[]): Fields {
-  const without = withValue(traits, spec, steps, undefined)
-  if (schema.safeParse(without).success) return without
-  const value = valueAt(traits, spec, steps)
-  if (typeof value !== 'string') return without
-  return withValue(traits, spec, steps, mask(value, String(steps.at(-1))))
 }

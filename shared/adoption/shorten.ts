@@ -13,12 +13,15 @@ export interface Spelling {
 }
 
 /** The whole spec, given what stands at one place in it. Undefined takes that place out. */
-type Rebuild = (value: unknown) => unknown
+export type Rebuild = (value: unknown) => unknown
 
 /** The shortest way that we find to write a normalised spec: defaults left out, and shorthand where there is some. */
 export function shorten(spelling: Spelling, full: Fields): Fields {
-  const holds = (spec: unknown): boolean => means(spelling, spec, full)
+  return shortened(full, spelling.site, (spec) => means(spelling, spec, full)) as Fields
+}
 
+/** The same for any part of a spec. `holds` says whether another spelling of that part would do. */
+export function shortened(whole: unknown, root: Site, holds: (spelling: unknown) => boolean): unknown {
   function visit(value: unknown, place: Site, rebuild: Rebuild): unknown {
     if (place.freeForm || place.writeOnly) return value
     if (Array.isArray(value)) return visitList(value, place.child(0), rebuild)
@@ -54,11 +57,11 @@ export function shorten(spelling: Spelling, full: Fields): Fields {
     return items
   }
 
-  return visit(full, spelling.site, (spec) => spec) as Fields
+  return visit(whole, root, (value) => value)
 }
 
 /** Whether `written` is a valid spec that says all that `full` does. Comparing both ways keeps what a platform picked. */
-export function means({ kind, name }: Spelling, written: unknown, full: Fields): boolean {
+function means({ kind, name }: Spelling, written: unknown, full: Fields): boolean {
   try {
     const normal = kind.normalise(written as Fields, name)
     return (
@@ -84,7 +87,7 @@ function mayGo(value: unknown, site: Site): boolean {
   return isEmpty(value) || !(site.writeOnly || site.folder || (isFields(value) && site.keys.length === 0))
 }
 
-function shorthandsOf(fields: Fields, site: Site): unknown[] {
+export function shorthandsOf(fields: Fields, site: Site): unknown[] {
   if (!site.takesText) return []
   const [only, ...others] = Object.keys(fields)
   // Data that would be read as a placeholder is written as text instead.

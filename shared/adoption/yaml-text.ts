@@ -4,22 +4,22 @@ import { Document, isScalar, type Scalar, visit } from 'yaml'
 const UNSEEN = /(?![\n\t ])[\p{Cc}\p{Cs}\p{Z}\ufeff\ufffd-\uffff\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/gu
 const SHORT_LIST = 60
 
-/** YAML that reads back as exactly `value`, and ends in a newline. `flow` keeps it to one line. */
-export function toYaml(value: unknown, { flow = false, indent = 2 } = {}): string {
+/** YAML that reads back as exactly `value`, and ends in a newline. `flow` keeps it to one line, and `quoted` each text in it. */
+export function toYaml(value: unknown, { flow = false, quoted = false } = {}): string {
   const document = new Document(value, { compat: 'yaml-1.1', aliasDuplicateObjects: false })
   visit(document, {
     Scalar(key, node) {
-      if (typeof node.value === 'string') node.type = styleOf(node.value, flow || key === 'key')
+      if (typeof node.value === 'string') node.type = styleOf(node.value, flow || quoted || key === 'key')
     },
     Map(key, map) {
       map.flow = flow || (key !== null && map.items.length === 1 && fitsInLine(map.items.map((pair) => pair.value)))
     },
-    Seq(_key, list) {
-      list.flow = flow || fitsInLine(list.items)
+    Seq(key, list) {
+      list.flow = flow || (key !== null && fitsInLine(list.items))
     },
   })
   return document
-    .toString({ lineWidth: 0, indent, doubleQuotedAsJSON: true })
+    .toString({ lineWidth: 0, doubleQuotedAsJSON: true })
     .replace(UNSEEN, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
 }
 

@@ -1,0 +1,97 @@
+import { isNode, parseDocument } from 'yaml'
+import { canonicalJson, type Fields, isFields, own } from '../../core/data.ts'
+import type { Traits } from '../../core/trait.ts'
+import type { Site } from '../../declared/check/site.ts'
+import { type Rebuild, shortened, shorthandsOf, withKey } from '../shorten.ts'
+import { splice } from './splice.ts'
+
+export interface Respelling {
+  traits: Traits
+  site: Site
+  /** Whether a whole spec is valid, and says what is wanted. */
+  holds(spec: unknown): boolean
+}
+
+interface Place {
+  site: Site
+  pattern: string
+  /** The object that holds it, as wanted. */
+  parent: Fields
+  rebuild: Rebuild
+}
+
+/** `wanted`, with as much as possible of it put back to how it was `written`. What is new is made short. */
+export function respell({ traits, site, holds }: Respelling, wanted: Fields, written: Fields): Fields {
+  function visit(value: unknown, old: unknown, place: Place): unknown {
+    const { site, rebuild } = place
+    if (holds(rebuild(old))) return old
+    if (Array.isArray(value) && Array.isArray(old)) return visitList(value, old, place)
+    if (isFields(value) && isFields(old) && !isRef(old, site)) return visitFields(value, old, place)
+    const isYamlText = typeof old === 'string' && typeof value === 'object' && site.keys.length === 0 && site.takesText
+    return isYamlText ? visitText(value, old, place) : shortened(value, site, (short) => holds(rebuild(short)))
+  }
+
+  function visitFields(value: Fields, old: Fields, { site, pattern, rebuild }: Place): unknown {
+    const variant = site.variant(value)
+    let fields = value
+    for (const key of new Set([...Object.keys(old), ...Object.keys(value)])) {
+      const before = fields
+      const inner: Place = {
+        site: variant.child(key),
+        pattern: pattern ? `${pattern}.${key}` : key,
+        parent: value,
+        rebuild: (field) => rebuild(withKey(before, key, field)),
+      }
+      fields = withKey(before, key, visit(own(value, key), own(old, key), inner))
+    }
+    return site.keys.length === 0 ? (shorthandsOf(fields, site)[0] ?? fields) : fields
+  }
+
+  function visitList(value: unknown[], old: unknown[], { site, pattern, parent, rebuild }: Place): unknown[] {
+    const { keyedBy, unordered, implied } = own(traits, pattern) ?? {}
+    const keyOf = (item: unknown, index: number): string => {
+      if (keyedBy) return keyedBy(isFields(item) && !('ref' in item) ? item : { id: item })
+      return unordered || value.length !== old.length ? canonicalJson(item) : String(index)
+    }
+    const places = new Map(old.map((item, index) => [keyOf(item, index), index]))
+    const entries = value.map((item, index) => ({ item, place: places.get(keyOf(item, index)) }))
+    // An item that is gone may still be implied. Then it is edited, and keeps its comment.
+    const present = new Set(entries.map(({ place }) => place))
+    for (const [key, place] of places) {
+      if (implied && !present.has(place)) entries.push({ item: implied(key, parent), place })
+    }
+    if (keyedBy || unordered) entries.sort((a, b) => (a.place ?? old.length) - (b.place ?? old.length))
+
+    let items = entries.map(({ item }) => item)
+    for (const [index, { item, place }] of [...entries.entries()].reverse()) {
+      const before = items
+      const put = (next: unknown): unknown[] =>
+        next === undefined ? before.toSpliced(index, 1) : before.with(index, next)
+      const inner = {
+        site: site.child(0),
+        pattern: `${pattern}[]`,
+        parent,
+        rebuild: (next: unknown) => rebuild(put(next)),
+      }
+      items = put(visit(item, place === undefined ? undefined : old[place], inner))
+    }
+    return items
+  }
+
+  /** Pistra's content may be YAML text, whose comments are worth as much as the declaration's. */
+  function visitText(value: unknown, text: string, place: Place): unknown {
+    const document = parseDocument(text, { keepSourceTokens: true, merge: false, stringKeys: true })
+    const { contents } = document
+    if (!isNode(contents)) return value
+    const old: unknown = parseDocument(text, { merge: true }).toJS()
+    const json = /^\s*[[{]\s*"/.test(text)
+    return splice({ text, root: contents, json }, contents, old, visit(value, old, place))
+  }
+
+  return visit(wanted, written, { site, pattern: '', parent: {}, rebuild: (spec) => spec }) as Fields
+}
+
+/** A `{ ref }` may be short for an object of which it is only one field. */
+function isRef(fields: Fields, site: Site): boolean {
+  return site.keys.includes('ref') && 'ref' in fields
+}

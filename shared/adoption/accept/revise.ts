@@ -1,0 +1,86 @@
+import { addressOf, SECRET_KIND } from '../../core/address.ts'
+import type { Catalog } from '../../core/catalog.ts'
+import { type Fields, isFields } from '../../core/data.ts'
+import { InvalidFiles } from '../../core/errors.ts'
+import type { Resource } from '../../core/estate.ts'
+import { fieldsWith, valueAt, withValue } from '../../core/field-path.ts'
+import { checkBundle } from '../../declared/check/bundle.ts'
+import { checkConfig } from '../../declared/check/config.ts'
+import type { Project } from '../../declared/working-tree.ts'
+import { compare } from '../../drift/compare.ts'
+import { spellingOf, withSecrets } from '../draft.ts'
+import { type Links, withRefs } from '../links.ts'
+import { Names } from '../names.ts'
+import { respell } from './respell.ts'
+import { Unsafe } from './splice.ts'
+
+export interface Revising {
+  project: Project
+  catalog: Catalog
+  resource: Resource
+  /** What its declaration should come to: normalised, with ids and no secrets. */
+  goal: Fields
+  links: Links
+  /** Addresses of secrets that only the ledger knows. */
+  reserved: Iterable<string>
+  /** A declaration as its platform should have it. */
+  desired(resource: Resource): Fields
+}
+
+/** A declaration as it is, and as it should be, each with its files and vars filled in. */
+export function revise(revising: Revising): { before: Fields; after: Fields } {
+  const { project, catalog, resource, goal, desired } = revising
+  const { kind, name, bundle } = resource
+  const { rules, problems = [] } = checkConfig(project.configEntry, catalog)
+  const grant = rules?.grants.get(bundle)
+  if (!rules || !grant) throw new InvalidFiles(problems)
+  const { entries = [] } = project.bundles.get(bundle)?.revision.contents() ?? {}
+  const check = (document: unknown): ReturnType<typeof checkBundle> =>
+    checkBundle({ entries: [{ file: resource.file, document }], problems: [] }, grant, rules, catalog)
+  const before = entries
+    .filter(({ file, line }) => file === resource.file && line === resource.line)
+    .map(({ document }) => document)
+    .filter(isFields)
+    .find((document) => check(document).members[0]?.address === resource.address)
+  if (!before || !isFields(before.spec)) throw new Unsafe(`it could not be picked out in ${resource.file}`)
+
+  const spelling = spellingOf(catalog, kind, name)
+  const secrets = addressOf(bundle, SECRET_KIND, '')
+  const taken = new Names([...project.estate.secrets.keys(), ...revising.reserved])
+  const linked = withRefs(kind, withOwnSecrets(resource, goal), asWritten(revising, before.spec))
+  const wanted = withSecrets(spelling, linked, (wish) => taken.like(secrets + wish).slice(secrets.length)).spec
+  const [fault] = check({ ...before, spec: wanted }).problems
+  if (fault) throw new Unsafe(`what is live cannot be declared (${fault.message})`)
+
+  const holds = (spec: unknown): boolean => {
+    const revised = check({ ...before, spec }).members[0]?.resource
+    return (
+      revised !== undefined &&
+      !kind.onlyAsserts?.(revised.spec) &&
+      compare(kind.traits, desired(revised), goal).length === 0
+    )
+  }
+  return {
+    before,
+    after: { ...before, spec: respell({ ...spelling, traits: kind.traits, holds }, wanted, before.spec) },
+  }
+}
+
+/** A secret stays with its own field. It does not follow a change of repository, which is a new item. */
+function withOwnSecrets({ kind: { traits }, secrets }: Resource, goal: Fields): Fields {
+  return secrets
+    .filter(({ steps }) => isFields(valueAt(traits, goal, steps.slice(0, -1))))
+    .reduce((spec, { steps, value }) => withValue(traits, spec, steps, value), goal)
+}
+
+/** Names each resource as the declaration does now, by id or by ref. No version is dropped, since it may be written. */
+function asWritten({ resource: { kind, name }, links }: Revising, written: Fields): Links {
+  const fields = fieldsWith(kind.traits, kind.normalise(written, name), (trait) => trait.ref)
+  const lastPart = (ref: unknown): unknown => String(ref).split('/').at(-1)
+  return (refKind, id) => {
+    const given = fields.filter(({ trait }) => trait.ref === refKind).map(({ value }) => value)
+    const link = given.includes(id) ? undefined : links(refKind, id)
+    const same = given.filter(isFields).find(({ ref }) => lastPart(ref) === lastPart(link?.ref))
+    return link && { ref: String(same?.ref ?? link.ref) }
+  }
+}

@@ -1,0 +1,171 @@
+import { diffArrays } from 'diff'
+import {
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  type Node,
+  visit,
+  type YAMLMap,
+  type YAMLSeq,
+} from 'yaml'
+import { canonicalJson, type Fields, isFields, own } from '../../core/data.ts'
+import { UserError } from '../../core/errors.ts'
+import { formatPath } from '../../core/field-path.ts'
+import type { Step } from '../../core/trait.ts'
+import { type Item, Layout } from './layout.ts'
+
+/** Why an edit cannot be made safely, in words that follow the resource's address. */
+export class Unsafe extends UserError {}
+
+export interface Splicing {
+  text: string
+  /** The whole document, for its aliases. */
+  root: unknown
+  json?: boolean
+  /** Takes the new contents of a `{ file }`. Without it, such a mapping is only data. */
+  rewrite?(path: string, contents: unknown): void
+}
+
+/** Makes a node that means `before` mean `after`. Only the characters of what differs change. */
+export function splice(
+  { text, root, json = false, rewrite }: Splicing,
+  node: Node,
+  before: unknown,
+  after: unknown,
+): string {
+  const layout = new Layout(text, json)
+  const aliased = new Set<string>()
+  if (isNode(root)) visit(root, { Alias: (_key, { source }) => void aliased.add(source) })
+
+  function refuse(steps: readonly Step[], cause: string): never {
+    throw new Unsafe(`${formatPath(steps) || 'it'} ${cause}`)
+  }
+
+  function checkUnshared(value: unknown, steps: readonly Step[], deep: boolean): void {
+    const check = ({ anchor }: { anchor?: string }): void => {
+      if (anchor && aliased.has(anchor))
+        refuse(steps, `has the anchor &${anchor}, which something else uses: edit it by hand`)
+    }
+    if (isNode(value) && deep) visit(value, { Value: (_key, inner) => check(inner) })
+    else if (isNode(value) && !isAlias(value)) check(value)
+  }
+
+  /** False where the node has to be written anew. */
+  function edit(value: unknown, old: unknown, wanted: unknown, steps: readonly Step[]): boolean {
+    if (isSame(old, wanted)) return true
+    if (isAlias(value)) refuse(steps, `is the alias *${value.source}, and so is shared: edit it by hand`)
+    checkUnshared(value, steps, false)
+    if (rewrite && isMap(value) && value.items.length === 1 && fillsIn(value, old, wanted, steps)) return true
+    if (isMap(value) && isFields(old) && isFields(wanted)) return editMap(value, old, wanted, steps)
+    if (isSeq(value) && Array.isArray(old) && Array.isArray(wanted)) return editList(value, old, wanted, steps)
+    return false
+  }
+
+  function fillsIn(map: YAMLMap, old: unknown, wanted: unknown, steps: readonly Step[]): boolean {
+    const stands = (key: string): boolean => map.has(key) && !(isFields(old) && Object.hasOwn(old, key))
+    const path = map.get('file', true)
+    if (stands('var') || (stands('file') && !isScalar(path))) {
+      refuse(steps, "comes from a var: change that in the bundle's vars, in driftwarden.yaml")
+    }
+    if (!stands('file') || !isScalar(path)) return false
+    rewrite?.(path.source ?? String(path.value), wanted)
+    return true
+  }
+
+  function editMap(map: YAMLMap, old: Fields, wanted: Fields, steps: readonly Step[]): boolean {
+    const items = layout.itemsOf(map)
+    const keys = items.map(({ key }) => key ?? '')
+    const others = [...new Set([...Object.keys(old), ...Object.keys(wanted)])].filter(
+      (key) => !keys.includes(key) && !isSame(own(old, key), own(wanted, key)),
+    )
+    const merged = others.find((key) => map.has('<<') && own(old, key) !== undefined)
+    if (merged) refuse([...steps, merged], 'comes from a merge key, and so is shared: edit it by hand')
+    const plan = keys.map((key, index) => ({ index, step: key, old: own(old, key), wanted: own(wanted, key) }))
+    return carryOut(
+      map,
+      items,
+      plan,
+      [{ before: items.length, values: others.map((key) => ({ [key]: own(wanted, key) })) }],
+      steps,
+    )
+  }
+
+  function editList(list: YAMLSeq, old: unknown[], wanted: unknown[], steps: readonly Step[]): boolean {
+    const { fates, additions } = align(old, wanted)
+    const plan = old.map((value, index) => ({
+      index,
+      step: { item: String(index) },
+      old: value,
+      wanted: fates.get(index),
+    }))
+    const added = additions.map(({ before, value }) => ({ before, values: [[value]] }))
+    return carryOut(list, layout.itemsOf(list), plan, added, steps)
+  }
+
+  function carryOut(
+    collection: YAMLMap | YAMLSeq,
+    items: readonly Item[],
+    plan: readonly { index: number; step: Step; old: unknown; wanted: unknown }[],
+    additions: readonly { before: number; values: readonly object[] }[],
+    steps: readonly Step[],
+  ): boolean {
+    const gone = new Set(
+      plan.filter(({ old, wanted }) => old !== undefined && wanted === undefined).map(({ index }) => index),
+    )
+    if (gone.size === items.length) return false
+    for (const { index, step, old, wanted } of plan) {
+      const item = items[index]
+      if (!item || (!gone.has(index) && edit(item.value, old, wanted, [...steps, step]))) continue
+      checkUnshared(item.value, [...steps, step], true)
+      if (!gone.has(index)) layout.replace(collection, item, wanted)
+    }
+    for (const { before, values } of additions)
+      for (const value of values) layout.add(collection, items, gone, before, value)
+    layout.remove(collection, items, gone)
+    return true
+  }
+
+  if (!edit(node, before, after, [])) layout.replaceRoot(node, after, isCollection(node) && node.flow === true)
+  return layout.result()
+}
+
+function isSame(one: unknown, other: unknown): boolean {
+  return (one === undefined) === (other === undefined) && canonicalJson(one) === canonicalJson(other)
+}
+
+/** What becomes of each old item, and where new ones go. An item that changed is paired with its new self. */
+function align(
+  old: unknown[],
+  wanted: unknown[],
+): { fates: Map<number, unknown>; additions: { before: number; value: unknown }[] } {
+  const fates = new Map<number, unknown>()
+  const additions: { before: number; value: unknown }[] = []
+  const wantedTexts = new Set(wanted.map(canonicalJson))
+  const unchanged = new Set(old.map(canonicalJson).filter((text) => wantedTexts.has(text)))
+  const keyOf = (item: unknown): string => (unchanged.has(canonicalJson(item)) ? canonicalJson(item) : labelOf(item))
+  let [from, to] = [0, 0]
+  for (const { count, added, removed } of diffArrays(old.map(keyOf), wanted.map(keyOf))) {
+    for (let step = 0; step < count; step++) {
+      if (added) additions.push({ before: from, value: wanted[to++] })
+      else if (removed) from++
+      else fates.set(from++, wanted[to++])
+    }
+  }
+  // One value in the place of another is an edit, which keeps the comment beside it.
+  const rest = additions.filter(({ before, value }) => {
+    const takesPlace = before > 0 && !fates.has(before - 1) && !isFields(value) && !isFields(old[before - 1])
+    if (takesPlace) fates.set(before - 1, value)
+    return !takesPlace
+  })
+  return { fates, additions: rest }
+}
+
+/** What an item is known by, whatever else of it changes. */
+function labelOf(item: unknown): string {
+  if (!isFields(item)) return canonicalJson(item)
+  const names = ['name', 'mcp_server_name', 'skill_id', 'memory_store_id', 'file_id', 'url', 'id', 'ref', 'type']
+  return canonicalJson(names.map((name) => own(item, name)).find((value) => value !== undefined))
+}

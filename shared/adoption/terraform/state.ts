@@ -1,0 +1,164 @@
+import { readFile, stat } from 'node:fs/promises'
+import * as z from 'zod'
+import { type Fields, isFields } from '../../core/data.ts'
+import { UserError } from '../../core/errors.ts'
+import { MEGABYTE, megabytes } from '../../declared/limits.ts'
+
+const MAX_BYTES = 256 * MEGABYTE
+const HOW = 'give the output of `terraform state pull`, or of `terraform show -json`'
+
+/** Takes the place of each sensitive value as a state is read. It is valid as text and as a URL, and leads nowhere. */
+export const SENSITIVE = 'https://sensitive.invalid'
+
+export interface Instance {
+  /** As Terraform writes it: `module.team.halos_service_token.ci["eu"]`. */
+  address: string
+  type: string
+  /** Which configuration of its provider made it, where the file says. */
+  provider?: string
+  /** With no null, and no sensitive value. */
+  attributes: Fields
+}
+
+export interface State {
+  /** The same for every version of one state. `terraform show` leaves it out. */
+  lineage?: string
+  instances: Instance[]
+}
+
+const fields = z.custom<Fields>(isFields)
+const key = z.union([z.string(), z.number()])
+const step = z.object({ value: z.union([key, z.object({ value: key }).transform(({ value }) => value)]) })
+
+const stateFile = z.object({
+  version: z.literal(4),
+  lineage: z.string().optional(),
+  resources: z
+    .array(
+      z.object({
+        module: z.string().optional(),
+        mode: z.string(),
+        type: z.string(),
+        name: z.string(),
+        provider: z.string().optional(),
+        instances: z.array(
+          z.object({
+            index_key: key.optional(),
+            deposed: z.string().optional(),
+            attributes: fields.default({}),
+            sensitive_attributes: z.array(z.array(step)).nullish(),
+          }),
+        ),
+      }),
+    )
+    .nullish(),
+})
+
+const shownModule = z.object({
+  resources: z
+    .array(
+      z.object({
+        address: z.string(),
+        mode: z.string(),
+        type: z.string(),
+        deposed_key: z.string().optional(),
+        values: fields.nullish(),
+        sensitive_values: z.unknown().optional(),
+      }),
+    )
+    .optional(),
+  get child_modules() {
+    return z.array(shownModule).optional()
+  },
+})
+const shownState = z.object({
+  format_version: z.string().regex(/^[01]\./),
+  values: z.object({ root_module: shownModule.optional() }).optional(),
+})
+
+/** The managed resources in a state file, or in the output of `terraform show -json`. No message quotes the file. */
+export async function readState(path: string, shownAs: string): Promise<State> {
+  const refusal = (cause: string): UserError => new UserError(`${shownAs} ${cause}`)
+  const unreadable = ({ code }: NodeJS.ErrnoException): never => {
+    throw refusal(`${code === 'ENOENT' ? 'does not exist' : `could not be read (${code})`}: check the path`)
+  }
+  if ((await stat(path).catch(unreadable)).size > MAX_BYTES) {
+    throw refusal(`is over the limit of ${megabytes(MAX_BYTES)}: split the state`)
+  }
+  const bytes = await readFile(path).catch(unreadable)
+  if (bytes.subarray(0, 2).toString('latin1') === 'PK') throw refusal(`is a saved plan, and not a state: ${HOW}`)
+  if (bytes.subarray(0, 4).includes(0)) {
+    throw refusal('is UTF-16, which is what ">" writes in Windows PowerShell: save it as UTF-8')
+  }
+  const data = jsonIn(bytes, refusal)
+  if ('encrypted_data' in data) throw refusal('is encrypted: give the output of `tofu show -json`')
+  if ('planned_values' in data) throw refusal(`is a plan, and not a state: ${HOW}`)
+  if ('backend' in data) throw refusal(`only says where the state is kept: ${HOW}`)
+  if (typeof data.version === 'number' && data.version !== 4) {
+    throw refusal(`is a state of version ${data.version}, and only version 4 is read: give \`terraform show -json\``)
+  }
+
+  const read = 'format_version' in data ? shownState.safeParse(data) : stateFile.safeParse(data)
+  if (!read.success) throw refusal(`is not a Terraform state (see its ${read.error.issues[0]?.path.join('.')}): ${HOW}`)
+  return 'version' in read.data ? fromFile(read.data) : { instances: fromModule(read.data.values?.root_module ?? {}) }
+}
+
+function jsonIn(bytes: Buffer, refusal: (cause: string) => UserError): Fields {
+  let data: unknown
+  try {
+    data = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes))
+  } catch (error) {
+    if (error instanceof TypeError) throw refusal('is not UTF-8 text: save it as UTF-8')
+    throw refusal(`${bytes.length === 0 ? 'is empty' : 'is not JSON, or is cut short'}: ${HOW}`)
+  }
+  if (isFields(data)) return data
+  throw refusal(`is not a Terraform state: ${HOW}`)
+}
+
+function fromFile({ lineage, resources }: z.infer<typeof stateFile>): State {
+  const instances = (resources ?? [])
+    .filter(({ mode }) => mode === 'managed')
+    .flatMap(({ module, type, name, provider, instances }) =>
+      instances
+        .filter(({ deposed }) => !deposed)
+        .map(({ index_key, attributes, sensitive_attributes }) => ({
+          address: `${module ? `${module}.` : ''}${type}.${name}${index_key === undefined ? '' : `[${JSON.stringify(index_key)}]`}`,
+          type,
+          provider,
+          attributes: cleaned(
+            attributes,
+            (sensitive_attributes ?? []).map((path) => path.map(({ value }) => String(value))),
+          ),
+        })),
+    )
+  return { lineage, instances }
+}
+
+function fromModule({ resources = [], child_modules = [] }: z.infer<typeof shownModule>): Instance[] {
+  const here = resources
+    .filter(({ mode, deposed_key }) => mode === 'managed' && !deposed_key)
+    .map(({ address, type, values, sensitive_values }) => ({
+      address,
+      type,
+      attributes: cleaned(values ?? {}, markedPaths(sensitive_values)),
+    }))
+  return [...here, ...child_modules.flatMap(fromModule)]
+}
+
+function markedPaths(marks: unknown): string[][] {
+  if (typeof marks !== 'object' || marks === null) return marks === true ? [[]] : []
+  return Object.entries(marks).flatMap(([name, inner]) => markedPaths(inner).map((path) => [name, ...path]))
+}
+
+function cleaned(attributes: Fields, sensitive: readonly string[][]): Fields {
+  const clean = (value: unknown, paths: readonly string[][]): unknown => {
+    if (paths.some(({ length }) => length === 0)) return SENSITIVE
+    const beneath = (name: string): string[][] => paths.flatMap(([first, ...rest]) => (first === name ? [rest] : []))
+    if (Array.isArray(value)) return value.map((item, index) => clean(item, beneath(String(index))))
+    if (!isFields(value)) return value
+    const given = Object.entries(value).filter(([, field]) => field !== null)
+    return Object.fromEntries(given.map(([name, field]) => [name, clean(field, beneath(name))]))
+  }
+  const result = clean(attributes, sensitive)
+  return isFields(result) ? result : {}
+}

@@ -1,0 +1,212 @@
+import { resolve } from 'node:path'
+import writeFileAtomic from 'write-file-atomic'
+import { type Edit, editsFor } from '../adoption/accept/edit-files.ts'
+import { revise } from '../adoption/accept/revise.ts'
+import { Unsafe } from '../adoption/accept/splice.ts'
+import { fieldsHolding, isCredential } from '../adoption/credentials.ts'
+import { validProject } from '../adoption/home.ts'
+import { linksOf } from '../adoption/links.ts'
+import { originOf } from '../adoption/terraform/generated-file.ts'
+import { type Address, parseAddress } from '../core/address.ts'
+import { formatProblem, UserError } from '../core/errors.ts'
+import type { Resource } from '../core/estate.ts'
+import { withValue } from '../core/field-path.ts'
+import type { Change } from '../core/finding.ts'
+import type { Live } from '../core/kind.ts'
+import { maskTokens } from '../core/mask.ts'
+import { printable, someOf } from '../core/text.ts'
+import type { Difference } from '../core/trait.ts'
+import { suggest } from '../declared/nearest.ts'
+import { type Project, readProject } from '../declared/working-tree.ts'
+import { toChange } from '../drift/changes.ts'
+import { widensAccess } from '../drift/significance.ts'
+import { assess } from '../reconcile/assess.ts'
+import { desiredSpec } from '../reconcile/desired.ts'
+import type { Survey } from '../reconcile/survey.ts'
+import { asPerson, type Engine, servicePage, targetNamed } from './engine.ts'
+import { isSurvey, look } from './visit.ts'
+
+/** What `accept` did. It is plain data, and holds no secret. */
+export interface Accepted {
+  address: Address
+  /** In each, `live` is now declared. Empty if nothing differed. */
+  changes: Change[]
+  /** Those that were edited, relative to the project. */
+  files: string[]
+  /** Differences that no file can take, each with what to do instead. */
+  remaining: string[]
+  notes: string[]
+}
+
+/** Edits a declaration to say what is live. It writes to no platform, and leaves the files as they were if it fails. */
+export async function accept(base: Engine, { dir, address }: { dir: string; address: Address }): Promise<Accepted> {
+  const engine = asPerson(base)
+  await servicePage(engine)
+  const project = await validProject(dir, engine.catalog)
+  const resource = resourceAt(project, address)
+  const target = targetNamed(project.config, resource.target)
+  const survey = await look(engine, project.estate, target, { focus: { addresses: [address] } })
+  if (!isSurvey(survey)) throw new UserError(`nothing was accepted from ${target.name}. ${survey.message}`)
+  try {
+    return await takeIn(engine, dir, project, survey, resource)
+  } catch (error) {
+    if (!(error instanceof Unsafe)) throw error
+    throw new UserError(printable(maskTokens(`${address} was left as it is: ${error.message}`)))
+  }
+}
+
+async function takeIn(
+  engine: Engine,
+  dir: string,
+  project: Project,
+  survey: Survey,
+  resource: Resource,
+): Promise<Accepted> {
+  const { address, kind, bundle } = resource
+  const nothing: Accepted = { address, changes: [], files: [], remaining: [], notes: [] }
+  if (kind.onlyAsserts?.(resource.spec)) throw new Unsafe('it only checks something, so it has no live value to take')
+  const live = liveOf(survey, resource)
+  const { differences: all, ignored, desired } = assess(survey, { resource, live, notes: [] })
+  const remaining = all.flatMap((difference) => insteadOf(resource, difference) ?? [])
+  const differences = all.filter((difference) => !insteadOf(resource, difference))
+  if (differences.length === 0 && remaining.length > 0) throw new Unsafe(remaining.join(' '))
+  if (differences.length === 0) return nothing
+  checkAcceptable(project, resource, differences)
+
+  const grant = project.config.bundles.get(bundle)
+  const { before, after } = revise({
+    project,
+    resource,
+    catalog: engine.catalog,
+    goal: ignored
+      .filter((difference) => !insteadOf(resource, difference))
+      .reduceRight((spec, { steps, declared }) => withValue(kind.traits, spec, steps, declared), live.spec),
+    links: grant ? linksOf(survey, grant) : () => undefined,
+    reserved: survey.secrets.keys(),
+    desired: (revised) => desiredSpec(revised, survey.bindings),
+  })
+  const edits = await editsFor(dir, project, resource, before, after)
+  const revised = await withEdits(dir, edits, () => proved(engine, dir, survey, resource, live))
+
+  const widening = differences.filter((difference) => widensAccess(kind.traits, difference, desired))
+  const notes = [
+    widening.length > 0 &&
+      `It is now declared with more access: ${someOf(widening.map(({ path }) => maskTokens(path)))}.`,
+    edits.some((edit) => originOf(edit.before)) &&
+      'The next `import --terraform` replaces this edit: make it in Terraform too.',
+    ...consequences(survey, resource, revised),
+  ].filter((note) => note !== false)
+  return { address, changes: differences.map(toChange), files: edits.map(({ file }) => file), remaining, notes }
+}
+
+function resourceAt({ estate: { resources, secrets } }: Project, address: Address): Resource {
+  const resource = resources.get(address)
+  if (resource) return resource
+  if (secrets.has(address)) {
+    throw new UserError(`${address} is a secret, whose value no file holds: use \`driftwarden secret set\``)
+  }
+  const sameName = [...resources.keys()].filter((known) => known.endsWith(`/${address}`))
+  const advice =
+    sameName.length > 0
+      ? `did you mean ${sameName.join(' or ')}?`
+      : suggest(address, [...resources.keys()], 'to declare what is live, run `driftwarden import`')
+  throw new UserError(`nothing is declared as ${address}: ${advice}`)
+}
+
+function liveOf({ subjects }: Survey, { address }: Resource): Live {
+  const { live, ended, lagging, unresolved, notes = [] } = subjects.get(address) ?? {}
+  if (unresolved) throw new Unsafe(notes.map(({ message }) => message).join(' '))
+  if (lagging) throw new Unsafe('the platform still shows it as it was before the last write: try again shortly')
+  if (live) return live
+  throw new Unsafe(
+    `it ${ended ? `is ${ended}` : 'does not exist'}, so there is nothing to take: if that is meant, remove its declaration`,
+  )
+}
+
+/** What to do about a difference in something that cannot be read back. */
+function insteadOf({ address, secrets, folder }: Resource, { path }: Difference): string | undefined {
+  const apply = `\`driftwarden apply ${address}\``
+  if (path === folder?.path) {
+    return `Its files cannot be read back: put the ones that you want in its folder, and run ${apply}.`
+  }
+  const secret = secrets.find((field) => field.path === path)
+  if (!secret) return undefined
+  const set = `\`driftwarden secret set ${parseAddress(secret.address).name}\``
+  return `${path} may have been overwritten, and cannot be read back: to keep a new value, store it with ${set}; to send ours again, run ${apply}.`
+}
+
+function checkAcceptable({ estate }: Project, resource: Resource, differences: readonly Difference[]): void {
+  const { file, line, bundle, kind } = resource
+  const twin = [...estate.resources.values()].find(
+    (other) => other.file === file && other.line === line && other.bundle !== bundle,
+  )
+  if (twin) {
+    throw new Unsafe(
+      `its folder is shared with bundle ${twin.bundle}, so ${twin.address} would change too: edit it by hand, with a { var } if the two are to differ`,
+    )
+  }
+  const exposed = differences.find(
+    ({ path, steps, live }) =>
+      live !== undefined &&
+      (isCredential(path, '') || fieldsHolding(kind.traits, live, isCredential, steps).length > 0),
+  )
+  if (exposed) {
+    throw new Unsafe(
+      `${exposed.path} holds what looks like a credential, which no file may: take it out of the live resource, or \`ignore\` that field`,
+    )
+  }
+}
+
+async function withEdits<T>(dir: string, edits: readonly Edit[], prove: () => Promise<T>): Promise<T> {
+  const made: Edit[] = []
+  try {
+    for (const edit of edits) {
+      await writeFileAtomic(resolve(dir, edit.file), edit.after)
+      made.push(edit)
+    }
+    return await prove()
+  } catch (error) {
+    for (const { file, before } of made) await writeFileAtomic(resolve(dir, file), before)
+    throw error
+  }
+}
+
+/** Reads the edited project as any later run will. Gives the resource as it is now declared. */
+async function proved(
+  engine: Engine,
+  dir: string,
+  survey: Survey,
+  { address }: Resource,
+  live: Live,
+): Promise<Resource> {
+  const { estate, problems } = await readProject(dir, engine.catalog)
+  const resource = estate.resources.get(address)
+  if (!resource || problems.length > 0) {
+    throw new Unsafe(`the edit would make the project invalid (${problems.slice(0, 1).map(formatProblem)})`)
+  }
+  const others = [...new Set([...survey.estate.resources.keys(), ...estate.resources.keys()])].filter(
+    (other) => other !== address && survey.estate.resources.get(other)?.hash !== estate.resources.get(other)?.hash,
+  )
+  if (others.length > 0) throw new Unsafe(`the edit would change ${someOf(others)} too: edit it by hand`)
+  const { differences } = assess({ ...survey, estate }, { resource, live, notes: [] })
+  const left = differences.filter((difference) => !insteadOf(resource, difference)).map(({ path }) => path)
+  if (left.length > 0) throw new Unsafe(`${someOf(left)} would still differ after the edit: edit it by hand`)
+  return resource
+}
+
+function consequences({ estate }: Survey, before: Resource, after: Resource): string[] {
+  const pinning = [...estate.resources.values()]
+    .filter(({ refs }) => refs.some(({ address, trait }) => address === before.address && trait.pins))
+    .map(({ address }) => address)
+  return [
+    ...after.secrets
+      .filter(({ address }) => !estate.secrets.has(address))
+      .map(
+        ({ path, address }) =>
+          `${path} is sent nothing until you run \`driftwarden secret set ${parseAddress(address).name}\`.`,
+      ),
+    ...(pinning.length > 0
+      ? [`A ref to it now means this version: run \`driftwarden plan\` to see what that changes in ${someOf(pinning)}.`]
+      : []),
+  ]
+}

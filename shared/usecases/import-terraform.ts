@@ -1,0 +1,128 @@
+import { rm } from 'node:fs/promises'
+import { basename, dirname, resolve } from 'node:path'
+import writeFileAtomic from 'write-file-atomic'
+import type { Candidate, Imported, Skipped } from '../adoption/candidate.ts'
+import { declareAll, reportOn } from '../adoption/declare.ts'
+import { homeBundle, validProject } from '../adoption/home.ts'
+import { slugOf } from '../adoption/names.ts'
+import { NewFiles, projectPath } from '../adoption/new-files.ts'
+import { earlierFile, generatedText } from '../adoption/terraform/generated-file.ts'
+import { observed, type Placed } from '../adoption/terraform/observe.ts'
+import { RESOURCE_TYPES } from '../adoption/terraform/resources.ts'
+import { type Instance, readState } from '../adoption/terraform/state.ts'
+import type { Address } from '../core/address.ts'
+import { groupBy, own } from '../core/data.ts'
+import { UserError } from '../core/errors.ts'
+import type { BundleGrant, Config, Resource, Target } from '../core/estate.ts'
+import { maskTokens } from '../core/mask.ts'
+import { targetPage } from '../ledger/page.ts'
+import { type Engine, targetNamed } from './engine.ts'
+
+export interface TerraformRequest {
+  dir: string
+  /** A state file or the output of `terraform show -json`; relative to `dir`, unless it is absolute. */
+  file: string
+  bundle?: string
+  /** Needed for each platform of which the bundle has several targets. */
+  target?: string | readonly string[]
+}
+
+export interface TerraformImported extends Imported {
+  /** What an earlier run declared, and this one does not. */
+  removed: Address[]
+}
+
+/** Declares the resources of a Terraform state in `observe` mode, in one file for that state. It calls no platform. */
+export async function importTerraform(engine: Engine, request: TerraformRequest): Promise<TerraformImported> {
+  const { dir, file } = request
+  const { catalog } = engine
+  const { lineage, instances } = await readState(resolve(dir, file), file)
+  const project = await validProject(dir, catalog)
+  const named = [request.target ?? []].flat().map((name) => targetNamed(project.config, name))
+  const grant = homeBundle(dir, project.config, request.bundle, {
+    what: named.map(({ name }) => name).join(' and ') || 'these platforms',
+    fits: ({ targets }) => named.every(({ name }) => targets.includes(name)),
+  })
+
+  const places = instances.map((instance) => place(instance, project.config, grant, named))
+  const placed = places.filter((one) => 'target' in one)
+  const results = placed.map((one) => observed(one, catalog))
+  const found = results.filter((one) => 'spec' in one)
+  const origin = { path: projectPath(dir, file), lineage }
+  const ids = new Set(found.map(({ target, id }) => `${target} ${id}`))
+  const replaced = await earlierFile(dir, project, grant.name, { ...origin, ids })
+  const inFile = groupBy(project.estate.resources.values(), (resource) => resource.file === replaced)
+  const { free, taken } = await apartFrom(engine, inFile.get(false) ?? [], found)
+  const { declared, skipped } = await declareAll(free, { project, catalog, grant, replaced })
+
+  let written = replaced
+  const text = generatedText(origin, declared)
+  if (replaced) await (declared.length > 0 ? writeFileAtomic(resolve(dir, replaced), text) : rm(resolve(dir, replaced)))
+  else if (declared.length > 0) written = await addFile(dir, grant, origin.path, text)
+
+  const report = reportOn(new Map(written && declared.length > 0 ? [[written, declared]] : []))
+  const kept = new Set(declared.map(({ address }) => address))
+  return {
+    bundle: grant.name,
+    ...report,
+    notes: [...aboutAliases(placed), ...report.notes],
+    skipped: [...[...places, ...results].filter((one) => 'reason' in one), ...taken, ...skipped],
+    removed: (inFile.get(true) ?? []).map(({ address }) => address).filter((address) => !kept.has(address)),
+  }
+}
+
+function place(instance: Instance, config: Config, grant: BundleGrant, named: readonly Target[]): Placed | Skipped {
+  const what = maskTokens(instance.address)
+  const type = own(RESOURCE_TYPES, instance.type)
+  if (!type) return { what, reason: 'Driftwarden does not watch this type of resource' }
+  const [platform] = type.kind.split('.')
+  const onPlatform = (names: readonly string[]): string[] =>
+    names.filter((name) => config.targets.get(name)?.platform.name === platform)
+  const chosen = onPlatform(named.map(({ name }) => name))
+  const [target, ...others] = chosen.length > 0 ? chosen : onPlatform(grant.targets)
+  if (target === undefined) {
+    return { what, reason: `bundle ${grant.name} has no ${platform} target: add one in driftwarden.yaml` }
+  }
+  if (others.length === 0) return { ...instance, ...type, target }
+  throw new UserError(`${what} could be on ${[target, ...others].join(' or ')}: say which with --target`)
+}
+
+/** Sets aside what another declaration has already, by its `id:` or by its binding. */
+async function apartFrom(
+  { ledger }: Engine,
+  declared: readonly Resource[],
+  candidates: readonly Candidate[],
+): Promise<{ free: Candidate[]; taken: Skipped[] }> {
+  const targets = [...new Set(candidates.map(({ target }) => target))]
+  const pages = await Promise.all(targets.map((target) => ledger.read(targetPage(target))))
+  const bound = new Map(pages.flatMap(({ bindings }) => Object.entries(bindings)))
+  const holders = new Map(
+    declared.map((one) => [`${one.target} ${one.kind.name} ${one.id ?? bound.get(one.address)?.id}`, one]),
+  )
+  const taken: Skipped[] = []
+  const free = candidates.filter(({ target, kind, id, label }) => {
+    const holder = holders.get(`${target} ${kind.name} ${id}`)
+    if (holder) taken.push({ what: label, reason: `it is declared already, as ${holder.address} in ${holder.file}` })
+    return !holder
+  })
+  return { free, taken }
+}
+
+/** Named after the state file, or after its folder where the file has Terraform's usual name. */
+async function addFile(dir: string, grant: BundleGrant, statePath: string, text: string): Promise<string> {
+  const stem = basename(statePath).replace(/(?:\.tfstate)?(?:\.json)?$/, '')
+  const slug = slugOf(stem === 'terraform' ? basename(dirname(statePath)) : stem, 'state')
+  const files = new NewFiles(dir, grant.path)
+  return files.add(`terraform-${slug}`, text).catch(async (error: unknown) => {
+    await files.undo()
+    throw error
+  })
+}
+
+function aboutAliases(placed: readonly Placed[]): Imported['notes'] {
+  const message =
+    'The state has several configurations of its provider, and all were taken to mean this target. What is in another account will be reported as missing.'
+  return [...groupBy(placed, ({ target }) => target)]
+    .filter(([, group]) => new Set(group.map(({ provider }) => provider)).size > 1)
+    .map(([address]) => ({ address, message }))
+}
