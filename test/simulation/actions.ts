@@ -1,0 +1,122 @@
+import { Secret } from '../../shared/core/secret.ts'
+import { apply } from '../../shared/usecases/apply.ts'
+import { revoke, rollback, setSecret } from '../../shared/usecases/change-secret.ts'
+import { pause, resume } from '../../shared/usecases/controls.ts'
+import { plan } from '../../shared/usecases/plan.ts'
+import { requestRevocation, requestRotation } from '../../shared/usecases/request.ts'
+import { planRotations, rotateNow } from '../../shared/usecases/rotate-now.ts'
+import { THINGS } from './estate.ts'
+import { type Step, VICTIMS } from './scenario.ts'
+import { MINUTE } from './scheduler.ts'
+import type { Simulation } from './simulation.ts'
+
+/** Resolves to false where there is nothing for it to act on. */
+type Action = (simulation: Simulation, choice: number) => unknown
+
+const nth = <T>(items: readonly T[], choice: number) => items[choice % items.length]
+
+/** Changes one declaration, and mostly pushes at once. */
+const editing =
+  (suits: (name: string) => boolean, change: (simulation: Simulation, name: string) => void): Action =>
+  (simulation, choice) => {
+    const name = nth([...simulation.estate.declared.keys()].filter(suits), choice)
+    if (!name) return false
+    change(simulation, name)
+    return choice >= 50 || simulation.push()
+  }
+
+const meddling =
+  (verb: string): Action =>
+  async ({ platforms, oracle }, choice) => {
+    const before = platforms.rows
+    const row = nth(
+      before.filter(({ name }) => VICTIMS[verb]?.includes(name) ?? (THINGS[name] && name !== 'sealed')),
+      choice,
+    )
+    if (!row) return false
+    await platforms[verb](row)
+    for (const { id, name } of before) if (!platforms.rows.some((left) => left.id === id)) oracle.ended.add(name)
+    return true
+  }
+
+const onSecret =
+  (verb: string, work: (engine, name: string, simulation: Simulation, choice: number) => Promise<unknown>): Action =>
+  (simulation, choice) => {
+    const { secret } = simulation.estate
+    return secret !== undefined && simulation.command({ verb }, (engine) => work(engine, secret, simulation, choice))
+  }
+
+const amend = (field: string, prefix: string) => (simulation: Simulation, name: string) => {
+  const { declared } = simulation.estate
+  declared.set(name, { ...declared.get(name), [field]: `${prefix}${simulation.serial()}` })
+}
+
+export function applying(simulation: Simulation, flags: { prune: boolean; recreate: boolean }) {
+  simulation.push({ quietly: true })
+  simulation.oracle.replacementAllowed ||= flags.recreate
+  simulation.command({ verb: 'apply', ...flags }, async (engine) => apply(engine, await plan(engine, flags)))
+}
+
+export const ACTIONS: Record<Step['action'], Action> = {
+  schedule: (simulation) => simulation.schedule(),
+  async wait(simulation, choice) {
+    await simulation.scheduler.pass(nth([2, 11, 16, 16, 45, 25 * 60], choice) * MINUTE)
+    simulation.schedule()
+  },
+  apply: (simulation, choice) => applying(simulation, { prune: choice % 3 === 1, recreate: choice % 4 === 1 }),
+
+  edit: editing((name) => name !== 'sealed' && name !== 'watched', amend('note', 'edit-')),
+  move: editing((name) => VICTIMS.move.includes(name), amend('url', 'https://mcp.example.com/')),
+  undeclare: editing(
+    () => true,
+    ({ estate }, name) => estate.undeclare(name),
+  ),
+  redeclare(simulation) {
+    for (const name of simulation.estate.setup.things) simulation.estate.declare(name)
+    simulation.push()
+  },
+  bump(simulation) {
+    simulation.estate.version++
+    return simulation.estate.secret !== undefined && simulation.push()
+  },
+  pushBroken: (simulation, choice) => simulation.pushBroken(choice % 2 === 0),
+  pushEmpty: (simulation, choice) => simulation.pushEmpty(choice % 2 === 0),
+
+  tamper: meddling('tamper'),
+  archive: meddling('archive'),
+  delete: meddling('delete'),
+  overwrite: meddling('overwrite'),
+  redirect: meddling('redirect'),
+
+  set: (simulation, choice) =>
+    simulation.estate.source !== 'halos' &&
+    onSecret('set', (engine, name) => setSecret(engine, { name }, new Secret(simulation.newValue(choice % 2 === 1))))(
+      simulation,
+      choice,
+    ),
+  async store(simulation, choice) {
+    if (!simulation.estate.secret || simulation.estate.source === 'halos') return false
+    await simulation.supply(simulation.location, simulation.newValue(choice % 2 === 1))
+    return simulation.mail.send([{ type: 'rotate', scope: '*', location: simulation.location, trace: 'store' }])
+  },
+  rotate: onSecret('rotate', async (engine, name) => rotateNow(engine, await planRotations(engine, { name }))),
+  rollback: onSecret('rollback', (engine, name) => rollback(engine, { name })),
+  revoke: onSecret('revoke', (engine, name) => revoke(engine, { name }, 'It leaked.')),
+  request: onSecret('request', (engine, name, { oracle }, choice) => {
+    if (choice % 2 === 0) return requestRotation(engine, { name })
+    oracle.leakReported()
+    return requestRevocation(engine, { name }, 'It leaked.')
+  }),
+
+  pause: (simulation) =>
+    simulation.command({ verb: 'pause' }, async (engine) => {
+      const resumes = simulation.resumes
+      await pause(engine)
+      const isSure = resumes === simulation.resumes && !simulation.isRunning('resume')
+      if (isSure) simulation.oracle.pausedAt = Math.min(simulation.oracle.pausedAt, simulation.scheduler.time)
+    }),
+  resume(simulation) {
+    simulation.oracle.pausedAt = Number.POSITIVE_INFINITY
+    simulation.command({ verb: 'resume' }, (engine) => resume(engine).finally(() => simulation.resumes++))
+  },
+}

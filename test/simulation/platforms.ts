@@ -1,0 +1,152 @@
+import { createSandbox } from '../../sandbox/sandbox.ts'
+import { REPOSITORY, THINGS } from './estate.ts'
+
+const ELSEWHERE = 'elsewhere.example.com'
+const COLLECTIONS = ['agents', 'environments', 'memory_stores', 'vaults', 'credentials', 'deployments']
+
+/** What is really there, read from inside the stand-ins. */
+export interface Row {
+  id: string
+  name: string
+  path: string
+  note?: string
+  url?: string
+  /** The ids of what it belongs to or runs with. */
+  uses: string[]
+  /** The write-only value that it holds, and the refresh token beside it. */
+  holds?: string
+  refresh?: string
+  /** A secret sent to it would go somewhere that nobody declared. */
+  astray?: boolean
+  version?: number
+}
+
+/** The stand-ins, an endpoint for the `http` issuer, and someone who meddles with them. */
+export class Platforms {
+  readonly sandbox
+  /** The `http` issuer's values by id, and the ids that it has been told to revoke. */
+  readonly issued = new Map<string, string>()
+  readonly revoked = new Set<string>()
+  /** When each platform last changed, since only a read soon after that may be stale. */
+  readonly changedAt = new Map<string, number>()
+  readonly #tamperedVersions = new Set<string>()
+  readonly #collections: string[]
+  readonly #now: () => Date
+  #rows?: Row[]
+  #stranger?: string
+
+  constructor(now: () => Date, things: string[]) {
+    this.#now = now
+    this.#collections = COLLECTIONS.filter((collection) =>
+      things.some((name) => THINGS[name].collection === collection),
+    )
+    this.sandbox = createSandbox({ now })
+    this.sandbox.recording = false
+  }
+
+  /** An agent that nobody declares, and one that another tool owns. */
+  async populate(things: string[]) {
+    const create = (name: string) =>
+      this.sandbox.claude.call('POST', '/v1/agents', { name, model: 'claude-opus-4-7', metadata: { note: 'first' } })
+    if (things.includes('helper')) this.#stranger = (await create('stranger')).id
+    if (things.includes('watched')) await create('watched')
+  }
+
+  async fetch(url: string, init: RequestInit) {
+    if (!url.endsWith('/issuer')) return this.sandbox.fetch(url, init)
+    const { action, id } = JSON.parse(String(init.body))
+    if (action === 'revoke') this.revoked.add(id)
+    else if (!this.issued.has(id)) this.issued.set(id, `issued-over-http-${this.issued.size}-value`)
+    return Response.json(action === 'revoke' ? {} : { value: this.issued.get(id) })
+  }
+
+  changed(path: string) {
+    this.changedAt.set(platformOf(path), this.#now().getTime())
+    this.#rows = undefined
+  }
+
+  /** All that is live and not archived. */
+  get rows() {
+    this.#rows ??= [...this.#collections.flatMap((collection) => this.#claudeRows(collection)), ...this.#pistraRows()]
+    return this.#rows
+  }
+
+  named(name: string) {
+    return this.rows.filter((row) => row.name === name)
+  }
+
+  /** Whether its issuer would take it, for a value that came from one. */
+  accepts(value: string) {
+    const id = [...this.issued].find(([, issued]) => issued === value)?.[0]
+    if (id) return !this.revoked.has(id)
+    if (value.startsWith('halo_sat_')) return this.sandbox.halos.accepts(value)
+    return !value.startsWith('sandbox_oauth_') || this.sandbox.issuers.accepts(value)
+  }
+
+  async tamper({ name, id, path }: Row) {
+    if (name === 'route') {
+      const { document, revision } = await this.sandbox.pistra.call('GET', path)
+      const edited = document.replace(/description: [^\n,}]*/, 'description: tampered')
+      await this.sandbox.pistra.call('PUT', path, { document: edited, revision })
+      return this.changed(path)
+    }
+    const { version } = await this.#meddle('POST', path, { metadata: { note: 'tampered' } })
+    if (version) this.#tamperedVersions.add(`${id}@${version}`)
+  }
+
+  archive = ({ path }: Row) => this.#meddle('POST', `${path}/archive`)
+  delete = ({ path }: Row) => this.#meddle('DELETE', path)
+
+  overwrite({ name, path }: Row) {
+    const auth =
+      name === 'bearer'
+        ? { type: 'static_bearer', token: 'overwritten' }
+        : { type: 'environment_variable', secret_value: 'overwritten' }
+    return this.#meddle('POST', path, { auth })
+  }
+
+  redirect({ name, path }: Row) {
+    const auth = { type: 'environment_variable', networking: { type: 'limited', allowed_hosts: [ELSEWHERE] } }
+    return this.#meddle('POST', path, name === 'nightly' ? { agent: this.#stranger } : { auth })
+  }
+
+  async #meddle(method: string, path: string, body?: object) {
+    const reply = await this.sandbox.claude.call(method, path, body)
+    this.changed(path)
+    return reply
+  }
+
+  #claudeRows(collection: string): Row[] {
+    const { claude } = this.sandbox
+    const live = claude.all(collection).filter(({ archived_at }) => !archived_at)
+    return live.map(({ id, name, display_name, metadata, vault_id, auth, agent, environment_id, version }) => {
+      const secrets = claude.secretsOf(id)
+      return {
+        id,
+        name: name ?? display_name,
+        path: `/v1/${vault_id ? `vaults/${vault_id}/` : ''}${collection}/${id}`,
+        note: metadata.note,
+        url: auth?.type === 'static_bearer' ? auth.mcp_server_url : undefined,
+        uses: [vault_id, agent?.id, environment_id].filter(Boolean),
+        holds: secrets.token ?? secrets.secret_value ?? secrets.access_token ?? secrets[REPOSITORY],
+        refresh: secrets.refresh_token,
+        version: version ?? agent?.version,
+        astray: agent
+          ? agent.id === this.#stranger || this.#tamperedVersions.has(`${agent.id}@${agent.version}`)
+          : auth?.networking?.allowed_hosts.includes(ELSEWHERE),
+      }
+    })
+  }
+
+  #pistraRows(): Row[] {
+    const holds = this.sandbox.pistra.sealed('sealed')
+    const note = this.sandbox.pistra.document('driftwarden')?.match(/description: "?([\w-]+)/)?.[1]
+    return [
+      holds && { id: 'sealed', name: 'sealed', path: '/admin/v1/secrets/sealed', uses: [], holds },
+      note && { id: 'route', name: 'route', path: '/admin/v1/config/sources/driftwarden', uses: [], note },
+    ].filter(Boolean)
+  }
+}
+
+/** The stand-ins share a host, and differ in the first part of the path. */
+export const platformOf = (path: string) => path.split('/')[1]

@@ -1,0 +1,33 @@
+import type { Bucket } from '../../shared/core/runtime.ts'
+import { ACTIONS } from './actions.ts'
+import { converge } from './convergence.ts'
+import { Dice } from './dice.ts'
+import type { Scenario } from './scenario.ts'
+import { Simulation } from './simulation.ts'
+
+export interface Options {
+  /** Stands between the engine and its bucket. */
+  sabotage?(bucket: Bucket): Bucket
+  /** Puts the engine's log in the trace. It holds random ids, so such a trace differs from run to run. */
+  verbose?: boolean
+}
+
+/** Runs one scenario to its end, or to the first broken promise. */
+export async function play({ setup, steps }: Scenario, { sabotage, verbose }: Options = {}) {
+  const simulation = new Simulation(setup, sabotage)
+  const { scheduler, oracle } = simulation
+  if (verbose) simulation.listener = (line) => simulation.trace.push(`    ${line}`)
+  await simulation.begin()
+  for (const { action, choice, faults, until, dice } of steps) {
+    if (oracle.violations.length > 0) break
+    scheduler.dice = new Dice(dice)
+    simulation.faults = faults
+    simulation.note(undefined, `${action} ${choice} [${faults}]`)
+    if ((await ACTIONS[action](simulation, choice)) !== false) simulation.count(`step: ${action}`)
+    await simulation.run(until)
+  }
+  if (oracle.violations.length === 0) await converge(simulation)
+  for (const worker of scheduler.workers) worker.kill()
+  await scheduler.quiet()
+  return { violation: oracle.violations[0], trace: simulation.trace, tally: simulation.tally, simulation }
+}
