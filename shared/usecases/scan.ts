@@ -6,6 +6,7 @@ import type { Hint } from '../core/platform.ts'
 import { EVERY_SCOPE, type Job } from '../core/runtime.ts'
 import { pauseOn } from '../ledger/controls.ts'
 import type { Lease } from '../ledger/lease.ts'
+import { targetPage } from '../ledger/page.ts'
 import { readScanStatus, type ScanStatus, writeScanStatus } from '../ledger/scan-status.ts'
 import { Bookkeeper } from '../reconcile/bookkeeper.ts'
 import { unattended } from '../reconcile/mandate.ts'
@@ -71,7 +72,9 @@ async function scanTarget(
     if (!readable && trouble) throw new Error(survey.message)
     return plan !== undefined && plan.steps.length > 0
   })
-  if (hasWork) await enqueue(engine, 'reconcile', [target.name])
+  // A request is saved before it is queued, so one that still waits may have lost its message.
+  const { requests } = await engine.ledger.read(targetPage(target.name))
+  if (hasWork || requests.length > 0) await enqueue(engine, 'reconcile', [target.name])
 }
 
 /** Undefined where the resource cannot be told, which makes the scan a full one. */
