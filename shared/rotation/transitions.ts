@@ -64,11 +64,12 @@ export function makeCurrent(record: SecretRecord, id: string, now: Date, byPerso
 }
 
 export function end(record: SecretRecord, id: string): SecretRecord {
-  const ended = ({ id, createdAt, handle, leaked }: SecretValue): SecretValue => ({
+  const ended = ({ id, createdAt, handle, generation, leaked }: SecretValue): SecretValue => ({
     id,
     state: 'ended',
     createdAt,
     handle,
+    generation,
     leaked,
   })
   return tidy({ ...record, values: record.values.map((value) => (value.id === id ? ended(value) : value)) })
