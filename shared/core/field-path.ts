@@ -16,6 +16,16 @@ export function formatPath(steps: readonly Step[]): string {
     .join('')
 }
 
+/** The path as users see it, without the steps that a trait lets it skip. */
+export function shortPath(traits: Traits, steps: readonly Step[]): string {
+  const isTransparent = (index: number): boolean => {
+    const [holder, list] = [steps[index - 1], steps[index]]
+    if (typeof holder !== 'object' || typeof list !== 'string') return false
+    return own(traits, patternOf(steps.slice(0, index + 1)))?.transparentIn === holder.item
+  }
+  return formatPath(steps.filter((_step, index) => !isTransparent(index) && !isTransparent(index + 1)))
+}
+
 export function patternOf(steps: readonly Step[]): string {
   return formatPath(steps.map((step) => (typeof step === 'string' ? step : { item: '' })))
 }

@@ -17,8 +17,8 @@ export interface Trait {
   keyedBy?(item: Fields): string
   /** What a keyed list means by leaving an item out. `parent` is the object that holds the list. */
   implied?(key: string, parent: Fields): Fields
-  /** `ignore` may skip this list and the item that holds it: `tools[bash]` for `tools[…].configs[bash]`. */
-  transparent?: true
+  /** In the item with this key, paths skip both that item and this list: `tools[bash]` for `tools[KEY].configs[bash]`. */
+  transparentIn?: string
   /** A list of plain values whose order means nothing. */
   unordered?: true
   /** Two spellings that mean the same, such as URLs that differ by a default port. */

@@ -1,5 +1,5 @@
 import { canonicalJson, type Fields, isEmpty, isFields, own, sameData } from '../core/data.ts'
-import { formatPath, itemsByKey } from '../core/field-path.ts'
+import { itemsByKey, shortPath } from '../core/field-path.ts'
 import type { Difference, Step, Trait, Traits } from '../core/trait.ts'
 
 interface Pair {
@@ -15,7 +15,7 @@ interface Pair {
 export function compare(traits: Traits, declared: Fields, live: Fields): Difference[] {
   const differences: Difference[] = []
   const report = ({ steps, declared, live }: Pair): void => {
-    differences.push({ path: formatPath(steps), steps, declared, live })
+    differences.push({ path: shortPath(traits, steps), steps, declared, live })
   }
 
   const presenceCounts = (steps: Step[]): unknown => own(traits, String(steps[0]))?.presenceCounts?.(steps, declared)

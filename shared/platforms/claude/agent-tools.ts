@@ -188,7 +188,7 @@ export const toolTraits: Traits = {
   'tools[].input_schema.required': { unordered: true },
   'tools[].default_config.enabled': { widens: switchesOn },
   'tools[].default_config.permission_policy': { widens: loosens },
-  'tools[].configs': { keyedBy: nameOf, implied: impliedConfig, transparent: true },
+  'tools[].configs': { keyedBy: nameOf, implied: impliedConfig, transparentIn: BUILT_IN },
   'tools[].configs[].enabled': { widens: switchesOn },
   'tools[].configs[].permission_policy': { widens: loosens },
   'tools[].configs[].allowed_domains': {

@@ -72,14 +72,18 @@ const team = (change) => edit({ multiagent: { type: 'multiagent_20261001', ...ch
 /** Rows of a field, what is done to the object that holds it, and the severity. */
 const cases = (prefix, tamperWith, rows) =>
   rows.map(([field, change, severity]) => ({
-    path: `${prefix}.${field}`,
+    path: `${prefix}.${field}`.replace('.[', '['),
     title: severity,
     severity,
     tamper: tamperWith(merge(change)),
   }))
 const toolCases = (key, rows) => cases(`tools[${key}]`, (change) => tool(key, change), rows)
 const configCases = (key, name, rows) =>
-  cases(`tools[${key}].configs[${name}]`, (change) => tool(key, ({ configs }) => change(toolIn(configs, name))), rows)
+  cases(
+    key === BUILT_IN ? `tools[${name}]` : `tools[${key}].configs[${name}]`,
+    (change) => tool(key, ({ configs }) => change(toolIn(configs, name))),
+    rows,
+  )
 
 describeKind({
   platform: claude,
@@ -117,9 +121,11 @@ describeKind({
     ...toolCases(BUILT_IN, [
       ['default_config.enabled', { default_config: { enabled: false, permission_policy: ask } }, 'low'],
       ['default_config.permission_policy.type', { default_config: { permission_policy: auto } }, 'high'],
-      ['configs[bash].enabled', ({ configs }) => configs.shift(), 'high'],
+    ]),
+    ...cases('tools', (change) => tool(BUILT_IN, change), [
+      ['[bash].enabled', ({ configs }) => configs.shift(), 'high'],
       ...['edit', 'read', 'write', 'glob', 'grep'].map((name) => [
-        `configs[${name}].permission_policy.type`,
+        `[${name}].permission_policy.type`,
         ({ configs }) => configs.push({ name, permission_policy: allow }),
         'high',
       ]),
@@ -289,7 +295,7 @@ describe('an applied agent', () => {
     expect(await paths()).toEqual([])
 
     await tamper(tool(BUILT_IN, ({ configs }) => configs.push({ name: 'read', enabled: false })))
-    expect(await paths()).toEqual([`tools[${BUILT_IN}].configs[read].enabled`])
+    expect(await paths()).toEqual(['tools[read].enabled'])
     await world.apply()
     expect(toolIn(toolIn((await live()).tools, BUILT_IN).configs, 'bash').enabled).toBe(enabled)
     expect(await paths()).toEqual([])
