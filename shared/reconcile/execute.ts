@@ -1,10 +1,12 @@
 import PQueue from 'p-queue'
 import type { Address } from '../core/address.ts'
+import { SECOND } from '../core/duration.ts'
 import { RemoteError, UserError } from '../core/errors.ts'
 import type { DeclaredState } from '../core/estate.ts'
 import { sentence } from '../core/text.ts'
 import { LeaseLost } from '../ledger/lease.ts'
 import type { LedgerRun } from '../ledger/ledger.ts'
+import type { Pause } from '../ledger/page.ts'
 import { isSameFailure } from '../ledger/retry.ts'
 import type { SecretRecords } from '../ledger/secret-record.ts'
 import { see } from './bind.ts'
@@ -21,6 +23,9 @@ import type { Subject, Survey } from './survey.ts'
 import { isCreation, removalTask, send, type Task, writingTask } from './tasks.ts'
 import { type Unit, unitsOf } from './units.ts'
 
+/** How long a run may go on writing after someone has paused it. */
+const PAUSE_CHECK = 5 * SECOND
+
 export interface Execution {
   run: LedgerRun
   survey: Survey
@@ -28,6 +33,7 @@ export interface Execution {
   bookkeeper: Bookkeeper
   folders: Pick<DeclaredState, 'folder'>
   readSecrets(): Promise<SecretRecords>
+  readPause(): Promise<Pause | undefined>
 }
 
 /**
@@ -50,6 +56,7 @@ class Executor {
   /** Decisions must not take this run's own intents for those of an earlier one. */
   readonly #earlierIntents: Survey['intents']
   #planned = 0
+  #pauseReadAt: number
   #fatal: { error: unknown } | undefined
 
   constructor(execution: Execution) {
@@ -59,6 +66,7 @@ class Executor {
     this.#supplies = { survey, folders, values: new SecretValues(run.secrets) }
     this.#slots = new PQueue({ concurrency: survey.target.concurrency })
     this.#earlierIntents = new Map(survey.intents)
+    this.#pauseReadAt = survey.startedAt.getTime()
   }
 
   async run(): Promise<StepOutcome[]> {
@@ -118,10 +126,18 @@ class Executor {
 
   async #runUnit({ subjects, removals }: Unit): Promise<void> {
     if (this.#isStopping) return
+    await this.#heedPause()
     const [only] = subjects
     if (only && !only.resource.kind.batch) await this.#runAlone(only)
     else await this.#perform([...this.#tasksTogether(subjects), ...this.#removalTasks(removals)])
     if (this.#execution.bookkeeper.isSaveDue) await this.#execution.bookkeeper.save()
+  }
+
+  async #heedPause(): Promise<void> {
+    const { mandate, readPause } = this.#execution
+    if (mandate.attended || this.#now.getTime() - this.#pauseReadAt < PAUSE_CHECK) return
+    this.#pauseReadAt = this.#now.getTime()
+    mandate.pause = await readPause()
   }
 
   /** A second write follows only where the first had to put a secret's destination right. */
@@ -167,6 +183,8 @@ class Executor {
   }
 
   #removalTasks(removals: readonly Step[]): Task[] {
+    const { attended, pause } = this.#execution.mandate
+    if (pause && !attended) return []
     return removals.flatMap((step) => {
       const orphan = this.#survey.orphans.get(step.address)
       return orphan ? removalTask(this.#survey, orphan, step) : []

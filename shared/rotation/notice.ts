@@ -2,6 +2,7 @@ import { millisecondsSince } from '../core/clock.ts'
 import { groupBy } from '../core/data.ts'
 import { MINUTE } from '../core/duration.ts'
 import type { DeclaredSecret } from '../core/estate.ts'
+import { inParallel } from '../core/parallel.ts'
 import type { Run } from '../core/run.ts'
 import type { SecretVersion } from '../core/runtime.ts'
 import { Journal } from '../ledger/journal.ts'
@@ -34,26 +35,19 @@ export async function findArrivals(
 ): Promise<Arrival[]> {
   const others = secrets.filter((secret) => !suspects(secret))
   const swept = others.length > 0 ? await run.secrets.sweep(others.map(({ location }) => location)) : undefined
-  const arrivals = secrets.map(async (secret): Promise<Arrival[]> => {
+  const isNew = (secret: DeclaredSecret, version: SecretVersion | undefined): version is SecretVersion =>
+    isArrival(recordOf(records, secret), version, run.clock.now())
+  const candidates = secrets.filter((secret) => suspects(secret) || isNew(secret, swept?.get(secret.location)))
+
+  const arrivals = await inParallel(candidates, async (secret): Promise<Arrival[]> => {
+    const version = await run.secrets.current(secret.location)
+    if (!isNew(secret, version)) return []
     const record = recordOf(records, secret)
-    const isNew = (version: SecretVersion | undefined): version is SecretVersion =>
-      isArrival(record, version, run.clock.now())
-    const listed = swept?.get(secret.location)
-    if (!suspects(secret) && !isNew(listed)) return []
-    // With nothing on record there is nothing to go back on, so the sweep is believed.
-    const version = !record?.current && listed ? listed : await run.secrets.current(secret.location)
-    if (!isNew(version)) return []
     const value = record?.barred && (await run.secrets.read(secret.location, version.id))
-    return [
-      {
-        secret,
-        version,
-        barred: Boolean(value && (await isBarred(run, record, value))),
-        after: record?.generation ?? 0,
-      },
-    ]
+    const barred = value !== undefined && (await isBarred(run, record, value))
+    return [{ secret, version, barred, after: record?.generation ?? 0 }]
   })
-  return (await Promise.all(arrivals)).flat()
+  return arrivals.flat()
 }
 
 function isArrival(record: SecretRecord | undefined, version: SecretVersion | undefined, now: Date): boolean {

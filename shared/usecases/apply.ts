@@ -9,10 +9,11 @@ import type { RotationResult } from '../rotation/rotate.ts'
 import { type Delivery, deliver } from './deliver.ts'
 import type { PlannedRotation } from './describe-plan.ts'
 import { asPerson, type Engine, servicePage } from './engine.ts'
-import { type Hold, holdsOf, mandateFor, type Plan, targetsFor } from './plan.ts'
+import { type Hold, holdsOf, type Plan } from './plan.ts'
 import { type Reconciled, reconcileTarget } from './reconcile.ts'
 import { reviewDeclared } from './review-declared.ts'
 import { rotateEach } from './rotate.ts'
+import { mandateFor, targetsFor } from './selection.ts'
 import { noticeSecrets, retireSecrets, reviewSecrets } from './tend-secrets.ts'
 
 /** After a create with no clear reply: look for it at once, then let the lists settle before sending it again. */
@@ -40,9 +41,7 @@ export async function apply(base: Engine, plan: Plan): Promise<Applied> {
   const rotations = await carryOut(engine, estate, plan.rotations, records)
 
   const mandate = { ...mandateFor(estate, selection), approved: new Set(plan.steps.map(approvalOf)) }
-  const results = await all(
-    targetsFor(estate, selection).map((target) => reconcileUntilClear(engine, estate, target, mandate)),
-  )
+  const results = await all(targetsFor(estate, selection).map((target) => reconcileUntilClear(engine, target, mandate)))
   // Consumers outside the selection get a new value just as they would from any other rotation.
   const renewed = rotations.filter(({ message }) => !message).map(({ address }) => address)
   const beyond: Delivery | undefined =
@@ -71,18 +70,13 @@ export function carryOut(
   return rotateEach(engine, estate, due, true, since)
 }
 
-async function reconcileUntilClear(
-  engine: Engine,
-  estate: Estate,
-  target: Target,
-  mandate: Mandate,
-): Promise<Reconciled> {
-  let result = await reconcileTarget(engine, estate, target, mandate)
+async function reconcileUntilClear(engine: Engine, target: Target, mandate: Mandate): Promise<Reconciled> {
+  let result = await reconcileTarget(engine, target, mandate)
   for (const wait of WAITS_AFTER_UNCLEAR) {
     if (result.unclear === 0 || engine.shouldStop()) break
     engine.progress(`Waiting to see whether a create reached ${target.name}`, 0, 0)
     await engine.clock.sleep(wait)
-    const next = await reconcileTarget(engine, estate, target, mandate)
+    const next = await reconcileTarget(engine, target, mandate)
     const tried = new Set(next.outcomes.map(({ address }) => address))
     const earlier = result.outcomes.filter(({ address, error }) => !error || !tried.has(address))
     const landed = (outcome: StepOutcome): boolean => next.recovered.has(outcome.address)

@@ -1,4 +1,4 @@
-import { addressOf, parseAddress, SECRET_KIND } from '../core/address.ts'
+import { type Address, addressOf, parseAddress, SECRET_KIND } from '../core/address.ts'
 import { UserError } from '../core/errors.ts'
 import type { Estate, Target } from '../core/estate.ts'
 import { DEFAULT_TIMEOUT_MS } from '../core/http.ts'
@@ -50,4 +50,9 @@ export function withIssuers(engine: Engine, estate: Estate): RotationRun {
       return issuer
     },
   }
+}
+
+export async function whyOnlyAPerson(engine: Engine, estate: Estate, address: Address): Promise<string | undefined> {
+  const { origin, owner } = estate.secrets.get(address) ?? {}
+  return origin && owner ? (await withIssuers(engine, estate).issuerFor(origin, address)).needsPerson : undefined
 }

@@ -10,7 +10,8 @@ import { isBlank } from '../declared/stored/revision.ts'
 import type { Project } from '../declared/working-tree.ts'
 import { audit } from './audit.ts'
 import type { Engine } from './engine.ts'
-import { type Plan, plan, type Selection } from './plan.ts'
+import { type Plan, plan } from './plan.ts'
+import type { Selection } from './selection.ts'
 
 export interface PlannedPush {
   plan: Plan

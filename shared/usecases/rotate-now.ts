@@ -1,17 +1,16 @@
 import type { Estate, Target } from '../core/estate.ts'
 import type { Observation } from '../core/finding.ts'
-import { all } from '../core/parallel.ts'
 import type { RotationResult } from '../rotation/rotate.ts'
-import type { Due } from '../rotation/schedule.ts'
 import { carryOut } from './apply.ts'
 import { type Delivery, deliver } from './deliver.ts'
-import { describeRotation, type PlannedRotation } from './describe-plan.ts'
+import type { PlannedRotation } from './describe-plan.ts'
 import { asPerson, checkBundleName, type Engine, readSecretRecords, servicePage } from './engine.ts'
 import { findWritableSecret } from './find-secret.ts'
-import { foreseeRotations, mandateFor } from './plan.ts'
+import { describeDue, foreseeRotations } from './foresee-rotations.ts'
 import { scanTargets } from './scan.ts'
-import { noticeSecrets, whyOnlyAPerson } from './tend-secrets.ts'
-import { isSurvey, look } from './visit.ts'
+import { mandateFor } from './selection.ts'
+import { noticeSecrets } from './tend-secrets.ts'
+import { lookAtEach } from './visit.ts'
 
 export interface RotationPlan {
   rotations: PlannedRotation[]
@@ -28,9 +27,6 @@ export async function planRotations(
   await servicePage(engine)
   const estate = await engine.declared.load()
   checkBundleName(estate.config, bundle)
-  const describe = (due: Due[]): Promise<PlannedRotation[]> =>
-    Promise.all(due.map(async (one) => describeRotation(one, await whyOnlyAPerson(engine, estate, one.secret.address))))
-
   const secret = name === undefined ? undefined : findWritableSecret(estate, { name, bundle })
   if (secret && !onlyIfDue) {
     const records = await noticeSecrets(engine, estate, {
@@ -39,24 +35,16 @@ export async function planRotations(
       suspects: () => true,
     })
     return {
-      rotations: await describe([{ secret, record: records.get(secret.address), reason: 'asked' }]),
+      rotations: [await describeDue(engine, estate, { secret, record: records.get(secret.address), reason: 'asked' })],
       failures: [],
     }
   }
-  const secrets = [...estate.secrets.values()].filter(
-    (one) => one === (secret ?? one) && one.bundle === (bundle ?? one.bundle),
-  )
-  const looks = await all(
-    owningTargets(
-      estate,
-      secrets.map(({ address }) => address),
-    ).map((target) => look(engine, estate, target)),
-  )
-  const { due } = await foreseeRotations(engine, estate, mandateFor(estate, { bundle }), looks.filter(isSurvey))
-  return {
-    rotations: await describe(due.filter((one) => secrets.includes(one.secret))),
-    failures: looks.flatMap((found) => (isSurvey(found) ? [] : [found])),
-  }
+  const wanted = [...estate.secrets.values()]
+    .filter((one) => one === (secret ?? one) && one.bundle === (bundle ?? one.bundle))
+    .map(({ address }) => address)
+  const { surveys, failures } = await lookAtEach(engine, estate, owningTargets(estate, wanted))
+  const { rotations } = await foreseeRotations(engine, estate, mandateFor(estate, { bundle }), surveys)
+  return { rotations: rotations.filter(({ address }) => wanted.includes(address)), failures }
 }
 
 /** A rotation that someone else finishes after `since`, the moment that this one was asked for, stands for this one too. */
@@ -73,7 +61,7 @@ export async function rotateNow(
   const records = isKnown ? await readSecretRecords(engine, estate) : await noticeSecrets(engine, estate, { bundles })
   const results = await carryOut(engine, estate, rotations, records, since)
   const delivery = await deliver(engine, estate, addresses)
-  await scanTargets(engine, estate, owningTargets(estate, addresses))
+  await scanTargets(engine, owningTargets(estate, addresses))
   return { rotations: results, delivery }
 }
 

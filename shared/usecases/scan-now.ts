@@ -16,7 +16,7 @@ export async function scanNow(engine: Engine, { bundle }: { bundle?: string } = 
 
   await reviewDeclared(engine, estate)
   await noticeSecrets(engine, estate, secrets)
-  await scanTargets(engine, estate, targets)
+  await scanTargets(engine, targets)
   await reviewSecrets(engine, estate, secrets)
   await enqueue(engine, 'rotate', [bundle ?? EVERY_SCOPE])
   await enqueue(engine, 'notify', [EVERY_SCOPE])

@@ -1,6 +1,6 @@
 import { millisecondsSince } from '../core/clock.ts'
 import { SECOND } from '../core/duration.ts'
-import type { Estate, Target } from '../core/estate.ts'
+import type { Target } from '../core/estate.ts'
 import { all } from '../core/parallel.ts'
 import type { Hint } from '../core/platform.ts'
 import { EVERY_SCOPE, type Job } from '../core/runtime.ts'
@@ -21,27 +21,20 @@ const BACKLOG = 5 * SECOND
 
 export async function handleScan(base: Engine, job: Job): Promise<void> {
   const engine = forJob(base, job)
-  const estate = await engine.declared.load({ accept: true })
-  if (job.scope === EVERY_SCOPE) {
-    await reviewDeclared(engine, estate)
-    await engine.queue.send([...estate.config.targets.keys()].map((scope) => ({ ...job, scope })))
-    return
-  }
-  const target = estate.config.targets.get(job.scope)
-  if (target) await scanTarget(engine, estate, target, job)
+  const { targets } = await engine.declared.config()
+  const target = targets.get(job.scope)
+  if (target) await scanTarget(engine, target, job)
+  if (job.scope !== EVERY_SCOPE) return
+  await reviewDeclared(engine, await engine.declared.load({ accept: true }))
+  await engine.queue.send([...targets.keys()].map((scope) => ({ ...job, scope })))
 }
 
-export async function scanTargets(engine: Engine, estate: Estate, targets: Iterable<Target>): Promise<void> {
-  await all([...targets].map((target) => scanTarget(engine, estate, target, {})))
+export async function scanTargets(engine: Engine, targets: Iterable<Target>): Promise<void> {
+  await all([...targets].map((target) => scanTarget(engine, target, {})))
 }
 
 /** Compares a target with its declarations, records the findings, and queues whatever can be done about them. */
-async function scanTarget(
-  engine: Engine,
-  estate: Estate,
-  target: Target,
-  request: Pick<Job, 'only' | 'requestedAt'>,
-): Promise<void> {
+async function scanTarget(engine: Engine, target: Target, request: Pick<Job, 'only' | 'requestedAt'>): Promise<void> {
   const { bucket, clock } = engine
   const service = unattended(pauseOn(await servicePage(engine), target.name))
   const last = request.requestedAt ? await readScanStatus(bucket, target.name) : undefined
@@ -50,6 +43,8 @@ async function scanTarget(
 
   const hasWork = await holdingTarget(engine, target, async (lease) => {
     const startedAt = clock.now().toISOString()
+    // Read under the lease, or what its last holder has just applied would look like drift.
+    const estate = await engine.declared.load({ accept: true })
     const hint = request.only && (await follow(engine, target, request.only, lease))
     const focus = hint && !isBacklogged(request, last, clock.now()) ? { live: hint } : undefined
     const survey = await look(engine, estate, target, { focus, lease })

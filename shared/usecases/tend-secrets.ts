@@ -12,7 +12,7 @@ import { findArrivals, recordArrivals } from '../rotation/notice.ts'
 import { hasMoved, relocate } from '../rotation/relocate.ts'
 import { noteReleases, pastOverlap, retire, revokeDoomed } from '../rotation/retire.ts'
 import { abandon, pendingValue } from '../rotation/transitions.ts'
-import { withIssuers } from './connect.ts'
+import { whyOnlyAPerson, withIssuers } from './connect.ts'
 import { readConsumers } from './consumers.ts'
 import { type Engine, readSecretRecords, servicePage } from './engine.ts'
 import { alertAbout } from './visit.ts'
@@ -116,11 +116,6 @@ export async function reviewSecrets(engine: Engine, estate: Estate, scope: Secre
     }
   }
   return behind
-}
-
-export async function whyOnlyAPerson(engine: Engine, estate: Estate, address: Address): Promise<string | undefined> {
-  const { origin, owner } = estate.secrets.get(address) ?? {}
-  return origin && owner ? (await withIssuers(engine, estate).issuerFor(origin, address)).needsPerson : undefined
 }
 
 function isPaused(service: Page, { values }: SecretRecord): boolean {

@@ -1,5 +1,6 @@
 import type { Estate, Target } from '../core/estate.ts'
 import type { Finding, Observation } from '../core/finding.ts'
+import { all } from '../core/parallel.ts'
 import { EVERY_SCOPE } from '../core/runtime.ts'
 import { Journal, openFindings } from '../ledger/journal.ts'
 import { type Lease, LeaseLost, withLease } from '../ledger/lease.ts'
@@ -58,6 +59,16 @@ export async function look(
       message: earlier && isSameFailure(earlier, message) ? earlier : message,
     }
   }
+}
+
+export async function lookAtEach(
+  engine: Engine,
+  estate: Estate,
+  targets: readonly Target[],
+  expectEmpty?: boolean,
+): Promise<{ surveys: Survey[]; failures: Observation[] }> {
+  const looks = await all(targets.map((target) => look(engine, estate, target, { expectEmpty })))
+  return { surveys: looks.filter(isSurvey), failures: looks.flatMap((found) => (isSurvey(found) ? [] : [found])) }
 }
 
 export function isSurvey(result: Survey | Observation): result is Survey {

@@ -1,0 +1,45 @@
+import { covers } from '../core/address.ts'
+import { UserError } from '../core/errors.ts'
+import type { Estate, Target } from '../core/estate.ts'
+import { suggest } from '../declared/nearest.ts'
+import type { Mandate } from '../reconcile/mandate.ts'
+import type { Survey } from '../reconcile/survey.ts'
+
+/** What a person asks `plan` or `apply` to work on, and with which flags. */
+export interface Selection {
+  /** An address, or the start of one: a target, or a target and kind. */
+  address?: string
+  bundle?: string
+  prune?: boolean
+  recreate?: boolean
+}
+
+/** A bundle that cannot be read is left alone: its last good revision is not what the person is looking at. */
+export function mandateFor({ broken }: Estate, { address, bundle, prune, recreate }: Selection): Mandate {
+  const isCovered: Mandate['covers'] = (thing) =>
+    !broken.has(thing.bundle) &&
+    thing.bundle === (bundle ?? thing.bundle) &&
+    (!address || covers(address, thing.address) || thing.address.startsWith(`${address}~`))
+  return { attended: true, adopt: true, covers: isCovered, prune, recreate }
+}
+
+export function targetsFor({ config, secrets }: Estate, { address, bundle }: Selection): Target[] {
+  const granted = bundle === undefined ? undefined : config.bundles.get(bundle)?.targets
+  const start = address && (secrets.get(address)?.owner ?? address)
+  return [...config.targets.values()].filter(
+    ({ name }) => (granted?.includes(name) ?? true) && covers(name, start || name),
+  )
+}
+
+export function checkAddress(
+  { config, resources, secrets }: Estate,
+  { address }: Selection,
+  surveys: readonly Survey[],
+): void {
+  if (address === undefined || config.targets.has(address)) return
+  const known = [...resources.keys(), ...secrets.keys(), ...surveys.flatMap(({ orphans }) => [...orphans.keys()])]
+  if (known.some((candidate) => covers(address, candidate))) return
+  const sameName = known.filter((candidate) => candidate.endsWith(`/${address}`))
+  const advice = sameName.length > 0 ? `did you mean ${sameName.join(' or ')}?` : suggest(address, known)
+  throw new UserError(`nothing has the address ${address}: ${advice}`)
+}

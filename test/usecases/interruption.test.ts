@@ -1,0 +1,75 @@
+import { expect, it } from 'vitest'
+import { SECOND } from '../../shared/core/duration.ts'
+import { apply } from '../../shared/usecases/apply.ts'
+import { pause } from '../../shared/usecases/controls.ts'
+import { runJob } from '../../shared/usecases/run-job.ts'
+import { scanNow } from '../../shared/usecases/scan-now.ts'
+import { holdingTarget } from '../../shared/usecases/visit.ts'
+import { AUTO, active, agent, read, tamper } from '../support/declarations.ts'
+import { appliedWorld, createWorld } from '../support/world.ts'
+
+const RECONCILE = { type: 'reconcile', scope: 'prod', trace: 'test' } as const
+const agents = Array.from({ length: 30 }, (_, index) => agent(`a${index}`, {}, AUTO))
+
+/** Thirty agents are waiting to be created, one at a time, and each write takes a second. */
+async function longJob(duringWrite: (count: number) => unknown = () => undefined) {
+  const world = await createWorld({ config: { targets: { prod: { concurrency: 1 } } } })
+  await world.declare(agents)
+  await scanNow(world.engine())
+  world.runtime.queue.take()
+  let writes = 0
+  const send = world.sandbox.fetch
+  world.sandbox.fetch = async (url, init) => {
+    if (String(url).includes('/v1/agents') && init.method === 'POST') {
+      world.clock.advance(SECOND)
+      await duringWrite(++writes)
+    }
+    return send(url, init)
+  }
+  return world
+}
+
+it('saves near its deadline, and goes on in a new message', async () => {
+  const world = await longJob()
+  await runJob(world.engine({ deadline: new Date(world.clock.now().getTime() + 10 * SECOND) }), RECONCILE)
+  expect(active(world, 'agents')).toHaveLength(10)
+  expect(world.runtime.queue.take()).toContainEqual(RECONCILE)
+  await runJob(world.engine(), RECONCILE)
+  expect(active(world, 'agents')).toHaveLength(30)
+})
+
+it('leaves nothing unclear after Ctrl-C', async () => {
+  const stop = new AbortController()
+  const world = await longJob((count) => count === 3 && stop.abort())
+  await apply(world.engine({ signal: stop.signal }), await world.plan())
+  expect(active(world, 'agents')).toHaveLength(3)
+  expect((await world.engine().ledger.read('targets/prod')).intents).toEqual({})
+})
+
+it('stops a long unattended run within seconds of a pause', async () => {
+  const world = await longJob((count) => count === 3 && pause(world.engine()))
+  await runJob(world.engine(), RECONCILE)
+  expect(active(world, 'agents')).toHaveLength(5)
+})
+
+it.each(['reconcile', 'scan'] as const)('does not act on what was declared before it waited to %s', async (type) => {
+  const world = await appliedWorld([agent('a', { system: 'Old.' }, AUTO)])
+  await tamper(world, 'agent', 'a', { system: 'Theirs.' })
+  await scanNow(world.engine())
+  const engine = world.engine()
+  let waiting: Promise<void>
+  let hasAsked: () => void
+  const asked = new Promise<void>((resolve) => {
+    hasAsked = resolve
+  })
+  const clock = { now: world.clock.now, sleep: () => new Promise<void>((wake) => setImmediate(wake, hasAsked())) }
+  await holdingTarget(engine, (await engine.declared.config()).targets.get('prod'), async () => {
+    waiting = runJob(world.engine({ clock }), { ...RECONCILE, type })
+    await asked
+    await world.declare([agent('a', { system: 'New.' }, AUTO)])
+    await tamper(world, 'agent', 'a', { system: 'New.' })
+  })
+  await waiting
+  expect((await read(world, 'agent', 'a')).system).toBe('New.')
+  expect((await engine.ledger.read('targets/prod')).findings).toEqual({})
+})
