@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest'
 import { KEYS } from '../../sandbox/sandbox.ts'
-import { createRig, HTTP, PIPELINE_KEY, PROJECT, type Rig, signed } from './rig.ts'
+import { createRig, PIPELINE_KEY, PROJECT, type Rig, signed } from './rig.ts'
 
 const CLAUDE = '/webhooks/claude/prod'
 const SCAN = '/webhooks/scan'
@@ -202,7 +202,7 @@ describe('a call from a pipeline', () => {
   })
 
   it.each(['', '{}', '\ufeff{}\r\n'])('scans every target given %j', async (body) => {
-    const rig = await createRig({ project: '', config: { http: HTTP } })
+    const rig = await createRig({ project: '' })
     expect((await ask(rig, body)).status).toBe(202)
     expect(rig.footprint().jobs).toMatchObject([{ type: 'scan', scope: '*' }])
   })

@@ -8,6 +8,8 @@ import { type Operation, operation } from './operation.ts'
 
 const name = z.string().trim().min(1).max(500)
 const reason = z.string().trim().min(1).max(500)
+const UNTIL = 'write a time with its zone, such as 2027-01-31T09:00:00Z, or a duration such as 4h'
+const until = z.union([z.iso.datetime({ offset: true, error: UNTIL }), duration.max(8, UNTIL)], UNTIL)
 const secretChoice = z.strictObject({ name: name.describe('Its name or address.'), bundle: name.optional() })
 
 const receipt = z.object({ trace: z.string().describe('The correlation id in the logs and the history.') })
@@ -55,11 +57,7 @@ export const ACTIONS: readonly Operation[] = [
     summary: 'Mute the alerts of an address, and of all beneath it',
     input: z.strictObject({
       address: name,
-      until: z
-        .union([z.iso.datetime({ offset: true }), duration], {
-          error: 'write a time with its zone, such as 2027-01-31T09:00:00Z, or a duration such as 4h',
-        })
-        .describe('A time, or a duration from now. `0s` lifts a silence.'),
+      until: until.describe('A time, or a duration from now. `0s` lifts a silence.'),
       reason,
     }),
     run(engine, { address, until, reason }) {

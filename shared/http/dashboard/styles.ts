@@ -10,22 +10,15 @@ const THEME = `
   --muted: light-dark(#5a6670, #98a5b0);
   --accent: light-dark(#0f766e, #4fd1c0);
   --on-accent: light-dark(#fff, #06231f);
-  --good: light-dark(#13743f, #5fd08f);
-  --info: light-dark(#4d6479, #9db4c9);
-  --low: light-dark(#855f00, #e8c252);
-  --high: light-dark(#b4440a, #fb9a57);
-  --critical: light-dark(#be1c3c, #ff7d92);
-  --opened: light-dark(#ee9a52, #f0a060);
-  --resolved: light-dark(#178a80, #3db8a9);
   --mono: ui-monospace, 'SF Mono', Menlo, Consolas, 'Liberation Mono', monospace;
 }
-.good, .live { --tone: var(--good) }
-.info { --tone: var(--info) }
-.low { --tone: var(--low) }
-.high { --tone: var(--high) }
-.critical, .declared, .expiry { --tone: var(--critical) }
-.opened { --tone: var(--opened) }
-.resolved, .age, .rotation { --tone: var(--resolved) }
+.good { --tone: light-dark(#1fa35b, #5fd08f); --text: light-dark(#116b39, #5fd08f) }
+.info { --tone: light-dark(#7590a8, #9db4c9); --text: light-dark(#475d71, #9db4c9) }
+.low { --tone: light-dark(#e6ad00, #e8c252); --text: light-dark(#805c00, #e8c252) }
+.high, .late { --tone: light-dark(#f06a1d, #fb9a57); --text: light-dark(#ad4108, #fb9a57) }
+.critical, .expiry { --tone: light-dark(#dc2648, #ff7d92); --text: light-dark(#b51a39, #ff7d92) }
+.opened, .live { --tone: light-dark(#f0923f, #f0a060); --text: light-dark(#ad4108, #f0a060) }
+.resolved, .declared, .timeline, .age, .rotation { --tone: light-dark(#179488, #3db8a9); --text: var(--accent) }
 `
 
 const ELEMENTS = `
@@ -42,13 +35,14 @@ a { color: var(--accent); text-decoration: none }
 a:hover, .notice a, .empty a { text-decoration: underline }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 2px }
 code, .id { font: 0.8125rem/1.5 var(--mono) }
-code { background: var(--sunken); color: var(--ink); border-radius: 4px; padding: 1px 5px; box-decoration-break: clone }
+code { background: var(--sunken); color: var(--ink); border-radius: 4px; padding: 0 5px; display: inline-block; font-size: 0.75rem; line-height: 1.6 }
 time { white-space: nowrap }
 svg { display: block; width: 100%; overflow: visible }
 button, .button, input, select {
   font: inherit; color: inherit; background: var(--surface); min-height: 36px; max-width: 100%;
   border: 1px solid var(--edge); border-radius: 8px; padding: 6px 12px;
 }
+select { padding-inline: 8px }
 ::placeholder { color: var(--muted) }
 button, .button { display: inline-flex; align-items: center; justify-content: center; font-weight: 600; white-space: nowrap; cursor: pointer }
 button:hover, .button:hover { background: var(--sunken); text-decoration: none }
@@ -102,14 +96,15 @@ main { max-width: 1248px; margin: auto; padding: 28px 24px 56px }
 const PARTS = `
 .muted, .message, dt, .events time { color: var(--muted) }
 .empty { padding: 40px 20px; text-align: center; color: var(--muted) }
-.badge, .notice { background: color-mix(in srgb, var(--tone) 11%, var(--surface)) }
+.badge, .notice { background: color-mix(in srgb, var(--tone) 14%, var(--surface)) }
 .notice { padding: 10px 16px; border: 1px solid color-mix(in srgb, var(--tone) 35%, transparent); border-radius: 10px }
 .badge {
   display: inline-flex; align-items: center; gap: 6px; padding: 2px 9px; border-radius: 99px; vertical-align: middle;
-  color: var(--tone); font-size: 0.75rem; line-height: 1.5; font-weight: 600; letter-spacing: 0; white-space: nowrap;
+  color: var(--text); font-size: 0.75rem; line-height: 1.5; font-weight: 600; letter-spacing: 0; white-space: nowrap;
 }
 .badge::before, .tile span::before { content: ''; flex: none; width: 6px; height: 6px; border-radius: 50%; background: var(--tone) }
-h1 .badge, h2 .badge { margin: -2px 4px 0 }
+h1 .badge { margin: -2px 0 0 4px }
+h2 .badge { margin: -2px 4px 0 0 }
 .address { color: inherit; font-weight: 600; unicode-bidi: isolate }
 .address span { color: var(--muted); font-weight: 400 }
 .legend { display: flex; flex-wrap: wrap; gap: 16px; color: var(--muted); font-size: 0.8125rem }
@@ -132,7 +127,7 @@ table { width: 100%; border-collapse: collapse }
 th, .labels { color: var(--muted); font-size: 0.75rem; font-weight: 600; text-align: left }
 th, td { padding: 10px 10px 10px 20px }
 td:nth-child(3), td:nth-child(4), th { overflow-wrap: normal }
-td.id { color: var(--muted); font-size: 0.75rem; width: 32% }
+td.id { color: var(--muted); font-size: 0.75rem; width: 40% }
 dl.body { grid-template-columns: auto minmax(0, 1fr); gap: 8px 20px }
 .related { display: grid; gap: 4px }
 .body.related { padding: 14px 20px; gap: 6px }
@@ -146,7 +141,7 @@ const OVERVIEW = `
 .tile span { display: flex; align-items: center; gap: 8px; font-weight: 500 }
 .tile span::before { width: 8px; height: 8px }
 .tile strong { font-size: 1.875rem; line-height: 1.3; letter-spacing: -0.02em }
-.tile.some strong { color: var(--tone) }
+.tile.some strong { color: var(--text) }
 .targets { grid-template-columns: repeat(auto-fit, minmax(min(19rem, 100%), 1fr)) }
 .targets .card { display: flex; flex-direction: column; gap: 4px; padding: 16px 20px }
 .targets .card > header { padding: 0; border: 0 }
@@ -166,32 +161,34 @@ const DIFF = `
 .diff { border: 1px solid var(--line); border-radius: 8px; overflow: hidden; font: 0.8125rem/1.65 var(--mono) }
 .diff h3 { display: flex; flex-wrap: wrap; justify-content: space-between; gap: 0 12px; padding: 6px 12px; font-size: inherit; background: var(--sunken) }
 .diff h3 span { color: var(--muted); font-weight: 400 }
-.line { position: relative; display: block; min-height: 1.65em; padding: 0 12px 0 30px; white-space: pre-wrap; text-decoration: none; tab-size: 4 }
-del.line, ins.line { background: color-mix(in srgb, var(--tone) 10%, transparent) }
-.line::before { position: absolute; left: 12px; color: var(--tone) }
+.line { position: relative; display: block; min-height: 1.65em; padding: 0 12px 0 38px; white-space: pre-wrap; text-decoration: none; tab-size: 4 }
+del.line, ins.line { background: color-mix(in srgb, var(--tone) 13%, transparent) }
+.line::before { content: ''; position: absolute; left: 0; top: 0; bottom: 0; width: 26px; text-align: center; color: var(--text); border-right: 1px solid var(--line) }
 del.line::before { content: '−' }
 ins.line::before { content: '+' }
-.line mark { color: inherit; border-radius: 2px; background: color-mix(in srgb, var(--tone) 26%, transparent) }
+.line mark { color: inherit; border-radius: 2px; background: color-mix(in srgb, var(--tone) 34%, transparent) }
 .line.skipped { color: var(--muted); font-style: italic }
 .line.skipped::before { content: '⋯'; color: inherit }
 `
 
 const SECRETS = `
-.secrets > li { grid-template-columns: minmax(0, 4fr) minmax(0, 5fr) minmax(0, 3fr) 68px; gap: 10px 32px; align-items: center }
+.secrets > li { grid-template-columns: minmax(0, 4fr) minmax(0, 5fr) minmax(0, 3fr) 72px; gap: 10px 32px; align-items: center }
 .secrets > .labels { padding-block: 10px }
 .secrets .address + p { margin-top: 4px; font-size: 0.8125rem }
+.secrets form > button { width: 100% }
+.secrets .address + p .badge { margin: -1px 4px 0 0 }
 .secrets .related { font-size: 0.8125rem }
 .axis { display: grid; grid-template-columns: 1fr auto 1fr; color: var(--muted); font-size: 0.75rem }
 .axis :last-child { text-align: right }
 .timeline line { stroke: var(--tone); stroke-width: 8; stroke-linecap: round }
 .timeline .track { stroke: var(--sunken) }
-.timeline .ahead { stroke: color-mix(in srgb, var(--resolved) 28%, var(--surface)) }
+.timeline .ahead { stroke: color-mix(in srgb, var(--tone) 28%, var(--surface)) }
 .timeline .now { stroke: var(--muted); stroke-width: 1 }
 .timeline .expiry { stroke-width: 3 }
 .timeline circle { fill: var(--surface); stroke: var(--tone); stroke-width: 2.5 }
 .moments { margin-top: 2px; color: var(--muted); font-size: 0.8125rem; text-align: center }
 .moments > span + span::before { content: ' · '; color: var(--muted) }
-.late { color: var(--high); font-weight: 600 }
+.late { color: var(--text); font-weight: 600 }
 `
 
 const NARROW = `
@@ -209,8 +206,9 @@ const NARROW = `
   h1 { font-size: 1.375rem }
   input, select { font-size: 1rem }
   button, .button, .small { min-height: 38px }
-  .filters input { flex-basis: 100% }
-  .filters select, .filters button { flex: 1 1 40% }
+  code { display: inline; padding: 1px 3px; box-decoration-break: clone }
+  .filters input { flex-basis: 60% }
+  .filters select, .filters select + button { flex: 1 1 40% }
   .tiles, .targets, .columns, .stack { gap: 12px }
   .tiles { gap: 8px }
   .tile { padding: 10px 0 8px 10px; font-size: 0.8125rem }

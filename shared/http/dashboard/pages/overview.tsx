@@ -16,7 +16,7 @@ import type { View } from '../view.ts'
 
 const CHART_DAYS = 30
 const FINDINGS_SHOWN = 5
-const EVENTS_SHOWN = 7
+const EVENTS_SHOWN = 6
 
 export async function overviewPage(engine: Engine, view: View): Promise<JSX.Element> {
   const [state, days, { events }] = await Promise.all([

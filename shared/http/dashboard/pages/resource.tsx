@@ -31,15 +31,16 @@ export async function resourcePage(engine: Engine, view: View): Promise<JSX.Elem
     throw refusal(404, `nothing is declared, found or recorded at ${address}`)
 
   const { now } = view
+  const canReconcile = resource && resource.mode !== 'observe' && !engine.catalog.kinds.get(resource.kind)?.issuer
   const heading = (
     <>
       {parseAddress(address).name || address} {secret && <SecretState secret={secret} now={now} />}
-      {resource && <Standing resource={resource} findings={findings} targets={targets} />}
+      {resource && <Standing resource={resource} findings={findings} targets={targets} catalog={engine.catalog} />}
     </>
   )
   const actions = (
     <>
-      {resource && resource.mode !== 'observe' && <Reconcile view={view} address={address} look="primary" />}
+      {canReconcile && <Reconcile view={view} address={address} look="primary" />}
       {secret && <Rotate view={view} secret={secret} look="primary" />}
     </>
   )
@@ -63,7 +64,7 @@ export async function resourcePage(engine: Engine, view: View): Promise<JSX.Elem
             </Card>
           ))}
           {secret && (
-            <Card title="Current value">
+            <Card title="Lifetime">
               <div class="body">
                 {secret.createdAt && <Axis reach={reachOf([secret], now)} />}
                 <Timeline secret={secret} reach={reachOf([secret], now)} now={now} />
@@ -100,7 +101,7 @@ const Details: FC<Dossier> = ({ resource, secret, source }) => {
     ['Bundle', (resource ?? secret)?.bundle],
     ['Mode', resource?.mode],
     ['Live id', resource?.id && <span class="id">{resource.id}</span>],
-    ['Version', resource?.version],
+    ['Last in sync', resource?.version && `version ${resource.version}`],
     ['Issuer', secret && (secret.issuer ?? 'none: someone else supplies it')],
     ['Generation', secret?.generation],
     ['Overlapping', secret?.overlapping],

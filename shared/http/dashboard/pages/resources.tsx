@@ -44,7 +44,12 @@ export async function resourcesPage(engine: Engine, view: View): Promise<JSX.Ele
                     <AddressLink address={resource.address} />
                   </td>
                   <td>
-                    <Standing resource={resource} findings={findingsAt.get(resource.address) ?? []} targets={targets} />
+                    <Standing
+                      resource={resource}
+                      findings={findingsAt.get(resource.address) ?? []}
+                      targets={targets}
+                      catalog={engine.catalog}
+                    />
                   </td>
                   <td>{resource.mode}</td>
                   <td>{resource.bundle}</td>

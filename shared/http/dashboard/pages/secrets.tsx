@@ -30,7 +30,7 @@ export async function secretsPage(engine: Engine, view: View): Promise<JSX.Eleme
     <Layout
       view={view}
       title="Secrets"
-      lead={`${plural(secrets.length, 'secret')}. No page can show a value.`}
+      lead={`${plural(secrets.length, 'secret')}, whose values stay in the secret store`}
       actions={legend}
     >
       <Filters view={view} hint="Search addresses and issuers">

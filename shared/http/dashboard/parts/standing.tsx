@@ -1,5 +1,6 @@
 import type { FC } from 'hono/jsx'
 import { covers } from '../../../core/address.ts'
+import type { Catalog } from '../../../core/catalog.ts'
 import type { SecretSummary } from '../../../usecases/list-secrets.ts'
 import type { ResourceOutput } from '../../../usecases/outputs.ts'
 import type { OpenFinding, TargetStatus } from '../../../usecases/status.ts'
@@ -10,13 +11,15 @@ interface StandingProps {
   /** Its own, the most severe first. */
   findings: readonly OpenFinding[]
   targets: readonly TargetStatus[]
+  catalog: Catalog
 }
 
 /** Having no finding means "in sync" only where a scan has read the target. */
-export const Standing: FC<StandingProps> = ({ resource, findings: [worst], targets }) => {
+export const Standing: FC<StandingProps> = ({ resource, findings: [worst], targets, catalog }) => {
   if (worst) return <Badge tone={worst.severity}>{label(worst.type)}</Badge>
   const wasRead = targets.some(({ name, lastScan }) => covers(name, resource.address) && lastScan?.readable)
-  return wasRead && resource.id ? <Badge tone="good">In sync</Badge> : <Badge tone="info">Unknown</Badge>
+  const wasSeen = resource.id || catalog.kinds.get(resource.kind)?.onlyAsserts
+  return wasRead && wasSeen ? <Badge tone="good">In sync</Badge> : <Badge tone="info">Unknown</Badge>
 }
 
 const SECRET_TONES: Record<SecretSummary['state'], Tone> = {

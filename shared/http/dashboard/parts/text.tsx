@@ -9,8 +9,8 @@ import { link } from '../links.ts'
 export type Tone = Severity | 'good'
 
 const MAX_MESSAGE = 2000
-/** Nothing that a shell would act on, so that a name from a platform cannot pass for a command of ours. */
-const COMMAND = /`(driftwarden [\p{L}\p{M}\p{N} _./-]*)`/u
+/** One word or one of our commands, so that a name from a platform cannot dress up another command as advice. */
+const CODE = /`(driftwarden [\p{L}\p{M}\p{N} _./-]*|[\w.]+)`/u
 
 export const Badge: FC<PropsWithChildren<{ tone: Tone }>> = ({ tone, children }) => (
   <span class={`badge ${tone}`}>{children}</span>
@@ -30,7 +30,7 @@ export const AddressLink: FC<{ address: string }> = ({ address }) => {
 export const Message: FC<{ text: string }> = ({ text }) => (
   <p class="message">
     {clip(text, MAX_MESSAGE)
-      .split(COMMAND)
+      .split(CODE)
       .map((part, index) => (index % 2 ? <code>{part}</code> : part))}
   </p>
 )

@@ -1,0 +1,56 @@
+import { existsSync } from 'node:fs'
+import type { AddressInfo } from 'node:net'
+import { delimiter, join } from 'node:path'
+import { serve } from '@hono/node-server'
+import { type Browser, type BrowserContextOptions, chromium } from 'playwright-core'
+import { expect, onTestFinished } from 'vitest'
+
+export const PHONE = { viewport: { width: 375, height: 740 } }
+
+export function launch() {
+  const executablePath = (process.env.PATH ?? '')
+    .split(delimiter)
+    .map((folder) => join(folder, 'chromium'))
+    .find(existsSync)
+  if (!executablePath)
+    throw new Error('chromium is not on PATH: install it, for example with `apt-get install chromium`')
+  return chromium.launch({
+    executablePath,
+    args: [
+      '--disable-background-networking',
+      '--disable-component-update',
+      '--disable-domain-reliability',
+      '--disable-sync',
+      '--no-pings',
+      '--no-proxy-server',
+      '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+    ],
+  })
+}
+
+/** Serves on loopback until the test ends, and resolves to the origin. */
+export async function listen(fetch: (request: Request) => Response | Promise<Response>) {
+  const { port } = await new Promise<AddressInfo>((resolve) => {
+    const server = serve({ fetch, hostname: '127.0.0.1', port: 0, overrideGlobalObjects: false }, resolve)
+    onTestFinished(() => void server.close())
+  })
+  return `http://127.0.0.1:${port}`
+}
+
+/** The test fails on any complaint that it has not taken: a CSP violation, an error, a dialog or a stray request. */
+export async function openTab(browser: Browser, origin: string, options: BrowserContextOptions = {}) {
+  const context = await browser.newContext({ baseURL: origin, viewport: { width: 1280, height: 900 }, ...options })
+  context.setDefaultTimeout(15_000)
+  const page = await context.newPage()
+  const complaints: string[] = []
+  // Chromium reports each CSP violation as a console error.
+  page.on('console', (message) => message.type() === 'error' && complaints.push(message.text()))
+  page.on('pageerror', (error) => complaints.push(error.message))
+  page.on('dialog', (dialog) => complaints.push(`a dialog: ${dialog.message()}`) && dialog.dismiss())
+  page.on('request', (request) => new URL(request.url()).origin !== origin && complaints.push(request.url()))
+  onTestFinished(async () => {
+    await context.close()
+    expect(complaints).toEqual([])
+  })
+  return { page, takeComplaints: () => complaints.splice(0) }
+}

@@ -1,0 +1,150 @@
+import type { Browser, BrowserContextOptions } from 'playwright-core'
+import { afterAll, beforeAll, expect, it } from 'vitest'
+import { signInPath } from '../../shared/http/app.ts'
+import { createRig, READ, type Rig } from '../http/rig.ts'
+import { launch, listen, openTab, PHONE } from './browser.ts'
+import { busyEstate, MARKUP } from './estate.ts'
+
+const signInToken = 'dummy-sign-in-token'
+const SUPPORT = '/resource?address=prod/claude.agent/support'
+const PAGES = [
+  ...['/', '/findings', '/resources', '/secrets', '/history', '/sign-in'],
+  ...[SUPPORT, '/resource?address=default/secret/wiki-token'],
+]
+
+let browser: Browser
+beforeAll(async () => {
+  browser = await launch()
+})
+afterAll(() => browser?.close())
+
+async function signedIn({ app }: Rig, options?: BrowserContextOptions) {
+  const origin = await listen(app.fetch)
+  const tab = await openTab(browser, origin, options)
+  await tab.page.goto(signInPath(signInToken))
+  return { ...tab, origin }
+}
+
+it('shows every page in light and dark, and on a phone without scrolling sideways', async () => {
+  const { page } = await signedIn(await busyEstate({ signInToken }))
+  for (const path of PAGES) {
+    expect((await page.goto(path)).status()).toBe(200)
+    for (const [colorScheme, width, background] of [
+      ['light', 1280, 'rgb(245, 246, 247)'],
+      ['dark', PHONE.viewport.width, 'rgb(14, 18, 21)'],
+    ] as const) {
+      await page.emulateMedia({ colorScheme })
+      await page.setViewportSize({ width, height: 800 })
+      const seen = await page.evaluate(() => ({
+        background: getComputedStyle(document.body).backgroundColor,
+        width: document.documentElement.scrollWidth,
+        headings: document.querySelectorAll('h1').length,
+      }))
+      expect({ path, ...seen }).toEqual({ path, background, width, headings: 1 })
+    }
+  }
+})
+
+it('shows markup in names, values and searches as text', async () => {
+  const rig = await busyEstate({ signInToken })
+  await rig.post('pause', { reason: MARKUP })
+  const { page } = await signedIn(rig)
+  const spelt = MARKUP.replace('\u202e', '\\u202e')
+  const search = `/findings?${new URLSearchParams({ q: MARKUP.slice(0, -1) })}`
+  for (const [path, text] of [
+    ['/', spelt],
+    ['/history', spelt],
+    [SUPPORT, spelt],
+    [search, MARKUP.slice(0, -1)],
+  ]) {
+    await page.goto(path)
+    expect(await page.locator('main').innerText()).toContain(text)
+    expect(await page.locator('main img, script').count()).toBe(0)
+  }
+  expect(await page.getByRole('searchbox').inputValue()).toBe(MARKUP.slice(0, -1))
+  await page.locator('.findings .address').click()
+  await page.getByRole('heading', { name: 'Unmanaged' }).waitFor()
+})
+
+it('leads from the overview to a diff and a consumer that is behind', async () => {
+  const { page } = await signedIn(await busyEstate({ signInToken }))
+  expect(page.url()).not.toContain(signInToken)
+  expect(await page.locator('.chart .day', { has: page.locator('.opened') }).count()).toBe(3)
+  await page.getByRole('link', { name: 'High 1' }).click()
+  await page.getByRole('link', { name: /support$/ }).click()
+  await page.waitForURL(/resource/)
+  expect(await page.locator('del', { hasText: 'refund' }).locator('mark').allInnerTexts()).toEqual(['50'])
+  expect(await page.locator('ins', { hasText: 'refund' }).locator('mark').allInnerTexts()).toEqual(['5000'])
+  await page.getByRole('link', { name: 'Secrets' }).click()
+  expect(await page.locator('.secrets > li', { hasText: '1 of 1 behind' }).innerText()).toContain('credential/wiki')
+})
+
+it('scans, reconciles, rotates and pauses by its buttons', async () => {
+  const rig = await createRig({ signInToken })
+  const { page } = await signedIn(rig)
+  const press = async (name: string, notice: string, confirm = false) => {
+    await page.getByRole('button', { name, exact: true }).click()
+    if (confirm) await page.getByRole('dialog').getByRole('button', { name }).click()
+    await page.getByRole('status').getByText(notice).waitFor()
+    return (await rig.settle()).remaining
+  }
+
+  await rig.tamper('triage', { system: 'Ramble.' })
+  expect(await press('Scan all', 'scan is queued')).toHaveLength(1)
+  await page.getByRole('link', { name: 'Refresh' }).click()
+  await page.locator('.findings .address').click()
+  expect(await press('Reconcile', 'Reconciling', true)).toEqual([])
+
+  const before = await rig.world.secret('tracker-token')
+  await page.goto('/secrets')
+  await press('Rotate', 'rotation is queued', true)
+  expect(await rig.world.secret('tracker-token')).not.toBe(before)
+
+  await page.goto('/')
+  await press('Pause all', 'are paused')
+  expect((await rig.get('status')).body.pause).toMatchObject({ actor: 'dashboard:write' })
+  await press('Resume all', 'back on')
+  expect((await rig.get('status')).body.pause).toBeUndefined()
+})
+
+it('works by keyboard from signing in to signing out', async () => {
+  const rig = await createRig()
+  const { page } = await openTab(browser, await listen(rig.app.fetch))
+  const type = async (text: string, leadsTo: RegExp) => {
+    await page.keyboard.type(text)
+    await page.waitForURL(leadsTo)
+  }
+  const tabTo = async (focused: string) => {
+    for (let presses = 0; presses < 12 && !(await page.locator(focused).count()); presses++)
+      await page.keyboard.press('Tab')
+    expect(await page.locator(focused).evaluate((element) => getComputedStyle(element).outlineStyle)).toBe('solid')
+  }
+
+  await page.goto('/resources')
+  await page.locator('[name=token]:focus').waitFor()
+  await type(`${READ}\n`, /\/resources$/)
+  await tabTo('.skip:focus')
+  await type('\n', /#main$/)
+  await tabTo('[name=q]:focus')
+  await type('triage\n', /q=triage/)
+  expect(await page.locator('tbody tr').count()).toBe(1)
+  await tabTo('.bar button:focus')
+  await type('\n', /sign-in$/)
+  await page.goto('/')
+  expect(page.url()).toMatch(/sign-in$/)
+})
+
+it('ignores a form on another port of the same host, though the browser sends the cookie with it', async () => {
+  const rig = await createRig({ project: '', signInToken })
+  const { page, origin, takeComplaints } = await signedIn(rig)
+  const form = `<link rel="icon" href="data:,"><form method="post" action="${origin}/actions/pause"><button>Go</button>`
+  const neighbour = await listen(() => new Response(form, { headers: { 'content-type': 'text/html' } }))
+  const before = rig.footprint()
+
+  await page.goto(neighbour)
+  const [reply] = await Promise.all([page.waitForResponse(/actions/), page.getByRole('button').click()])
+  await page.getByText('sent from another site').waitFor()
+  expect([reply.status(), await reply.request().headerValue('cookie')]).toEqual([403, expect.stringContaining('drift')])
+  expect(rig.footprint()).toEqual(before)
+  expect(takeComplaints()).toEqual([`${neighbour}/`, expect.stringContaining('403')])
+})
