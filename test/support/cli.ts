@@ -63,7 +63,9 @@ export function useCliProcess() {
       mainFields: ['module', 'main'],
       // Most of the bundling time, and only a run with a stack loads it.
       external: ['@aws-sdk/*'],
-      banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },
+      banner: {
+        js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+      },
     })
   })
   afterAll(() => rm(home, { recursive: true, force: true }))
