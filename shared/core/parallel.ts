@@ -1,6 +1,16 @@
+import { setImmediate } from 'node:timers/promises'
 import PQueue from 'p-queue'
 
 const CONCURRENCY = 10
+const ITEMS_A_TURN = 100
+
+/** Computes in short turns, so that a reply from the network never waits for long. */
+export async function inSpareTime<T>(items: readonly T[], work: (item: T) => unknown): Promise<void> {
+  for (const [index, item] of items.entries()) {
+    if (index > 0 && index % ITEMS_A_TURN === 0) await setImmediate()
+    work(item)
+  }
+}
 
 /** Every item is tried, whatever becomes of the others, and then the first failure is thrown. */
 export function inParallel<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {

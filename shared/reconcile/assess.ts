@@ -1,6 +1,7 @@
 import { extend, type Fields } from '../core/data.ts'
 import type { Resource, SecretField } from '../core/estate.ts'
 import type { Live } from '../core/kind.ts'
+import { memoised } from '../core/memo.ts'
 import type { Difference } from '../core/trait.ts'
 import { compare } from '../drift/compare.ts'
 import { isIgnored } from '../drift/ignore.ts'
@@ -36,7 +37,7 @@ export function assess(known: Knowledge, { resource, live }: Subject): Assessmen
   const unsealed = written && binding?.seal !== undefined && binding.seal !== live.seal
   const overwritten = resource.secrets.filter((field) => unsealed && binding?.sent?.[field.path] && counts(field))
   const all = [
-    ...compare(kind.traits, desired, live.spec),
+    ...compareOnce(kind, desired, live),
     ...overwritten.map(({ path, steps }) => ({ path, steps, declared: 'as we sent it', live: 'possibly overwritten' })),
     ...(written ? [...folderDifference(resource, binding, unsealed), ...handedBack(resource, binding)] : []),
   ]
@@ -48,6 +49,15 @@ export function assess(known: Knowledge, { resource, live }: Subject): Assessmen
     overwritten,
     valueless,
   }
+}
+
+const latestFor = memoised<Live, { desired?: Fields; differences?: Difference[] }>(() => ({}))
+
+/** Matching, planning and reporting each ask about the same read. A new read, or a new desired spec, is compared anew. */
+function compareOnce({ traits }: Resource['kind'], desired: Fields, live: Live): readonly Difference[] {
+  const latest = latestFor(live)
+  if (latest.differences && latest.desired === desired) return latest.differences
+  return Object.assign(latest, { desired, differences: compare(traits, desired, live.spec) }).differences
 }
 
 /** Needs the ledger alone, so it can say what to deliver before any platform is read. */

@@ -57,6 +57,8 @@ export interface Survey extends Books {
 /** The narrow look that a webhook or a few known findings need. */
 export interface Focus {
   addresses?: readonly Address[]
+  /** Those of them that are there only to have a pin moved. They are compared, and their health is left to scans. */
+  followers?: readonly Address[]
   live?: { kind: string; id: string }
 }
 

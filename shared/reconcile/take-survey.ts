@@ -4,7 +4,7 @@ import { UserError } from '../core/errors.ts'
 import type { Estate, Resource, Target } from '../core/estate.ts'
 import type { Kind } from '../core/kind.ts'
 import { inDependencyOrder } from '../core/order.ts'
-import { all } from '../core/parallel.ts'
+import { all, inSpareTime } from '../core/parallel.ts'
 import { openFindings } from '../ledger/journal.ts'
 import type { Page } from '../ledger/page.ts'
 import type { SecretRecords } from '../ledger/secret-record.ts'
@@ -50,14 +50,21 @@ export async function takeSurvey(request: SurveyRequest, focus?: Focus): Promise
     (resource) => resource.dependsOn.map((address) => estate.resources.get(address)),
   )
   const survey = (focus && (await lookAt(request, declared, focus))) ?? (await lookAtAll(request, declared))
-  await runChecks(survey)
+  // An open finding that was not checked for again would seem to have resolved.
+  const unchecked = new Set(survey.reader.full ? [] : focus?.followers)
+  for (const { address } of openFindings(request.page)) unchecked.delete(address)
+  await runChecks(survey, unchecked)
   return survey
 }
 
 async function lookAtAll(request: SurveyRequest, declared: Resource[]): Promise<Survey> {
   const { clock, target } = request
   const { survey, inventory } = begin(request, declared, true)
-  await inventory.list(target.platform.kinds)
+  // Desired specs are remembered, so they can be worked out while the lists are on their way.
+  await all([
+    inventory.list(target.platform.kinds),
+    inSpareTime(declared, (resource) => desiredSpec(resource, survey.bindings)),
+  ])
   // Read after the lists, so that any token in them that a rotation minted is already on record.
   survey.secrets = await request.readSecrets()
   recoverIntents(survey, inventory, clock.now())
@@ -197,9 +204,9 @@ async function confirmAbsences(
   await all(ties.filter((tie) => !isFound(tie) && !probes.includes(tie)).map(fetch))
 }
 
-async function runChecks({ subjects, bindings, reader }: Survey): Promise<void> {
+async function runChecks({ subjects, bindings, reader }: Survey, unchecked: ReadonlySet<Address>): Promise<void> {
   const checks = [...subjects.values()]
-    .filter(({ resource, lagging }) => resource.kind.check && !lagging)
+    .filter(({ resource, lagging }) => resource.kind.check && !lagging && !unchecked.has(resource.address))
     .map(async ({ resource, live, notes }) => {
       const match = live && { live, bound: !bindings.get(resource.address)?.matched }
       notes.push(...((await resource.kind.check?.(reader, desiredSpec(resource, bindings), match)) ?? []))

@@ -45,8 +45,9 @@ function* holdings(
         yield { address, path, lineage: record.lineage, generation: 0 }
     }
   }
-  for (const [address, { sent, gone, matched }] of Object.entries(bindings)) {
-    if (gone) continue
+  for (const address of Object.keys(bindings)) {
+    const { sent, gone, matched } = bindings[address] ?? {}
+    if (gone || !(sent || estate.resources.get(address)?.secrets.length)) continue
     for (const [path, { lineage, generation }] of Object.entries(sent ?? {}))
       yield { address, path, lineage, generation }
     if (!matched) yield* declaredFields(address, sent)

@@ -19,7 +19,7 @@ import { everyRange, PAGE } from './paging.ts'
 import { projection } from './projection.ts'
 import { one, shapeless } from './reply.ts'
 import { found, liveOf, patchOf, removed } from './resource.ts'
-import { newestRun } from './runs.ts'
+import { newestRun, newestRuns } from './runs.ts'
 import { sameCron } from './schedule.ts'
 import { sameUrl } from './url.ts'
 import { always, gains, gainsItem } from './widening.ts'
@@ -99,7 +99,12 @@ export const deployment = defineKind<Client, Deployment, DeploymentSpec>({
   recognisedBy: 'marker',
   removals: ['archive'],
 
-  list: async (reader) => [...(await reader.once(allDeployments)).values()].map(toLive),
+  async list(reader) {
+    const lives = [...(await reader.once(allDeployments)).values()].map(toLive)
+    // The checks will ask for these, and would otherwise wait for every other list first.
+    if (reader.bound(KIND).length > 0) await reader.once(newestRuns)
+    return lives
+  },
   get: ({ client }, id) => found(client.api.deployments.retrieve(id), toLive),
   async check(reader, spec, match) {
     const notes = [missingFiles(reader, filesOf(spec as Deployment)), match ? failedRun(reader, match.live) : []]
