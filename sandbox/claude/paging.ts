@@ -46,13 +46,17 @@ export function page<Row extends { created_at: string; archived_at?: string | nu
   const from = Math.max(query['created_at[gte]'] ?? -Infinity, (query['created_at[gt]'] ?? -Infinity) + 1)
   const to = Math.min(query['created_at[lte]'] ?? Infinity, (query['created_at[lt]'] ?? Infinity) - 1)
   const ids = group === undefined ? table.ids : table.idsIn(group)
-  const start = Math.min(ids.length - 1, query.page ? Number(query.page.slice('page_'.length)) : Infinity)
+  let start = Math.min(ids.length - 1, query.page ? Number(query.page.slice('page_'.length)) : Infinity)
+  // Rows stand in order of creation, so those that are too new can be leapt over.
+  const isTooNew = (position: number): boolean => Date.parse(table.get(ids[position] ?? '')?.created_at ?? '') > to
+  for (let leap = start; leap > 0; leap >>= 1) if (isTooNew(start - leap)) start -= leap
   const data: Row[] = []
   for (let position = start; position >= 0; position--) {
     const row = table.get(ids[position] ?? '')
     if (!row || (row.archived_at && query.include_archived !== 'true') || !keep(row)) continue
     const created = Date.parse(row.created_at)
-    if (created < from || created > to) continue
+    if (created < from) break
+    if (created > to) continue
     if (data.length === query.limit) return { data, next_page: `page_${position}` }
     data.push(row)
   }
