@@ -1,15 +1,22 @@
 import { chmod, readdir, rm, writeFile } from 'node:fs/promises'
 import { basename, join, resolve } from 'node:path'
 import { parseArgs } from 'node:util'
-import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild'
+import { type BuildOptions, build, type Plugin } from 'esbuild'
 import { licencesOf } from './licences.ts'
 
 const root = join(import.meta.dirname, '..')
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { 'only-cli': { type: 'boolean' } } })
 const dist = resolve(positionals[0] ?? join(root, 'dist'))
 
-/** A function's cold start grows with the code that it loads. */
-const MAX_STARTUP_BYTES = 1_500_000
+/** A function's cold start grows with its bundle. */
+const MAX_FUNCTION_BYTES = 1_500_000
+
+/** The SDKs import these lazily: for a browser, to run an agent's tools, and for credentials not in the environment. */
+const NEVER_LOADED_ON_LAMBDA = [
+  'bowser',
+  '*/agent-toolset/node.mjs',
+  ...['ini', 'process', 'sso', 'web-identity'].map((source) => `@aws-sdk/credential-provider-${source}`),
+]
 
 /** Any use of `z.core` keeps all of zod's translations, which outweigh the rest of it. */
 const englishOnly: Plugin = {
@@ -25,7 +32,7 @@ const common: BuildOptions = {
   absWorkingDir: root,
   bundle: true,
   minify: true,
-  // Keeps lazy imports lazy, such as the HTTP client that only a private CA needs.
+  // Keeps lazy imports lazy, such as the SDK that only a Claude target needs.
   splitting: true,
   platform: 'node',
   format: 'esm',
@@ -50,20 +57,12 @@ async function buildFunction(name: string): Promise<void> {
     chunkNames: `${name}/[name]-[hash]`,
     outExtension: { '.js': '.mjs' },
     target: 'node24',
+    external: NEVER_LOADED_ON_LAMBDA,
     metafile: true,
   })
-  const bytes = startupBytes(metafile, `functions/${name}.ts`)
-  console.error(`${name} loads ${Math.round(bytes / 1000)} kB at start`)
-  if (bytes > MAX_STARTUP_BYTES) throw new Error(`${name} may load at most ${MAX_STARTUP_BYTES / 1000} kB at start`)
-}
-
-function startupBytes({ outputs }: Metafile, entry: string): number {
-  const loaded = new Set(Object.keys(outputs).filter((path) => outputs[path]?.entryPoint === entry))
-  for (const path of loaded) {
-    for (const imported of outputs[path]?.imports ?? [])
-      if (imported.kind !== 'dynamic-import') loaded.add(imported.path)
-  }
-  return [...loaded].reduce((sum, path) => sum + (outputs[path]?.bytes ?? 0), 0)
+  const bytes = Object.values(metafile.outputs).reduce((sum, output) => sum + output.bytes, 0)
+  console.error(`${name} is ${Math.round(bytes / 1000)} kB`)
+  if (bytes > MAX_FUNCTION_BYTES) throw new Error(`${name} may be at most ${MAX_FUNCTION_BYTES / 1000} kB`)
 }
 
 async function buildCli(): Promise<void> {

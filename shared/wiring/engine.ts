@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto'
-import { rootCertificates } from 'node:tls'
 import { type Clock, systemClock } from '../core/clock.ts'
 import type { DeclaredState } from '../core/estate.ts'
 import { type Fetch, guarded } from '../core/http.ts'
@@ -11,6 +10,7 @@ import { Ledger } from '../ledger/ledger.ts'
 import { createTransport } from '../platforms/transport.ts'
 import { type Engine, SERVICE_ACTOR } from '../usecases/engine.ts'
 import { catalog } from './catalog.ts'
+import { trusting } from './private-ca.ts'
 
 export interface EngineOptions extends Partial<Pick<Run, 'actor' | 'trace' | 'progress'>> {
   runtime: Runtime
@@ -46,7 +46,7 @@ export function createEngine(options: EngineOptions): Engine {
     shouldStop: () => signal?.aborted === true || (deadline !== undefined && clock.now() >= deadline),
     fetch: guarded(fetch),
     transport: (target, beforeWrite) =>
-      createTransport(target, { fetch: target.ca ? trusting(target.ca) : fetch, clock, beforeWrite }),
+      createTransport(target, { fetch: target.ca ? trusting(target.ca, fetch) : fetch, clock, beforeWrite }),
   }
 }
 
@@ -62,29 +62,5 @@ function remembering(store: SecretStore, redactor: Redactor): SecretStore {
       const value = await store.read(location, version)
       return value && redactor.remember(value)
     },
-  }
-}
-
-/** Beside the usual roots, since a private gateway's identity provider may well be a public one. */
-function trusting(ca: string): Fetch {
-  // Once bundled, a CommonJS package that is imported lazily has only a default export.
-  const ready = import('undici').then(({ default: { Agent, fetch } }) => ({
-    fetch,
-    dispatcher: new Agent({ connect: { ca: [...rootCertificates, ca] } }),
-  }))
-  return async (url, init) => {
-    const { fetch, dispatcher } = await ready
-    // undici takes only its own FormData, so the body is encoded first.
-    const request = new Request(url, init)
-    const body = request.body && new Uint8Array(await request.arrayBuffer())
-    const { method, redirect } = request
-    return (await fetch(request.url, {
-      method,
-      redirect,
-      body,
-      headers: [...request.headers],
-      signal: init?.signal,
-      dispatcher,
-    })) as Response
   }
 }
