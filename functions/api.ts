@@ -1,6 +1,6 @@
 import { type APIGatewayProxyResult, handle, type LambdaEvent } from 'hono/aws-lambda'
 import { createApp } from '../shared/http/app.ts'
-import { createHost } from './lambda/host.ts'
+import { createHost } from '../shared/wiring/lambda/host.ts'
 
 const { engine, log, count } = createHost('api')
 const serve = handle(createApp({ engine: (actor, trace) => engine({ actor, trace, log }), secure: true }))

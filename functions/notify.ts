@@ -1,4 +1,4 @@
 import { handleNotify } from '../shared/usecases/notify.ts'
-import { worker } from './lambda/worker.ts'
+import { worker } from '../shared/wiring/lambda/worker.ts'
 
 export const handler = worker('notify', handleNotify)

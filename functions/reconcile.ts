@@ -1,4 +1,4 @@
 import { handleReconcile } from '../shared/usecases/reconcile.ts'
-import { worker } from './lambda/worker.ts'
+import { worker } from '../shared/wiring/lambda/worker.ts'
 
 export const handler = worker('reconcile', handleReconcile)

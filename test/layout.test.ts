@@ -42,16 +42,17 @@ const platformOf = (path: string) => path.match(/^shared\/platforms\/(\w+)\//)?.
 
 function breaches(file: string, source: string) {
   const from = folderOf(file)
-  const imports = [...source.matchAll(/(import type [^']*)?(from |import |import\()'(\.[^']+)'/g)]
-  return imports.flatMap(([, onlyTypes, how, specifier]) => {
+  const imports = [...source.matchAll(/(?:from |import |import\()'(\.[^']+)'/g)]
+  return imports.flatMap(([, specifier]) => {
     const path = join(dirname(file), specifier)
     const to = folderOf(path)
     const allowed =
       (to === from && (!platformOf(path) || platformOf(path) === platformOf(file))) ||
       (to === 'shared/core' && from !== 'sandbox') ||
       MAY_IMPORT[from]?.includes(to) ||
-      // The command line loads the sandbox only when it is asked to.
-      (from === 'cli' && (to === 'package.json' || (to === 'sandbox' && (onlyTypes || how === 'import('))))
+      (from === 'cli' && to === 'package.json') ||
+      // Commands are loaded only when they are run, so no other pays for the sandbox.
+      (to === 'sandbox' && /^cli\/(commands\/)?(demo|sandbox)/.test(file))
     return allowed ? [] : [`${file} imports ${path}`]
   })
 }

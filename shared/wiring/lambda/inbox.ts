@@ -1,7 +1,7 @@
 import { ChangeMessageVisibilityBatchCommand, SendMessageCommand, type SQSClient } from '@aws-sdk/client-sqs'
 import type { SQSRecord } from 'aws-lambda'
-import { messageOf } from '../../shared/core/errors.ts'
-import type { Logger } from '../../shared/core/logger.ts'
+import { messageOf } from '../../core/errors.ts'
+import type { Logger } from '../../core/logger.ts'
 
 /** The queue that a worker is fed from. */
 export interface Inbox {

@@ -1,7 +1,7 @@
 import { pino } from 'pino'
 import { describe, expect, it, vi } from 'vitest'
-import { processBatch } from '../../functions/lambda/batch.ts'
 import { MemoryQueue } from '../../shared/runtime/local/queue.ts'
+import { processBatch } from '../../shared/wiring/lambda/batch.ts'
 
 const job = (scope: string, trace: string) => ({ type: 'scan', scope, trace })
 
