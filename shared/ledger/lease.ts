@@ -26,6 +26,8 @@ export interface Lease {
   keep(): Promise<void>
   /** For the inside of a ledger edit, which cannot wait. */
   assertHeld(): void
+  /** Keeps the next holder away for this long from now, however soon the work ends. */
+  linger(milliseconds: number): void
 }
 
 export interface LeaseTerms {
@@ -58,6 +60,7 @@ class HeldLease implements Lease {
   readonly #term: number
   #etag: string | null = null
   #until = 0
+  #freeAt = 0
   #renewal: Promise<void> | undefined
 
   constructor(run: Run, terms: LeaseTerms) {
@@ -97,8 +100,12 @@ class HeldLease implements Lease {
     if (this.#now() >= this.#until) throw this.#lost()
   }
 
+  linger(milliseconds: number): void {
+    this.#freeAt = this.#now() + milliseconds
+  }
+
   async release(): Promise<void> {
-    await this.#write(-this.#now())
+    await this.#write(this.#freeAt - this.#now())
   }
 
   async #renew(): Promise<void> {

@@ -5,6 +5,7 @@ import type { LedgerRun } from '../ledger/ledger.ts'
 import { type Page, targetPage } from '../ledger/page.ts'
 import type { Action } from './mandate.ts'
 import type { Survey } from './survey.ts'
+import { SETTLE } from './timing.ts'
 
 export interface StepOutcome {
   address: Address
@@ -45,6 +46,11 @@ export class Bookkeeper {
 
   report(outcome: StepOutcome): void {
     this.#unreported.push(outcome)
+  }
+
+  /** A write with no clear reply may yet land, or not show at once. A newer secret must not be sent ahead of it. */
+  allowToSettle(): void {
+    this.#lease.linger(SETTLE)
   }
 
   /** Saving after a fixed share of the page keeps a large run's bytes in step with its work. Markers cover the gaps. */

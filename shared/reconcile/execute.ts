@@ -218,15 +218,16 @@ class Executor {
 
   #fail({ step, tries }: Task, error: unknown): void {
     if (error instanceof LeaseLost) throw error
-    const { run, mandate } = this.#execution
+    const { run, mandate, bookkeeper } = this.#execution
     const message = sentence(run.redactor.explain(error))
     const isNews = mandate.attended || !isSameFailure(tries.failures?.message, message)
     tries.failed(message, error instanceof UserError, this.#now)
     this.#failed.add(step.address)
 
+    const refused = error instanceof UserError || (error instanceof RemoteError && error.refused) || undefined
+    if (!refused && this.#survey.estate.resources.get(step.address)?.secrets.length) bookkeeper.allowToSettle()
     const intent = this.#survey.intents.get(step.address)
     if (intent && isCreation(step) && !this.#armed.has(step.address)) {
-      const refused = error instanceof UserError || (error instanceof RemoteError && error.refused) || undefined
       this.#survey.intents.set(step.address, { ...intent, refused, unclearSince: this.#now.toISOString() })
     }
     this.#conclude(step, message, isNews)
