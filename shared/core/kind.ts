@@ -107,6 +107,8 @@ export interface Kind<Client = unknown, Declared = Fields, Spec = Declared> {
   list(reader: Reader<Client>): Promise<Live[]>
   /** Finds ended ones too. Undefined only when the platform itself says that there is no such resource. */
   get?(reader: Reader<Client>, id: string): Promise<Live | undefined>
+  /** For a kind that no read can find: what there is if a create landed, which one with no clear reply is taken to have. */
+  presume?(spec: Spec): Live
   /** `live` is the resource matched to the declaration, and `bound` says that it is ours. */
   check?(reader: Reader<Client>, spec: Fields, match?: { live: Live; bound: boolean }): Promise<Note[]>
   /** True for a declaration that owns nothing, and is only checked. */

@@ -30,6 +30,10 @@ export function recoverIntents(survey: Survey, inventory: Inventory, now: Date):
   for (const kind of survey.target.platform.kinds) {
     const intents = [...survey.intents].filter(([address]) => parseAddress(address).kind === kind.name)
     if (intents.length === 0) continue
+    for (const [address, { refused }] of intents) {
+      const spec = survey.estate.resources.get(address)?.spec
+      if (spec && kind.presume && !refused) inventory.add(kind, kind.presume(spec))
+    }
     const unbound = inventory.active(kind).filter(({ id }) => !bound.has(id) || kind.recognisedBy === 'identity')
     const bySign = groupBy(unbound, (live) =>
       kind.recognisedBy === 'marker' ? nonceOf(live.marker) : placeOf(kind, live.spec),

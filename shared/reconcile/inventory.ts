@@ -32,6 +32,10 @@ export class Inventory {
     if (live) this.#of(kind).set(id, live)
   }
 
+  add(kind: Kind, live: Live): void {
+    this.#of(kind).set(live.id, live)
+  }
+
   get(kind: Kind, id: string): Live | undefined {
     return this.#of(kind).get(id)
   }

@@ -27,6 +27,7 @@ export const secret = defineKind<PistraClient, z.infer<typeof schema>, Spec>({
 
   /** The store can be neither read nor listed, so what we have written is all that is known of it. */
   list: async (reader) => reader.bound(KIND).map(({ id }) => toLive(id)),
+  presume: ({ name }) => toLive(name),
   create: seal,
   update: seal,
   claims: (spec) => [{ name: secretClaim(spec.name) }],
