@@ -47,6 +47,8 @@ export const pageSchema = z.object({
   bindings: byAddress(bindingSchema),
   intents: byAddress(intentSchema),
   attempts: byAddress(attemptsSchema),
+  /** Fingerprints of the send-once values that orphans have had. They outlive the bindings. */
+  spent: z.array(z.string()).optional(),
   secrets: byAddress(secretRecordSchema),
   /** Keyed by address and type. */
   findings: z.record(z.string(), z.object({ finding: findingSchema, reach: z.enum(SEVERITIES) })),

@@ -67,10 +67,10 @@ export function see(survey: Survey, subject: Subject, id: string, live: Live | u
   subject.ended = active ? undefined : (live?.ended ?? 'deleted')
   const older = live?.revision !== undefined && live.revision < (binding.revision ?? 0)
   subject.lagging = older && isFreshlyWritten(binding, survey.startedAt) ? true : undefined
-  if (!active || subject.lagging) return
-  binding.createdAt = active.createdAt
-  if (active.marker && active.marker !== binding.marker)
-    Object.assign(binding, readMarker(survey, resource, binding, active))
+  if (!live || subject.lagging) return
+  binding.createdAt = live.createdAt
+  // Even one that has ended tells which send-once values it was given.
+  if (live.marker && live.marker !== binding.marker) Object.assign(binding, readMarker(survey, resource, binding, live))
 }
 
 /** A marker that we did not record tells of a write whose reply was lost, or that landed late. */

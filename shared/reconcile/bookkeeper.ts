@@ -61,7 +61,7 @@ export class Bookkeeper {
 
   async save(alongside?: (journal: Journal, draft: Page) => void): Promise<Page> {
     const outcomes = this.#unreported.splice(0)
-    const { target, bindings, intents, attempts } = this.#survey
+    const { target, bindings, intents, attempts, spent } = this.#survey
     const name = targetPage(target.name)
     await this.#lease.keep()
     return this.#run.ledger.update(name, (draft) => {
@@ -69,6 +69,7 @@ export class Bookkeeper {
       draft.bindings = Object.fromEntries(bindings)
       draft.intents = Object.fromEntries(intents)
       draft.attempts = Object.fromEntries(attempts)
+      if (spent.size > 0) draft.spent = [...spent]
       const journal = new Journal(this.#run, name, draft)
       for (const outcome of outcomes) announce(journal, outcome)
       alongside?.(journal, draft)

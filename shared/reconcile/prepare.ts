@@ -36,7 +36,7 @@ export async function prepareCreate(
   const { survey } = supplies
   const parcels = await parcelsFor(supplies, resource.secrets)
   const spent = survey.bindings.get(resource.address)?.spent
-  const used = parcels.find((parcel) => isSpent(parcel, spent))
+  const used = parcels.find((parcel) => isSpent(parcel, [...survey.spent, ...(spent ?? [])]))
   if (used) {
     const { name } = parseAddress(used.field.address)
     throw new UserError(

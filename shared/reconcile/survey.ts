@@ -33,6 +33,7 @@ export interface Books {
   bindings: Map<Address, Binding>
   intents: Map<Address, CreateIntent>
   attempts: Map<Address, Attempts>
+  spent: Set<string>
 }
 
 /** One look at a target, matched with what is declared and what the ledger knows. Writes keep it up to date. */

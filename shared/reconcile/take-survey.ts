@@ -125,11 +125,15 @@ function begin(request: SurveyRequest, declared: Resource[], full: boolean): { s
     bindings: new Map(Object.entries(page.bindings)),
     intents: new Map(Object.entries(page.intents)),
     attempts: new Map(Object.entries(page.attempts)),
+    spent: new Set(page.spent),
   }
   for (const { address, movedFrom, bundle } of declared) {
     if (!movedFrom || estate.resources.has(movedFrom)) continue
     rename(books.bindings, movedFrom, address, bundle)
     rename(books.intents, movedFrom, address, bundle)
+  }
+  for (const [address, { spent = [] }] of books.bindings) {
+    if (!estate.resources.has(address)) for (const fingerprint of spent) books.spent.add(fingerprint)
   }
   const reader = createReader(client, books.bindings, { full, now: startedAt })
   const blocked = openFindings(page).filter(({ type }) => type === 'blocked')
