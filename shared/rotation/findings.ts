@@ -70,15 +70,11 @@ function isOverdue(
   expiresAt: string | undefined,
   now: Date,
 ): boolean {
-  const couldStart = window && !isOpen(window, dueAt) ? (nextOpening(window, dueAt) ?? dueAt) : dueAt
-  const halfwayToExpiry = expiresAt ? (dueAt.getTime() + Date.parse(expiresAt)) / 2 : Number.POSITIVE_INFINITY
-  return (
-    now.getTime() >
-    Math.min(
-      couldStart.getTime() + OVERDUE,
-      Math.max(halfwayToExpiry, expiresAt && couldStart < new Date(expiresAt) ? couldStart.getTime() : 0),
-    )
-  )
+  const opening = (window && !isOpen(window, dueAt) && nextOpening(window, dueAt)) || dueAt
+  const expiry = expiresAt ? Date.parse(expiresAt) : Number.POSITIVE_INFINITY
+  // A window that would open too late is not waited for.
+  const start = (opening.getTime() < expiry ? opening : dueAt).getTime()
+  return now.getTime() > Math.min(start + OVERDUE, (start + expiry) / 2)
 }
 
 function* aboutOld({ address, consumers }: Standing, record: SecretRecord, now: Date): Iterable<Statement> {

@@ -64,15 +64,8 @@ export function makeCurrent(record: SecretRecord, id: string, now: Date, byPerso
 }
 
 export function end(record: SecretRecord, id: string): SecretRecord {
-  const ended = ({ id, createdAt, handle, generation, leaked }: SecretValue): SecretValue => ({
-    id,
-    state: 'ended',
-    createdAt,
-    handle,
-    generation,
-    leaked,
-  })
-  return tidy({ ...record, values: record.values.map((value) => (value.id === id ? ended(value) : value)) })
+  const cleared = { origin: undefined, expiresAt: undefined, searchUntil: undefined, trouble: undefined }
+  return tidy(amend(record, id, { state: 'ended', ...cleared }))
 }
 
 /** Forgets old values that there is nothing to do about. */

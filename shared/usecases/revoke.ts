@@ -1,10 +1,13 @@
+import { randomUUID } from 'node:crypto'
+import { parseAddress } from '../core/address.ts'
 import { UserError } from '../core/errors.ts'
 import type { DeclaredSecret, Estate } from '../core/estate.ts'
-import { currentValue } from '../ledger/secret-record.ts'
-import { withCustody } from '../rotation/custody.ts'
+import { targetPage } from '../ledger/page.ts'
+import { currentValue, type SecretRecord, type SecretValue } from '../ledger/secret-record.ts'
+import { type Custody, withCustody } from '../rotation/custody.ts'
 import { revokeLeaked } from '../rotation/leak.ts'
 import { type RotationResult, rotateInCustody } from '../rotation/rotate.ts'
-import { newRecord } from '../rotation/transitions.ts'
+import { newRecord, withValue } from '../rotation/transitions.ts'
 import { withIssuers } from './connect.ts'
 import type { Engine } from './engine.ts'
 
@@ -17,7 +20,7 @@ export interface Revocation {
   todo: string[]
 }
 
-/** A request that comes twice names the generation that it was made in, so that it cannot take the replacement too. */
+/** `asOf` is the generation in which a queued request was made, so that a repeat of it cannot take the replacement too. */
 export function revokeAndReplace(
   engine: Engine,
   estate: Estate,
@@ -26,24 +29,16 @@ export function revokeAndReplace(
   asOf?: number,
 ): Promise<Revocation> {
   const { address, name } = secret
-  const run = withIssuers(engine, estate)
-  return withCustody(run, secret, newRecord(secret), async (custody) => {
-    const { record } = custody
-    const leaked = currentValue(record)
+  return withCustody(withIssuers(engine, estate), secret, newRecord(secret), async (custody) => {
+    if (asOf !== undefined && isAnswered(custody.record, asOf)) return { address, revoked: true, todo: [] }
+    const leaked = (await takeInBoundToken(custody, secret)) ?? currentValue(custody.record)
     if (!leaked && asOf === undefined) throw new UserError(`${address} has no value, so there is nothing to revoke`)
-    if (
-      !leaked ||
-      record.values.some(
-        ({ leaked, generation = 0 }) => leaked && asOf !== undefined && generation >= asOf && record.generation > asOf,
-      )
-    ) {
-      return { address, revoked: false, todo: [] }
-    }
+    if (!leaked) return { address, revoked: false, todo: [] }
 
     await revokeLeaked(custody, reason)
     const trouble = custody.record.values.find(({ state, leaked }) => state === 'doomed' && leaked)?.trouble
-    const revocable =
-      leaked.state === 'ended' || (leaked.origin && (await run.issuerFor(leaked.origin, address)).revoke !== undefined)
+    const origin = leaked.state === 'ended' ? secret.origin : leaked.origin
+    const revocable = origin !== undefined && (await custody.run.issuerFor(origin, address)).revoke !== undefined
     const request = { secret, reason: 'leak', byPerson: true, generation: custody.record.generation } as const
     const replacement = secret.origin && (await rotateInCustody(custody, request))
     const todo = [
@@ -52,6 +47,22 @@ export function revokeAndReplace(
       !replacement && `Store a new value with \`driftwarden secret set ${name}\`.`,
       replacement?.message,
     ]
-    return { address, revoked: Boolean(revocable) && !trouble, replacement, todo: todo.flatMap((step) => step || []) }
+    return { address, revoked: revocable && !trouble, replacement, todo: todo.flatMap((step) => step || []) }
   })
+}
+
+function isAnswered({ values, generation: current }: SecretRecord, asOf: number): boolean {
+  return current > asOf && values.some(({ leaked, generation = 0 }) => leaked && generation >= asOf)
+}
+
+/** An imported token was never minted by us, so only its binding says what to revoke. */
+async function takeInBoundToken(custody: Custody, { owner, origin }: DeclaredSecret): Promise<SecretValue | undefined> {
+  const { run, record } = custody
+  if (!owner || currentValue(record)?.handle) return undefined
+  const binding = (await run.ledger.read(targetPage(parseAddress(owner).scope))).bindings[owner]
+  if (!binding || binding.gone) return undefined
+  const createdAt = binding.createdAt ?? run.clock.now().toISOString()
+  const value: SecretValue = { id: randomUUID(), state: 'active', createdAt, origin, handle: binding.id }
+  await custody.save((stored) => ({ ...withValue(stored, value), current: stored.current ?? value.id }))
+  return value
 }

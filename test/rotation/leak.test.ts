@@ -4,8 +4,9 @@ import { HOUR } from '../../shared/core/duration.ts'
 import { Secret } from '../../shared/core/secret.ts'
 import { revoke, rollback } from '../../shared/usecases/change-secret.ts'
 import { pause } from '../../shared/usecases/controls.ts'
-import { bearer, heldBy, vault } from '../support/declarations.ts'
-import { appliedWorld } from '../support/world.ts'
+import { revokeAndReplace } from '../../shared/usecases/revoke.ts'
+import { bearer, heldBy, token, vault } from '../support/declarations.ts'
+import { appliedWorld, createWorld } from '../support/world.ts'
 import { rotatingWorld } from './issuers.ts'
 
 const LEAKED = 'canary-the-leaked-value'
@@ -68,4 +69,28 @@ it('bars a supplied value for good, however it comes back', async () => {
   await world.runtime.secrets.promote('bundles/default/key', version)
   await world.scan()
   expect(await heldBy(world, 'c')).toEqual({ token: 'canary-a-fresh-value' })
+})
+
+it('revokes a token that was imported, whose value it never had', async () => {
+  const world = await createWorld()
+  const minted = await world.sandbox.halos.call('POST', '/api/v1/service-tokens', {
+    name: 'key',
+    role: 'viewer',
+    ttl: '720h',
+  })
+  await world.declare([token('key', {}, { id: minted.serviceToken.id })])
+  expect(await world.drift()).toEqual([])
+  expect(await report(world)).toMatchObject({ revoked: true })
+  expect(world.sandbox.halos.accepts(minted.token)).toBe(false)
+  expect((await world.rotate()).remaining).toEqual([])
+})
+
+it('does not take the replacement too when a queued request comes twice', async () => {
+  const { world, held, accepts } = await rotatingWorld('http')
+  const estate = await world.engine().declared.load()
+  const answer = () => revokeAndReplace(world.engine(), estate, estate.secrets.get('default/secret/key'), 'Leaked', 1)
+  await answer()
+  await world.scan()
+  await answer()
+  expect(held().every(accepts)).toBe(true)
 })
