@@ -42,3 +42,11 @@ export function mask(value: unknown, field = ''): unknown {
   if (Array.isArray(value)) return value.map((item) => mask(item, field))
   return isFields(value) ? mapValues(value, mask) : value
 }
+
+/** Whether text is unfit to stand in a declaration. `field` is the name that it stands under. */
+export function isCredential(text: string, field = ''): boolean {
+  // `${secret:NAME}` only names a value, and `secrets: block` and `max_tokens: 10M` are settings.
+  const literal = text.replace(/\$\{[^{}]+\}/g, '')
+  const isSetting = field.endsWith('s') && text.length < 16
+  return maskTokens(literal) !== literal || (literal === text && !isSetting && mask(text, field) !== text)
+}

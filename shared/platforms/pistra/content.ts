@@ -2,11 +2,9 @@ import * as z from 'zod'
 import { isFields } from '../../core/data.ts'
 import { UserError } from '../../core/errors.ts'
 import { formatPath } from '../../core/field-path.ts'
-import { mask, maskTokens } from '../../core/mask.ts'
+import { isCredential } from '../../core/mask.ts'
 import type { Step } from '../../core/trait.ts'
 import { BadYaml, lineOfAlteredNumber, parseYaml } from './yaml-text.ts'
-
-const REFERENCE = /\$\{[^{}]+\}/g
 
 const PATH_NAME_RULE = 'use at most 128 ASCII letters, digits, ".", "_" and "-", starting with a letter or digit'
 
@@ -63,21 +61,8 @@ export function literalFaults(data: unknown, steps: readonly Step[] = []): strin
 /** The text is stored whole, so a key in a comment would rest there too. */
 function hasLiteralBesideData(text: string, data: unknown): string | false {
   return (
-    hasTokenShape(text.match(/#.*/g)?.join('\n') ?? '') &&
-    literalFaults(data).length === 0 &&
-    literalAdvice('a comment')
+    isCredential(text.match(/#.*/g)?.join('\n') ?? '') && literalFaults(data).length === 0 && literalAdvice('a comment')
   )
-}
-
-function isCredential(text: string, key: string): boolean {
-  // `secrets: block` and `max_tokens: 10M` are settings.
-  const isSetting = key.endsWith('s') && text.length < 16
-  return hasTokenShape(text) || (!isSetting && text.search(REFERENCE) < 0 && mask(text, key) !== text)
-}
-
-function hasTokenShape(text: string): boolean {
-  const literal = text.replace(REFERENCE, '')
-  return maskTokens(literal) !== literal
 }
 
 function literalAdvice(place: string): string {
