@@ -1,18 +1,8 @@
 import { type Fields, isFields, own } from '../core/data.ts'
 import { itemsByKey, patternOf, valueAt, withValue } from '../core/field-path.ts'
 import type { Kind } from '../core/kind.ts'
-import { mask, maskTokens } from '../core/mask.ts'
+import { mask } from '../core/mask.ts'
 import type { Step, Traits } from '../core/trait.ts'
-
-const REFERENCE = /\$\{[^{}]+\}/g
-
-/** `key` is the name that the text stands under. */
-export function isCredential(text: string, key: string): boolean {
-  // `${secret:NAME}` only names a value, and `secrets: block` and `max_tokens: 10M` are settings.
-  const literal = text.replace(REFERENCE, '')
-  const isSetting = key.endsWith('s') && text.length < 16
-  return maskTokens(literal) !== literal || (literal === text && !isSetting && mask(text, key) !== text)
-}
 
 /** The fields, at or beneath `steps`, that hold such text. Where it is a key, that is the field above, so no path holds it. */
 export function fieldsHolding(

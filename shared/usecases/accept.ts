@@ -3,7 +3,7 @@ import writeFileAtomic from 'write-file-atomic'
 import { type Edit, editsFor } from '../adoption/accept/edit-files.ts'
 import { revise } from '../adoption/accept/revise.ts'
 import { Unsafe } from '../adoption/accept/splice.ts'
-import { fieldsHolding, isCredential } from '../adoption/credentials.ts'
+import { fieldsHolding } from '../adoption/credentials.ts'
 import { validProject } from '../adoption/home.ts'
 import { linksOf } from '../adoption/links.ts'
 import { originOf } from '../adoption/terraform/generated-file.ts'
@@ -13,12 +13,13 @@ import type { Resource } from '../core/estate.ts'
 import { withValue } from '../core/field-path.ts'
 import type { Change } from '../core/finding.ts'
 import type { Live } from '../core/kind.ts'
-import { maskTokens } from '../core/mask.ts'
+import { isCredential, maskTokens } from '../core/mask.ts'
 import { printable, someOf } from '../core/text.ts'
 import type { Difference } from '../core/trait.ts'
 import { suggest } from '../declared/nearest.ts'
 import { type Project, readProject } from '../declared/working-tree.ts'
 import { toChange } from '../drift/changes.ts'
+import { compare } from '../drift/compare.ts'
 import { widensAccess } from '../drift/significance.ts'
 import { assess } from '../reconcile/assess.ts'
 import { desiredSpec } from '../reconcile/desired.ts'
@@ -73,17 +74,20 @@ async function takeIn(
   if (differences.length === 0) return nothing
   checkAcceptable(project, resource, differences)
 
+  const goal = ignored
+    .filter((difference) => !insteadOf(resource, difference))
+    .reduceRight((spec, { steps, declared }) => withValue(kind.traits, spec, steps, declared), live.spec)
   const grant = project.config.bundles.get(bundle)
   const { before, after } = revise({
     project,
     resource,
     catalog: engine.catalog,
-    goal: ignored
-      .filter((difference) => !insteadOf(resource, difference))
-      .reduceRight((spec, { steps, declared }) => withValue(kind.traits, spec, steps, declared), live.spec),
+    goal,
     links: grant ? linksOf(survey, grant) : () => undefined,
     reserved: survey.secrets.keys(),
-    desired: (revised) => desiredSpec(revised, survey.bindings),
+    reaches: (revised) =>
+      compare(kind.traits, desiredSpec(revised, survey.bindings), goal).length === 0 &&
+      stillDiffering(survey, revised, live).length === 0,
   })
   const edits = await editsFor(dir, project, resource, before, after)
   const revised = await withEdits(dir, edits, () => proved(engine, dir, survey, resource, live))
@@ -147,8 +151,7 @@ function checkAcceptable({ estate }: Project, resource: Resource, differences: r
   }
   const exposed = differences.find(
     ({ path, steps, live }) =>
-      live !== undefined &&
-      (isCredential(path, '') || fieldsHolding(kind.traits, live, isCredential, steps).length > 0),
+      live !== undefined && (isCredential(path) || fieldsHolding(kind.traits, live, isCredential, steps).length > 0),
   )
   if (exposed) {
     throw new Unsafe(
@@ -188,10 +191,14 @@ async function proved(
     (other) => other !== address && survey.estate.resources.get(other)?.hash !== estate.resources.get(other)?.hash,
   )
   if (others.length > 0) throw new Unsafe(`the edit would change ${someOf(others)} too: edit it by hand`)
-  const { differences } = assess({ ...survey, estate }, { resource, live, notes: [] })
-  const left = differences.filter((difference) => !insteadOf(resource, difference)).map(({ path }) => path)
+  const left = stillDiffering({ ...survey, estate }, resource, live)
   if (left.length > 0) throw new Unsafe(`${someOf(left)} would still differ after the edit: edit it by hand`)
   return resource
+}
+
+function stillDiffering(survey: Survey, resource: Resource, live: Live): string[] {
+  const { differences } = assess(survey, { resource, live, notes: [] })
+  return differences.filter((difference) => !insteadOf(resource, difference)).map(({ path }) => path)
 }
 
 function consequences({ estate }: Survey, before: Resource, after: Resource): string[] {

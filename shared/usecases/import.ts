@@ -5,6 +5,7 @@ import { homeBundle, validProject } from '../adoption/home.ts'
 import { holdersOf, linksOf } from '../adoption/links.ts'
 import { nounOf } from '../adoption/names.ts'
 import { NewFiles } from '../adoption/new-files.ts'
+import type { Address } from '../core/address.ts'
 import { groupBy } from '../core/data.ts'
 import { UserError } from '../core/errors.ts'
 import type { BundleGrant, Target } from '../core/estate.ts'
@@ -52,6 +53,7 @@ async function importFrom(
   const survey = await look(engine, project.estate, target, { lease })
   if (!isSurvey(survey)) throw new UserError(`nothing was imported from ${target.name}. ${survey.message}`)
 
+  const released = releaseDiscarded(survey, grant)
   const { candidates, passedOver } = candidatesIn(survey, grant)
   const location = (name: string): string => `bundles/${grant.name}/${name}`
   const { declared, skipped } = await declareAll(
@@ -78,13 +80,26 @@ async function importFrom(
         group,
       )
     }
-    if (lease && declared.length > 0) await takeOver(engine, survey, lease, declared)
+    if (lease && declared.length > 0) await takeOver(engine, survey, lease, declared, released)
   } catch (error) {
     await files.undo()
     throw error
   }
   await alertAbout(engine, await engine.ledger.read(targetPage(target.name)))
   return { bundle: grant.name, ...reportOn(written), skipped: [...passedOver, ...skipped] }
+}
+
+/** What was imported, and whose files were then thrown away, can be imported again. Gives the addresses that it had. */
+function releaseDiscarded({ orphans, bindings, unmanaged }: Survey, grant: BundleGrant): Set<Address> {
+  const discarded = [...orphans.values()].filter(
+    ({ binding, live }) => binding.bundle === grant.name && !binding.writtenAt && !binding.prune && !live.marker,
+  )
+  for (const orphan of discarded) {
+    orphans.delete(orphan.address)
+    bindings.delete(orphan.address)
+    unmanaged.push(orphan)
+  }
+  return new Set(discarded.map(({ address }) => address))
 }
 
 function candidatesIn(survey: Survey, grant: BundleGrant): { candidates: Candidate[]; passedOver: Skipped[] } {
@@ -127,21 +142,32 @@ function candidatesIn(survey: Survey, grant: BundleGrant): { candidates: Candida
   return { candidates: choose(survey.target.name, free, others), passedOver }
 }
 
-async function takeOver(engine: Engine, survey: Survey, lease: Lease, declared: readonly Declared[]): Promise<void> {
+async function takeOver(
+  engine: Engine,
+  survey: Survey,
+  lease: Lease,
+  declared: readonly Declared[],
+  released: ReadonlySet<Address>,
+): Promise<void> {
   const name = targetPage(survey.target.name)
   const found = new Map(survey.unmanaged.map((one) => [keyOf(one.kind.name, one.live.id), one]))
-  const managed = new Set<string>()
+  const settled = new Set(released)
   const bindings = declared.map(({ address, resource, candidate: { kind, id, version } }) => {
     const one = found.get(keyOf(kind.name, id))
-    if (one) managed.add(unmanagedAddress(survey, one))
-    return [address, { ...bind(survey, resource, id, {}), createdAt: one?.live.createdAt, version }] as const
+    if (one) settled.add(unmanagedAddress(survey, one))
+    // The next scan records `prune`. Until then, throwing the new files away must not put anything at risk.
+    return [
+      address,
+      { ...bind(survey, resource, id, {}), prune: undefined, createdAt: one?.live.createdAt, version },
+    ] as const
   })
   await lease.keep()
   await engine.ledger.update(name, (draft) => {
     lease.assertHeld()
+    for (const address of released) delete draft.bindings[address]
     draft.bindings = { ...draft.bindings, ...Object.fromEntries(bindings) }
     const journal = new Journal(engine, name, draft)
-    journal.observe([], ({ address, type }) => type === 'unmanaged' && managed.has(address))
+    journal.observe([], ({ address }) => settled.has(address))
     journal.audit('import', survey.target.name, `Imported ${plural(declared.length, 'resource')}.`)
   })
 }

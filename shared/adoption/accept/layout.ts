@@ -117,8 +117,9 @@ export class Layout {
     this.#edits.push({ from, to, text })
   }
 
+  /** Made as an item of a list, so that text with a comma or bracket gets its quotes. */
   #inline(value: unknown): string {
-    return this.#json ? JSON.stringify(value) : toYaml(value, { flow: true }).trimEnd()
+    return this.#json ? JSON.stringify(value) : toYaml([value], { flow: true }).slice('[ '.length, -' ]\n'.length)
   }
 
   /** JSON over several lines, indented as the file is, for an item that starts at `start`. */

@@ -7,7 +7,6 @@ import { fieldsWith, valueAt, withValue } from '../../core/field-path.ts'
 import { checkBundle } from '../../declared/check/bundle.ts'
 import { checkConfig } from '../../declared/check/config.ts'
 import type { Project } from '../../declared/working-tree.ts'
-import { compare } from '../../drift/compare.ts'
 import { spellingOf, withSecrets } from '../draft.ts'
 import { type Links, withRefs } from '../links.ts'
 import { Names } from '../names.ts'
@@ -23,13 +22,13 @@ export interface Revising {
   links: Links
   /** Addresses of secrets that only the ledger knows. */
   reserved: Iterable<string>
-  /** A declaration as its platform should have it. */
-  desired(resource: Resource): Fields
+  /** Whether a declaration comes to that. */
+  reaches(resource: Resource): boolean
 }
 
 /** A declaration as it is, and as it should be, each with its files and vars filled in. */
 export function revise(revising: Revising): { before: Fields; after: Fields } {
-  const { project, catalog, resource, goal, desired } = revising
+  const { project, catalog, resource, goal, reaches } = revising
   const { kind, name, bundle } = resource
   const { rules, problems = [] } = checkConfig(project.configEntry, catalog)
   const grant = rules?.grants.get(bundle)
@@ -54,11 +53,7 @@ export function revise(revising: Revising): { before: Fields; after: Fields } {
 
   const holds = (spec: unknown): boolean => {
     const revised = check({ ...before, spec }).members[0]?.resource
-    return (
-      revised !== undefined &&
-      !kind.onlyAsserts?.(revised.spec) &&
-      compare(kind.traits, desired(revised), goal).length === 0
-    )
+    return revised !== undefined && !kind.onlyAsserts?.(revised.spec) && reaches(revised)
   }
   return {
     before,

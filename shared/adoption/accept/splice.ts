@@ -155,8 +155,9 @@ function align(
     }
   }
   // One value in the place of another is an edit, which keeps the comment beside it.
-  const rest = additions.filter(({ before, value }) => {
-    const takesPlace = before > 0 && !fates.has(before - 1) && !isFields(value) && !isFields(old[before - 1])
+  const rest = additions.filter(({ before, value }, index) => {
+    const isFirst = before > 0 && additions[index - 1]?.before !== before
+    const takesPlace = isFirst && !fates.has(before - 1) && !isFields(value) && !isFields(old[before - 1])
     if (takesPlace) fates.set(before - 1, value)
     return !takesPlace
   })
