@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { describe, expect, it } from 'vitest'
+import { accept } from '../../shared/usecases/accept.ts'
 import { importTarget } from '../../shared/usecases/import.ts'
 import { importTerraform } from '../../shared/usecases/import-terraform.ts'
 import { createWorld, ENDPOINT } from '../support/world.ts'
@@ -196,6 +197,15 @@ describe('import --terraform', () => {
     await post(world, `vaults/${ids.vlt_team}/credentials/${ids.vcrd_wiki}`, { metadata: { a: 'b' } })
     await post(world, `deployments/${ids.depl_nightly}`, { async_tools: { type: 'enabled' } })
     expect(await driftOf(world)).toEqual([])
+  })
+
+  it('lets a change be accepted, with a warning and without copying what is sensitive', async () => {
+    const { world, ids } = await observing()
+    await post(world, `agents/${ids.agent_lead}`, { version: 1, metadata: { team: 'other' } })
+    const before = await read(world, GENERATED)
+    const { notes } = await accept(world.engine(), { dir: world.dir, address: 'prod/claude.agent/lead' })
+    expect(await read(world, GENERATED)).toBe(before.replace('team: platform', 'team: other'))
+    expect(notes).toEqual([expect.stringContaining('make it in Terraform too')])
   })
 
   it('lets go of what leaves the state without pruning it, so that import can take it over', async () => {
