@@ -49,7 +49,7 @@ export class Project {
     const { secrets } = localRuntime(dir)
     const values: [location: string, value: string][] = [
       ['config/targets/token', KEYS.claude],
-      ['config/targets/hook', KEYS.claudeWebhook],
+      ['config/http/hook', KEYS.claudeWebhook],
       ['config/alerts/ops', KEYS.claudeWebhook],
       ...estate.secrets.map((name): [string, string] => [`bundles/default/${name}`, randomUUID()]),
     ]
