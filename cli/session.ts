@@ -2,12 +2,13 @@ import { statSync } from 'node:fs'
 import { userInfo } from 'node:os'
 import { resolve } from 'node:path'
 import { formatProblem, InvalidFiles, UserError } from '../shared/core/errors.ts'
+import type { Outcome } from '../shared/core/event.ts'
 import type { Logger } from '../shared/core/logger.ts'
 import { Redactor } from '../shared/core/redactor.ts'
 import type { Caller, Place, Workspace } from '../shared/wiring/workspace.ts'
 import { EXIT, type ExitCode } from './exit-code.ts'
 import type { Host } from './host.ts'
-import { type Line, red } from './terminal/line.ts'
+import type { Line } from './terminal/line.ts'
 import { jsonLogger, SILENT } from './terminal/logger.ts'
 import { Output } from './terminal/output.ts'
 
@@ -105,16 +106,18 @@ export class Session {
   }
 
   /** Runs what the command has queued. Only a failure of that work fails the command: an alert can wait. */
-  async settle(workspace: Workspace): Promise<void> {
-    const { failures, undelivered } = await workspace.settle()
-    for (const message of [...failures, ...undelivered]) this.out.warn(message)
+  async settle(workspace: Workspace): Promise<Outcome[]> {
+    const { done, failures, undelivered } = await workspace.settle()
+    for (const message of failures) this.out.error(message)
+    for (const message of undelivered) this.out.warn(message)
     if (failures.length > 0) this.#exit = EXIT.error
+    return done
   }
 
   /** Part of the result, ahead of the rest. Under `--json` it is shown only to someone who may be asked about it. */
   show(lines: readonly Line[]): void {
     if (!this.flags.json) this.out.print(lines)
-    else if (this.canPrompt) this.out.note(...lines)
+    else if (this.canPrompt) for (const line of lines) this.out.note(line)
   }
 
   report({ data, lines, exit = EXIT.ok }: Result): void {
@@ -134,7 +137,7 @@ export class Session {
   fail(error: unknown): void {
     const problems = error instanceof InvalidFiles ? error.problems : undefined
     const message = problems ? problems.map(formatProblem).join('\n') : this.#redactor.explain(error)
-    this.out.note(...(problems?.map(formatProblem) ?? [message]).map((text): Line => [red('error: '), text]))
+    for (const text of problems?.map(formatProblem) ?? [message]) this.out.error(text)
     if (this.flags.json && !this.#reported) this.out.json({ error: { message, problems } })
     if (this.flags.verbose && !(error instanceof UserError) && error instanceof Error) {
       this.out.note(...this.#redactor.scrub(error.stack ?? '').split('\n'))

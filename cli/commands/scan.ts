@@ -1,6 +1,7 @@
+import type { Outcome } from '../../shared/core/event.ts'
 import { plural } from '../../shared/core/text.ts'
 import { scanNow } from '../../shared/usecases/scan-now.ts'
-import { countsAsDrift, type Status, status } from '../../shared/usecases/status.ts'
+import { type Status, status } from '../../shared/usecases/status.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { exitOfSummary } from '../exit-code.ts'
@@ -24,13 +25,13 @@ export const define: Define = (command, session) => {
       const workspace = await session.open('write')
       session.out.progress('Scanning')
       const seen = await scanNow(workspace.engine, { bundle })
-      await session.settle(workspace)
+      const done = await session.settle(workspace)
       const remaining = await status(workspace.engine, { bundle })
       const queued = workspace.stack && remaining.summary.drift > 0
       session.report({
         data: { findings: seen.findings, summary: seen.summary },
         lines: [
-          ...scanLines(seen, remaining, full),
+          ...scanLines(seen, done, remaining, full),
           ...(queued ? [dim("What is auto is left to the stack's functions: see `driftwarden status` shortly.")] : []),
         ],
         exit: exitOfSummary(remaining.summary),
@@ -38,15 +39,14 @@ export const define: Define = (command, session) => {
     })
 }
 
-function scanLines(seen: Status, remaining: Status, full = false): Line[] {
-  const [before, after] = [seen, remaining].map(({ findings }) => new Set(findings.map(({ id }) => id)))
-  const healed = seen.findings.filter((finding) => countsAsDrift(finding) && !after?.has(finding.id))
-  const fresh = remaining.findings.filter(({ id }) => !before?.has(id))
+function scanLines(seen: Status, done: readonly Outcome[], remaining: Status, full = false): Line[] {
+  const before = new Set(seen.findings.map(({ id }) => id))
+  const fresh = remaining.findings.filter(({ id }) => !before.has(id))
   const resources = remaining.targets.reduce((sum, { lastScan }) => sum + (lastScan?.resources ?? 0), 0)
   const extent = `${plural(resources, 'resource')} on ${plural(remaining.targets.length, 'target')}`
   return paragraphs(
     findingsLines([...seen.findings, ...fresh], full),
-    healed.map(({ address, type }) => ok(`healed ${address}`, type)),
-    [verdictLine(remaining.findings, `No drift${healed.length > 0 ? ' remains' : ''} in ${extent}.`)],
+    done.map(({ address, message }) => ok(address, message)),
+    [verdictLine(remaining.findings, `No drift${seen.summary.drift > 0 ? ' remains' : ''} in ${extent}.`)],
   )
 }

@@ -24,7 +24,7 @@ export const alarm = paint('alarm')
 export function render(line: Line, colour = false): string {
   const show = (span: Span): string => {
     if (typeof span === 'string') return printable(span)
-    return colour ? `\u001b[${CODES[span.style]}m${printable(span.text)}\u001b[0m` : printable(span.text)
+    return colour && span.text ? `\u001b[${CODES[span.style]}m${printable(span.text)}\u001b[0m` : printable(span.text)
   }
   return [line].flat().map(show).join('')
 }

@@ -1,6 +1,6 @@
 import { clip, printable } from '../../shared/core/text.ts'
 import type { Host, OutputStream } from '../host.ts'
-import { type Line, render, yellow } from './line.ts'
+import { type Line, red, render, yellow } from './line.ts'
 
 const CLEAR_LINE = '\r\u001b[K'
 const PROGRESS_EVERY_MS = 80
@@ -24,6 +24,10 @@ export class Output {
 
   note(...lines: Line[]): void {
     this.#write(this.#host.stderr, lines)
+  }
+
+  error(message: string): void {
+    this.note([red('error: '), message])
   }
 
   warn(message: string): void {

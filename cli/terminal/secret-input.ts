@@ -20,6 +20,12 @@ export async function readSecret(session: Session, name: string): Promise<Secret
   if (text.trim() === '') {
     throw new UserError(`the value is empty, so nothing was stored: pipe it in, as in \`secret set ${name} < FILE\``)
   }
+  // The prompt ends at the first line of whatever is pasted.
+  if (/^-----BEGIN [A-Z ]+-----$/.test(text.trim())) {
+    throw new UserError(
+      `that is only the first line of a key, so nothing was stored: use \`secret set ${name} < FILE\``,
+    )
+  }
   if (Buffer.byteLength(text) > MAX_BYTES) throw tooLarge()
   return new Secret(text)
 }

@@ -43,5 +43,5 @@ function focused(lines: readonly string[]): string[] {
 
 function painted(line: string): Line {
   const paint = line.startsWith('-') ? red : line.startsWith('+') ? green : dim
-  return paint(`${line[0]} ${line.slice(1).replaceAll('\t', '    ')}`.trimEnd())
+  return paint(line.length > 1 ? `${line[0]} ${line.slice(1).replaceAll('\t', '    ')}` : line)
 }

@@ -6,9 +6,12 @@ import { inParallel } from '../core/parallel.ts'
 import type { CredentialRef } from '../core/placeholder.ts'
 import { plural, someOf } from '../core/text.ts'
 import { suggest } from '../declared/nearest.ts'
+import { once } from '../declared/once.ts'
+import { recordOf, type SecretRecords } from '../ledger/secret-record.ts'
 import { connect } from './connect.ts'
 import { credential } from './credentials.ts'
-import { checkBundleName, type Engine, servicePage } from './engine.ts'
+import { checkBundleName, type Engine, readSecretRecords, servicePage } from './engine.ts'
+import { type Outputs, outputs } from './outputs.ts'
 
 export interface Check {
   name: string
@@ -24,6 +27,8 @@ export interface DoctorOptions {
 
 /** It resolves to what it found, or throws the reason that it failed. */
 type Probe = [name: string, probe: () => Promise<string>]
+
+type Known = [SecretRecords, Outputs]
 
 /** Records nothing, and sends nothing unless asked to. One check that fails does not stop the others. */
 export async function doctor(engine: Engine, { bundle, testAlert }: DoctorOptions = {}): Promise<Check[]> {
@@ -43,12 +48,13 @@ export async function doctor(engine: Engine, { bundle, testAlert }: DoctorOption
   const targets = [...config.targets.values()].filter(({ name }) => granted?.includes(name) ?? true)
   const secrets = [...estate.secrets.values()].filter((secret) => secret.bundle === (bundle ?? secret.bundle))
 
+  const known = once((): Promise<Known> => Promise.all([readSecretRecords(engine, estate), outputs(engine)]))
   const probes: Probe[] = [
     ['declarations', async () => checkDeclarations(estate, bundle)],
     ['ledger', () => checkLedger(engine)],
     ...targets.map((target): Probe => [`target ${target.name}`, () => ping(engine, target)]),
     ...inboundKeys(config, targets).map(([name, key]): Probe => [name, () => checkKey(engine, key)]),
-    ...secrets.map((secret): Probe => [secret.address, () => checkSecret(engine, secret)]),
+    ...secrets.map((secret): Probe => [secret.address, () => checkSecret(engine, secret, known)]),
     ...[...config.alerts.values()].map(
       (alert): Probe => [
         `alert ${alert.name}`,
@@ -100,10 +106,18 @@ async function checkKey(engine: Engine, key: CredentialRef): Promise<string> {
   return 'has a value'
 }
 
-async function checkSecret({ secrets }: Engine, { name, location, origin }: DeclaredSecret): Promise<string> {
-  if (await secrets.current(location)) return 'has a value'
-  if (origin) return 'has no value yet: `driftwarden apply` issues the first'
-  throw new UserError(`it has no value: run \`driftwarden secret set ${name}\``)
+async function checkSecret(engine: Engine, secret: DeclaredSecret, known: () => Promise<Known>): Promise<string> {
+  const advice = `run \`driftwarden secret set ${secret.name}\``
+  if (await engine.secrets.current(secret.location)) return 'has a value'
+  const [records, { resources }] = await known()
+  if (recordOf(records, secret)?.current) {
+    throw new UserError(`its value is gone from ${engine.secrets.describe(secret.location)}: restore it, or ${advice}`)
+  }
+  if (secret.origin) return 'has no value yet: `driftwarden apply` issues the first'
+  const consumers = resources.filter(({ secrets }) => secrets.includes(secret.address))
+  // As it is after an import.
+  if (consumers.length > 0 && consumers.every(({ id }) => id)) return 'has no value, so its consumers keep their own'
+  throw new UserError(`it has no value: ${advice}`)
 }
 
 async function checkAlert(engine: Engine, { type, settings }: Alert, send: boolean): Promise<string> {

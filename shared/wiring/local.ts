@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type { DeclaredState } from '../core/estate.ts'
+import { isFindingEvent, type Outcome, type OutcomeEvent } from '../core/event.ts'
 import { CONFIG_FILE } from '../declared/entry.ts'
 import { workingTree } from '../declared/working-tree.ts'
 import { type LocalRuntime, localRuntime, makeStateFolder, STATE_FOLDER } from '../runtime/local/runtime.ts'
-import type { Engine } from '../usecases/engine.ts'
+import { type Engine, SERVICE_ACTOR } from '../usecases/engine.ts'
 import { drain, runJobs } from '../usecases/run-job.ts'
 import { catalog } from './catalog.ts'
 
@@ -13,10 +14,12 @@ export interface LocalProject {
   declared: DeclaredState
 }
 
-/** Why queued work failed. */
-export interface Unsettled {
+/** What came of the work that a command queued. */
+export interface Settled {
+  /** Rotations and writes to platforms. */
+  done: Outcome[]
   failures: string[]
-  /** Their events are kept, and the next run sends them. */
+  /** Why alerts could not be sent. They are kept, and the next run sends them. */
   undelivered: string[]
 }
 
@@ -30,8 +33,22 @@ export async function openLocal(dir: string, access: 'read' | 'write'): Promise<
 }
 
 /** Does what a stack's functions would do next. Alerts go last, so that a slow destination holds nothing up. */
-export async function settleLocal(engine: Engine, { queue }: LocalRuntime): Promise<Unsettled> {
-  const failures = await drain(engine, { take: () => queue.take(({ type }) => type !== 'notify') })
+export async function settleLocal(engine: Engine, { queue }: LocalRuntime): Promise<Settled> {
+  const errors = await drain(engine, { take: () => queue.take(({ type }) => type !== 'notify') })
+  const outcomes = await queuedOutcomes(engine)
+  const failed = outcomes.filter(({ type }) => type.endsWith('.failed'))
   const alerts = engine.shouldStop() ? [] : queue.take(({ type }) => type === 'notify').slice(0, 1)
-  return { failures, undelivered: await runJobs(engine, alerts) }
+  return {
+    done: outcomes.filter(({ type }) => !type.endsWith('.failed')).map(({ data }) => data),
+    failures: [...errors, ...failed.map(({ data }) => `${data.address}: ${data.message}`)],
+    undelivered: await runJobs(engine, alerts),
+  }
+}
+
+/** A job tells what it did only in its events, which carry the command's correlation id and wait in the outboxes. */
+async function queuedOutcomes({ ledger, trace }: Engine): Promise<OutcomeEvent[]> {
+  return [...(await ledger.readAll()).values()]
+    .flatMap(({ outbox }) => outbox.flatMap(({ event }) => (isFindingEvent(event) ? [] : [event])))
+    .filter(({ correlationid, data }) => correlationid === trace && data.actor === SERVICE_ACTOR)
+    .sort((a, b) => Date.parse(a.time) - Date.parse(b.time))
 }

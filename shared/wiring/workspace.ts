@@ -5,7 +5,7 @@ import { type Project, readProject, readStackName } from '../declared/working-tr
 import { checkBundleName, type Engine } from '../usecases/engine.ts'
 import { catalog } from './catalog.ts'
 import { createEngine, type EngineOptions } from './engine.ts'
-import { openLocal, settleLocal, type Unsettled } from './local.ts'
+import { openLocal, type Settled, settleLocal } from './local.ts'
 
 export type Caller = Omit<EngineOptions, 'runtime' | 'declared'>
 
@@ -19,7 +19,7 @@ export interface Place {
 export interface Workspace extends Place {
   engine: Engine
   /** Runs the work that a command has queued. A stack's functions do that by themselves. */
-  settle(): Promise<Unsettled>
+  settle(): Promise<Settled>
 }
 
 /** A stack that is asked for by name wins over the one in `driftwarden.yaml`. */
@@ -37,7 +37,7 @@ export async function openWorkspace(place: Place, access: 'read' | 'write', call
   const { actor = caller.actor, ...runtime } = await connectStack(place.stack)
   const declared: DeclaredState = published({ bucket: runtime.bucket, catalog })
   const engine = createEngine({ ...caller, actor, runtime, declared })
-  return { ...place, engine, settle: async () => ({ failures: [], undelivered: [] }) }
+  return { ...place, engine, settle: async () => ({ done: [], failures: [], undelivered: [] }) }
 }
 
 /** The files by themselves, which is what a stack is sent. */
