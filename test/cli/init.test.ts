@@ -1,6 +1,7 @@
+import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { KEYS } from '../../sandbox/sandbox.ts'
-import { AGENT, agent, appliedProject, emptyProject } from './project.ts'
+import { AGENT, agent, appliedProject, createProject, emptyProject } from './project.ts'
 
 async function inhabited() {
   const project = await emptyProject()
@@ -86,6 +87,26 @@ describe('init', () => {
 })
 
 describe('adoption', () => {
+  it('observes a Terraform state that is named from where the person stands', async () => {
+    const project = await createProject([])
+    const argv = [
+      '-C',
+      project.dir,
+      'import',
+      '--terraform',
+      'terraform.tfstate',
+      '--target',
+      'prod',
+      '--target',
+      'fleet',
+    ]
+    const { code, stdout } = await project.start(argv, { cwd: join(import.meta.dirname, '../fixtures/terraform') })
+      .ended
+    expect([code, stdout]).toEqual([0, expect.stringContaining('wrote declared/')])
+    const { resources } = await project.json('outputs')
+    expect(new Set(resources.map(({ mode }) => mode))).toEqual(new Set(['observe']))
+  })
+
   it('accepts a live change, and imports what nobody declared', async () => {
     const project = await appliedProject([agent()])
     await project.tamper()
