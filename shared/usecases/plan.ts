@@ -43,7 +43,9 @@ export async function plan(base: Engine, selection: Selection = {}, baseline?: E
 
   const { rotations, records } = await foreseeRotations(engine, estate, mandate, surveys)
   const now = engine.clock.now()
-  const plans = surveys.map((survey) => ({ survey, ...planTarget({ ...survey, secrets: records }, mandate, now) }))
+  // `apply` waits out a create that got no clear reply, and may then send it again only if the plan showed it.
+  const foreseen = (survey: Survey): Survey => ({ ...survey, secrets: records, intents: new Map() })
+  const plans = surveys.map((survey) => ({ survey, ...planTarget(foreseen(survey), mandate, now) }))
   const described = await all(
     plans.map(({ survey, steps }) => describeSteps(engine, survey, steps, rotations, baseline)),
   )
