@@ -51,7 +51,9 @@ export function recoverIntents(survey: Survey, inventory: Inventory, now: Date):
       const replaced = survey.bindings.get(address)
       if (replaced && replaced.id !== live.id && !replaced.matched) setAside(survey, address, replaced)
       const declaredId = survey.estate.resources.get(address)?.id
-      survey.bindings.set(address, { ...known, id: live.id, declaredId, seal: live.seal, spent: replaced?.spent })
+      // It may be so new that a later read still denies it.
+      const written = { id: live.id, writtenAt: live.createdAt, seal: live.seal }
+      survey.bindings.set(address, { ...known, ...written, declaredId, spent: replaced?.spent })
     }
   }
 }

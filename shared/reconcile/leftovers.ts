@@ -4,6 +4,7 @@ import type { Kind } from '../core/kind.ts'
 import type { Inventory } from './inventory.ts'
 import { keyOf } from './match.ts'
 import type { Found, Survey } from './survey.ts'
+import { isFreshlyWritten } from './timing.ts'
 
 export function kindAt({ target }: Pick<Survey, 'target'>, address: Address): Kind | undefined {
   const { kind } = parseAddress(address)
@@ -17,6 +18,8 @@ export function findOrphans(survey: Survey, inventory: Inventory, now: Date): vo
     const resource = survey.estate.resources.get(address)
     if (!kind || (resource && !kind.onlyAsserts?.(resource.spec))) continue
     const live = inventory.get(kind, binding.id)
+    // Just after our own write, a read can wrongly deny that it exists, and a binding once dropped is lost for good.
+    if (!live && !binding.gone && isFreshlyWritten(binding, now)) continue
     if (!live || live.ended || resource || binding.matched || binding.mode === 'observe') {
       survey.bindings.delete(address)
     } else {
