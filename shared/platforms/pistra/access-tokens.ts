@@ -1,5 +1,6 @@
 import { MINUTE, SECOND } from '../../core/duration.ts'
 import { messageOf, RemoteError } from '../../core/errors.ts'
+import { oauthClient } from '../../core/oauth.ts'
 import type { Connection } from '../../core/platform.ts'
 import type { Secret } from '../../core/secret.ts'
 import type { OAuthSettings } from './settings.ts'
@@ -38,18 +39,11 @@ export class AccessTokens {
   }
 
   async #request(): Promise<{ access_token: string; expires_in?: number }> {
-    const { token_url, client_id, client_secret, auth_method, scope, audience, resource } = this.#settings
-    const secret = (await this.#connection.credential(client_secret)).reveal()
+    const { token_url, client_id, client_secret } = this.#settings
+    const { credential, fetch } = this.#connection
+    const response = await (await oauthClient(this.#settings, await credential(client_secret), fetch)).requestToken()
     const oauth = await import('oauth4webapi')
-    const server = { issuer: new URL(token_url).origin, token_endpoint: token_url }
-    const proof =
-      auth_method === 'client_secret_post' ? oauth.ClientSecretPost(secret) : oauth.ClientSecretBasic(secret)
-    const parameters = { ...(scope && { scope }), ...(audience && { audience }), ...(resource && { resource }) }
-    const response = await oauth.clientCredentialsGrantRequest(server, { client_id }, proof, parameters, {
-      [oauth.customFetch]: this.#connection.fetch,
-      // The schema has already limited plain http to loopback.
-      [oauth.allowInsecureRequests]: true,
-    })
+    const server = { issuer: new URL(token_url).origin }
     return oauth.processClientCredentialsResponse(server, { client_id }, response).catch((error: unknown) => {
       const cause =
         error instanceof oauth.ResponseBodyError ? (error.error_description ?? error.error) : messageOf(error)

@@ -1,20 +1,10 @@
 import * as z from 'zod'
 import { endpoint } from '../../core/http.ts'
+import { oauthClientSchema } from '../../core/oauth.ts'
 import { credentialRef } from '../../core/placeholder.ts'
 import { routesSchema } from './routes.ts'
 
-const oauthSchema = z.strictObject({
-  token_url: endpoint({ query: true }),
-  client_id: z.string().min(1),
-  client_secret: credentialRef,
-  scope: z.string().min(1).optional().describe('Scopes, separated by spaces.'),
-  audience: z.string().min(1).optional(),
-  resource: z.string().min(1).optional().describe('An RFC 8707 resource indicator.'),
-  auth_method: z
-    .enum(['client_secret_basic', 'client_secret_post'])
-    .optional()
-    .describe('client_secret_basic by default.'),
-})
+const oauthSchema = oauthClientSchema.extend({ client_secret: credentialRef })
 export type OAuthSettings = z.infer<typeof oauthSchema>
 
 export const ONE_CREDENTIAL = 'give a Pistra target either token or oauth, not both'

@@ -1,0 +1,46 @@
+import * as z from 'zod'
+import { endpoint, type Fetch } from './http.ts'
+import type { Secret } from './secret.ts'
+
+/** The keys of an OAuth 2 client, but for `client_secret`, which bundles and `driftwarden.yaml` name differently. */
+export const oauthClientSchema = z.strictObject({
+  token_url: endpoint({ query: true }),
+  client_id: z.string().min(1),
+  scope: z.string().min(1).optional().describe('Scopes, separated by spaces.'),
+  audience: z.string().min(1).optional(),
+  resource: z.string().min(1).optional().describe('An RFC 8707 resource indicator.'),
+  auth_method: z
+    .enum(['client_secret_basic', 'client_secret_post'])
+    .optional()
+    .describe('client_secret_basic by default.'),
+})
+
+export interface OAuthClient {
+  /** By the client credentials grant. */
+  requestToken(): Promise<Response>
+  requestRevocation(url: string, token: Secret): Promise<Response>
+}
+
+export async function oauthClient(
+  settings: z.infer<typeof oauthClientSchema>,
+  clientSecret: Secret,
+  fetch: Fetch,
+): Promise<OAuthClient> {
+  const oauth = await import('oauth4webapi')
+  const { token_url, client_id, auth_method, scope, audience, resource } = settings
+  const server = { issuer: token_url, token_endpoint: token_url }
+  const proof = (auth_method === 'client_secret_post' ? oauth.ClientSecretPost : oauth.ClientSecretBasic)(
+    clientSecret.reveal(),
+  )
+  const parameters = { ...(scope && { scope }), ...(audience && { audience }), ...(resource && { resource }) }
+  // The schema has already kept plain http to loopback.
+  const options = { [oauth.customFetch]: fetch, [oauth.allowInsecureRequests]: true }
+  return {
+    requestToken: () => oauth.clientCredentialsGrantRequest(server, { client_id }, proof, parameters, options),
+    requestRevocation: (url, token) =>
+      oauth.revocationRequest({ ...server, revocation_endpoint: url }, { client_id }, proof, token.reveal(), {
+        ...options,
+        additionalParameters: { token_type_hint: 'access_token' },
+      }),
+  }
+}
