@@ -89,11 +89,13 @@ class HeldLease implements Lease {
   }
 
   async keep(): Promise<void> {
-    if (this.#until - this.#now() >= this.#terms.requestMs + MARGIN) return
-    this.#renewal ??= this.#renew().finally(() => {
-      this.#renewal = undefined
-    })
-    await this.#renewal
+    // A renewal's answer can be so long on its way that the lease has run out again.
+    while (this.#until - this.#now() < this.#terms.requestMs + MARGIN) {
+      this.#renewal ??= this.#renew().finally(() => {
+        this.#renewal = undefined
+      })
+      await this.#renewal
+    }
   }
 
   assertHeld(): void {
