@@ -10,6 +10,7 @@ const WAITS = [16, 16, 16, 31, 61, 16]
 export async function converge(simulation: Simulation) {
   const { estate, oracle } = simulation
   simulation.faults = []
+  simulation.aim = undefined
   await simulation.run()
   if (pagesOf(simulation).some(({ pauses }) => pauses.length > 0)) ACTIONS.resume(simulation, 0)
   // Pistra cannot remove a sealed value, so an undeclared one would keep its credential alive for good.

@@ -19,6 +19,8 @@ const LATENESS = 3 * SECOND
 /** The chance that a call goes wrong while faults are on. Writes are few and matter most. */
 const RISK = { write: 0.35, save: 0.08, read: 0.02, look: 0.004, stale: 0.4 }
 
+const AT_ANY_CALL: FaultKind[] = ['crash', 'lose', 'throttle', 'fail', 'freeze']
+
 interface Call<T> {
   service: 'platform' | 'bucket' | 'store' | 'queue'
   label: string
@@ -76,7 +78,7 @@ export class Host {
           label: `put ${key.startsWith('history/') ? 'history' : key}`,
           risk: key.startsWith('ledger/') ? RISK.save : RISK.read,
           perform: () => {
-            this.#simulation.oracle.shown(`the bucket, at ${key}`, Buffer.from(body).latin1Slice())
+            this.#simulation.oracle.saved(key, Buffer.from(body).toString('latin1'))
             return bucket.put(key, body, etag)
           },
           lose: () => {
@@ -153,30 +155,37 @@ export class Host {
     const worker = this.#worker
     const { scheduler } = this.#simulation
     return scheduler.call(worker, call.label, () => {
-      const { faults } = this.#simulation
+      const { faults, aim } = this.#simulation
+      if (aim && call.label.includes(aim.at)) {
+        this.#simulation.aim = undefined
+        this.#simulation.count('aimed fault')
+        return this.#spoil(worker, call, aim.fault)
+      }
       const stale = faults.includes('stale') && call.stale?.()
       const mayBeLate = call.service === 'platform' && call.risk === RISK.write
-      const others = faults.filter((kind) => kind !== 'stale' && kind !== 'message' && (kind !== 'late' || mayBeLate))
+      const others = faults.filter((kind) => AT_ANY_CALL.includes(kind) || (kind === 'late' && mayBeLate))
       const isStale = stale && scheduler.dice.chance(RISK.stale)
       const fault = isStale ? 'stale' : scheduler.dice.chance(call.risk) ? scheduler.dice.pick(others) : undefined
       this.#simulation.note(worker, fault ? `${call.label} !${fault}` : call.label)
       if (!fault) return call.perform()
       this.#simulation.count(`${fault} at the ${call.service}`)
-      this.#simulation.writeWentWrong ||= call.risk === RISK.write
-      return isStale ? stale() : this.#spoil(worker, call, fault)
+      if (isStale) return stale()
+      return this.#spoil(worker, call, fault, fault === 'crash' && !scheduler.dice.chance(0.7))
     })
   }
 
-  async #spoil<T>(worker: Worker, call: Call<T>, fault: FaultKind) {
+  async #spoil<T>(worker: Worker, call: Call<T>, fault: FaultKind, unsent = false) {
     const { scheduler } = this.#simulation
+    worker.troubled = true
+    this.#simulation.writeWentWrong ||= call.risk === RISK.write
     if (fault === 'throttle' || fault === 'fail') {
       const status = fault === 'throttle' ? 429 : 503
       if (call.refuse) return call.refuse(status)
       throw new RemoteError(`the ${call.service} answered ${status}`, status)
     }
     if (fault === 'crash') {
-      if (scheduler.dice.chance(0.7)) await call.perform()
-      else this.#simulation.note(worker, '(not sent)')
+      if (unsent) this.#simulation.note(worker, '(not sent)')
+      else await call.perform()
       return worker.kill()
     }
     if (fault === 'late') {

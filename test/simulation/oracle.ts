@@ -29,21 +29,25 @@ export class Oracle {
   readonly violations: string[] = []
   /** The findings that were announced and not resolved, by id. */
   readonly open = new Map<string, { address: string; type: string; message: string }>()
-  readonly refreshTokens = new Map<string, Row>()
+  readonly refreshTokens = new Map<string, { to: string; by: Worker }>()
   /** The things that have been archived or deleted, by anyone. */
   readonly ended = new Set<string>()
+  /** Set once anyone has passed `--recreate`, since what that replaces may be removed by a later run. */
+  replacementAllowed = false
   pausedAt = Number.POSITIVE_INFINITY
 
   readonly #revisions: Revision[] = []
   readonly #values = new Map<string, { at: number; by?: Worker }>()
   /** When our write last took each value away from a consumer. */
   readonly #releasedAt = new Map<string, number>()
-  readonly #revokedByUs = new Set<string>()
+  readonly #revokedAt = new Map<string, number>()
   readonly #leaks: { by?: Worker; until: number }[] = []
   /** What each worker's latest direct read said of a destination. */
   readonly #sawAstray = new Map<string, boolean>()
   readonly #events = new Map<string, string>()
   readonly #findings = new Set<string>()
+  /** Nobody can tell whether a sealed value exists, so once its create has begun, any write to it is a delivery. */
+  #sealingBegan = false
 
   constructor(
     private readonly scheduler: Scheduler,
@@ -71,6 +75,12 @@ export class Oracle {
 
   shown(place: string, text: string) {
     for (const value of this.#values.keys()) if (text.includes(value)) this.fail('secrecy', `a value is in ${place}`)
+  }
+
+  saved(key: string, text: string) {
+    this.shown(`the bucket, at ${key}`, text)
+    this.#sealingBegan ||=
+      key === 'ledger/targets/gateway.json' && Object.keys(JSON.parse(text).intents).join().includes('/sealed')
   }
 
   /**
@@ -107,7 +117,7 @@ export class Oracle {
     if (!response.ok) return response
     this.platforms.changed(path)
     this.#wrote(request, before, this.platforms.rows)
-    for (const value of working) if (!this.platforms.accepts(value)) this.#revoked(value)
+    for (const value of working) if (!this.platforms.accepts(value)) this.#revoked(worker, value)
 
     const text = await response.text()
     const issued = text.match(/"(?:token|access_token|value)":"([^"]+)"/)?.[1]
@@ -127,7 +137,7 @@ export class Oracle {
     const carriesSecret = [...this.#values.keys()].some((value) => body.includes(value))
 
     if (!THINGS[name] || this.estate.modeOf(name) === 'observe') this.fail('hands off', `${name} was written`)
-    else if (!worker.command && (created || !carriesSecret)) {
+    else if (!worker.command && (created || !carriesSecret) && !(name === 'sealed' && this.#sealingBegan)) {
       if (this.estate.modeOf(name) !== 'auto') this.fail('hands off', `${name} is manual, and was written unattended`)
       if (worker.startedAt > this.pausedAt) this.fail('hands off', `${name} was written during a pause`)
     }
@@ -151,41 +161,52 @@ export class Oracle {
     this.count(command ? 'pruned by apply' : 'pruned unattended')
     if (removed.length > 1) this.fail('policy', `removing ${name} took others with it`)
 
-    // It may go by any revision that was the newest while it ran.
-    const seen = this.#revisions.filter(({ until }) => until >= worker.startedAt)
     const isDropped = ({ declared, broken, blank }: Revision) =>
       !broken && !declared.has(name) && (!blank || command?.prune)
     const since = this.#revisions.find(({ declared, broken }) => !broken && !declared.has(name))?.from
     const mayPrune = command ? prune || command.prune : prune && this.scheduler.time - since >= PRUNE_GRACE
     const wasMoved = url && this.#revisions.some(({ declared }) => declared.has(name) && declared.get(name).url !== url)
     const isReplaced = wasMoved && (recreate || this.replacementAllowed || command?.prune)
-    if (!(seen.some(isDropped) && mayPrune) && !isReplaced) this.fail('policy', `${name} was removed`)
+    if (!(this.#seenBy(worker).some(isDropped) && mayPrune) && !isReplaced) this.fail('policy', `${name} was removed`)
     if (method === 'DELETE' && name !== 'route' && prune !== 'delete') this.fail('policy', `${name} was deleted`)
+  }
+
+  /** A worker may go by any revision that was the newest while it ran. */
+  #seenBy({ startedAt }: Worker) {
+    return this.#revisions.filter(({ until }) => until >= startedAt)
   }
 
   #delivered({ worker, body }: Request, row: Row, old: Row | undefined) {
     const { id, name, holds, refresh } = row
     this.count('secret delivered')
     if (old?.holds && old.holds !== holds) this.#releasedAt.set(old.holds, this.scheduler.time)
-    if (this.#revokedByUs.has(holds) && body.includes(holds)) this.fail('no outage', `${name} was sent a revoked value`)
+    // Only a delivery that was under way when a leak was reported may still carry the leaked value.
+    const isExcused = this.isLeaked(holds) && worker.startedAt < this.#revokedAt.get(holds)
+    if (this.#revokedAt.has(holds) && body.includes(holds) && !isExcused)
+      this.fail('no outage', `${name} was sent a revoked value`)
     if (row.astray) {
       if (this.#sawAstray.get(`${worker.name} ${id}`) === false) this.count('limit: redirected after the direct read')
       else this.fail('destination', `${name} was sent a secret while redirected`)
     }
     if (refresh && body.includes(refresh)) {
       this.count('refresh token sent')
-      if (this.refreshTokens.has(refresh)) this.fail('send once', 'a refresh token was sent twice')
-      this.refreshTokens.set(refresh, row)
+      const first = this.refreshTokens.get(refresh)
+      const leftNoTrace = first?.by.troubled && !this.platforms.rows.some((other) => other.id === first.to)
+      if (leftNoTrace) this.count('limit: refresh token sent again, its first holder gone unseen')
+      else if (first) this.fail('send once', 'a refresh token was sent twice')
+      this.refreshTokens.set(refresh, { to: id, by: worker })
     }
   }
 
-  #revoked(value: string) {
+  #revoked(worker: Worker, value: string) {
+    const isUndeclared = this.#seenBy(worker).some(({ declared, broken }) => !broken && declared.size === 0)
+    if (worker.command?.prune && isUndeclared && this.estate.source === 'halos') return this.count('pruned by apply')
+    this.#revokedAt.set(value, this.scheduler.time)
     if (this.isLeaked(value)) {
       const answered = this.#leaks.find(({ by, until }) => !by && until > this.scheduler.time)
       if (answered) answered.until = this.scheduler.time
       return this.count('leaked value revoked')
     }
-    this.#revokedByUs.add(value)
     this.count(this.#releasedAt.has(value) ? 'old value revoked' : 'undelivered value revoked')
     const holder = this.platforms.rows.find(({ holds }) => holds === value)
     if (holder) this.fail('no outage', `${holder.name} holds a value that was revoked`)

@@ -18,10 +18,11 @@ export async function play({ setup, steps }: Scenario, { sabotage, verbose }: Op
   const { scheduler, oracle } = simulation
   if (verbose) simulation.listener = (line) => simulation.trace.push(`    ${line}`)
   await simulation.begin()
-  for (const { action, choice, faults, until, dice } of steps) {
+  for (const { action, choice, faults, until, dice, aim } of steps) {
     if (oracle.violations.length > 0) break
     scheduler.dice = new Dice(dice)
     simulation.faults = faults
+    simulation.aim = aim
     simulation.note(undefined, `${action} ${choice} [${faults}]`)
     if ((await ACTIONS[action](simulation, choice)) !== false) simulation.count(`step: ${action}`)
     await simulation.run(until)

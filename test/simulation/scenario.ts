@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { THINGS } from './estate.ts'
 
 export const SOURCES = ['supplied', 'random', 'http', 'oauth2', 'halos'] as const
-export const FAULTS = ['crash', 'lose', 'late', 'throttle', 'fail', 'stale', 'freeze', 'message'] as const
+export const FAULTS = ['crash', 'lose', 'late', 'throttle', 'fail', 'stale', 'freeze', 'message', 'rival'] as const
 export type FaultKind = (typeof FAULTS)[number]
 
 /** Each is a few things that belong together. `estate.ts` says what they are. */
@@ -37,6 +37,8 @@ export interface Step {
   until: 'idle' | 'fault' | number
   /** Seeds the interleaving and the places of the faults. */
   dice: number
+  /** One fault, at the first call whose label has this text. It stays there however the engine's calls change. */
+  aim?: { fault: FaultKind; at: string }
 }
 
 export interface Scenario {
@@ -70,6 +72,8 @@ const WEIGHTS = {
   pause: [1, 1],
   resume: [1, 0],
 }
+
+export const ACTION_NAMES = Object.keys(WEIGHTS)
 
 /** The actions that need one of certain things to act on. */
 export const VICTIMS = {

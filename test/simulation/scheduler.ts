@@ -25,6 +25,8 @@ export class Worker {
   frozenUntil = 0
   sleeps = 0
   dead = false
+  /** A fault has struck it, so it may not have recorded what it did. */
+  troubled = false
   /** A person's command, with its flags. Absent from the service's jobs. */
   command?: { verb: string; prune?: boolean; recreate?: boolean }
 
@@ -111,7 +113,10 @@ export class Scheduler {
 
   /** Whoever is at work stands still meanwhile. A function that outlives its time limit is killed. */
   async pass(milliseconds: number) {
-    for (const worker of this.workers) await this.#landAll(worker)
+    for (const worker of this.workers) {
+      worker.troubled = true
+      await this.#landAll(worker)
+    }
     await this.#advanceTo(this.time + milliseconds)
     for (const worker of this.workers)
       if (!worker.command && this.time - worker.startedAt > LAMBDA_TIMEOUT) worker.kill()

@@ -1,3 +1,6 @@
+// The engine loads these two on first use, which would take a time of its own.
+import 'oauth4webapi'
+import '../../shared/platforms/claude/sdk.ts'
 import { KEYS } from '../../sandbox/sandbox.ts'
 import type { Bucket } from '../../shared/core/runtime.ts'
 import { Secret } from '../../shared/core/secret.ts'
@@ -40,6 +43,7 @@ export class Simulation {
   readonly oracle: Oracle
   readonly location: string
   faults: FaultKind[] = []
+  aim: Step['aim']
   writeWentWrong = false
   resumes = 0
   /** Told of each line that the engine logs. */
@@ -129,7 +133,7 @@ export class Simulation {
   }
 
   command(command: Worker['command'], work: (engine: Engine) => Promise<unknown>) {
-    this.scheduler.start(command.verb, async (worker) => {
+    this.#start(command.verb, async (worker) => {
       worker.command = command
       const ended = command.verb === 'revoke' ? this.oracle.leakReported(worker) : undefined
       await this.#work(worker, { HALO_SESSION: KEYS.halosSession }, work)
@@ -157,9 +161,17 @@ export class Simulation {
     }
   }
 
+  /** A rival sets about the very same work at the same moment. */
+  #start(name: string, work: (worker: Worker) => Promise<void>) {
+    this.scheduler.start(name, work)
+    if (!this.faults.includes('rival') || name.startsWith('scan') || !this.scheduler.dice.chance(0.6)) return
+    this.count('rival')
+    this.scheduler.start(name, work)
+  }
+
   #handle(message) {
     const { job } = message
-    this.scheduler.start(`${job.type}:${job.scope}${job.only ? ':hint' : ''}`, async (worker) => {
+    this.#start(`${job.type}:${job.scope}${job.only ? ':hint' : ''}`, async (worker) => {
       if (!(await this.#work(worker, {}, (engine) => runJob(engine, job)))) this.mail.retry(message)
     })
   }

@@ -1,0 +1,65 @@
+import { expect, test } from 'vitest'
+import { play } from './play.ts'
+import { written } from './written.ts'
+
+// Each is a random sequence that broke a promise, shrunk. Where one fault is enough, it is aimed at its call.
+
+const SEALING = 'PUT /admin/v1/secrets/sealed'
+const grant = { things: ['team', 'grant'], recreate: true }
+
+test.each([
+  [
+    'a revocation request that is taken up twice leaves the replacement alone',
+    written(
+      { things: ['team', 'variable'], source: 'oauth2' },
+      'apply',
+      { action: 'request', choice: 1, aim: { fault: 'crash', at: 'stage internal/fingerprint-key' } },
+      'rotate',
+    ),
+  ],
+  [
+    'a sealed value whose create was never recorded is still sent each new value',
+    written(
+      { things: ['sealed'], mode: 'manual' },
+      { action: 'apply', aim: { fault: 'crash', at: SEALING } },
+      'rotate',
+    ),
+  ],
+  [
+    'a delivery that arrives late does not overwrite a newer one',
+    written({ things: ['sealed'] }, 'apply', { action: 'rotate', aim: { fault: 'late', at: SEALING } }, 'rotate'),
+  ],
+  [
+    'a refresh token is not sent again to a credential that was undeclared, archived and declared again',
+    written(grant, 'apply', 'undeclare', 'archive', 'redeclare'),
+  ],
+  [
+    'a refresh token is not sent again to a credential that was pruned and declared again',
+    written(grant, 'apply', 'undeclare', { action: 'apply', choice: 4 }, 'redeclare'),
+  ],
+  [
+    'one apply makes anew what a crashed apply was about to',
+    written({ things: ['helper'] }, 'apply', 'archive', {
+      action: 'apply',
+      choice: 5,
+      aim: { fault: 'crash', at: 'put ledger/targets/prod.json' },
+    }),
+  ],
+  [
+    'a stale read does not lose a resource that was only just recovered from its intent',
+    written(
+      { things: ['helper', 'box', 'nightly'], source: 'supplied' },
+      { action: 'schedule', faults: ['fail'], until: 'fault', dice: 3159 },
+      { action: 'set', faults: ['throttle'], dice: 6635 },
+      { action: 'undeclare', faults: ['stale'], dice: 1891 },
+    ),
+  ],
+  [
+    'a worker that froze while renewing its lease creates nothing once another has taken over',
+    written({ ...grant, source: 'supplied' }, { action: 'apply', faults: ['freeze', 'message'], dice: 7120 }),
+  ],
+])('%s', async (_name, scenario) => {
+  const { violation, tally } = await play(scenario)
+  expect(violation).toBeUndefined()
+  expect(tally.get('aimed fault') ?? 0).toBe(scenario.steps.filter(({ aim }) => aim).length)
+})

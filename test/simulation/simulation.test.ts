@@ -1,0 +1,57 @@
+import fc from 'fast-check'
+import { describe, expect, test } from 'vitest'
+import { play } from './play.ts'
+import { withoutIntents, withoutLeases } from './sabotage.ts'
+import { ACTION_NAMES, scenarioOf, scenarios } from './scenario.ts'
+import { written } from './written.ts'
+
+const SEEDS = Array.from({ length: 80 }, (_, index) => index + 1)
+
+/** It takes five resources and a quiet quarter of an hour, which few random sequences have. */
+const PRUNING = written({ things: ['helper', 'notes', 'box', 'team', 'bearer'], prune: true }, 'apply', 'undeclare')
+
+const everywhere = (fault: string) => ['platform', 'bucket', 'store', 'queue'].map((at) => `${fault} at the ${at}`)
+
+const MUST_OCCUR = [
+  ...ACTION_NAMES.map((action) => `step: ${action}`),
+  ...['crash', 'lose', 'throttle', 'fail', 'freeze'].flatMap(everywhere),
+  ...['stale at the platform', 'stale at the store', 'late at the platform', 'write landed, answered conflict'],
+  ...['message dropped', 'message repeated', 'message late', 'webhook', 'rival', 'two workers at once', 'lease lost'],
+  ...['created', 'made anew', 'healed unattended', 'updated by apply', 'pruned by apply', 'pruned unattended'],
+  ...['value issued by http', 'value issued by oauth2', 'value issued by halos', 'secret delivered'],
+  ...['old value revoked', 'undelivered value revoked', 'leaked value revoked', 'refresh token sent'],
+  ...['finding opened', 'finding changed', 'finding resolved', 'event redelivered'],
+  ...['converged by itself', 'converged after an apply'],
+]
+
+test('the promises hold through a quick set of sequences, in which every kind of event occurs', async () => {
+  const occurred = new Set((await play(PRUNING)).tally.keys())
+  for (const seed of SEEDS) {
+    const { violation, tally } = await play(scenarioOf(seed))
+    expect(violation, `see why with: npm run simulate -- --explain ${seed}`).toBeUndefined()
+    for (const what of tally.keys()) occurred.add(what)
+  }
+  expect(MUST_OCCUR.filter((what) => !occurred.has(what))).toEqual([])
+}, 240_000)
+
+test.each([1, 2, 3])('seed %i replays call for call', async (seed) => {
+  const [first, second] = [await play(scenarioOf(seed)), await play(scenarioOf(seed))]
+  expect(first.trace.length).toBeGreaterThan(100)
+  expect(second.trace).toEqual(first.trace)
+})
+
+describe.each([
+  ['the lease', withoutLeases, 'rival'],
+  ['the intent record', withoutIntents, 'crash'],
+])('with %s taken out', (_safeguard, sabotage, fault) => {
+  test('the simulation finds a duplicate, in a sequence that is sound with it', async () => {
+    // Only to find it sooner: the opening step alone, and with the fault that this safeguard is for.
+    const openings = scenarios.map(({ setup, steps: [first] }) => ({ setup, steps: [{ ...first, faults: [fault] }] }))
+    const hasNoDuplicate = async (scenario) =>
+      !(await play(scenario, { sabotage })).violation?.startsWith('no duplicate')
+    const search = { seed: 1, numRuns: 200, endOnFailure: true }
+    const { counterexample } = await fc.check(fc.asyncProperty(openings, hasNoDuplicate), search)
+    expect(counterexample).not.toBeNull()
+    expect((await play(counterexample[0])).violation).toBeUndefined()
+  })
+})
