@@ -38,8 +38,9 @@ function toLive(item: Item): Live {
   return {
     ...liveOf(item, name, normaliseCredential({ ...declarable(item), display_name: name }, name)),
     id: `${item.vault_id}/${item.id}`,
-    // The platform refreshes OAuth tokens by itself, which may move `updated_at`.
-    seal: auth.type === 'mcp_oauth' ? undefined : item.updated_at,
+    // The platform refreshes OAuth tokens by itself, which may move `updated_at`. Respelt, since a write's reply may
+    // give more digits of a time than were stored.
+    seal: auth.type === 'mcp_oauth' ? undefined : new Date(item.updated_at).toISOString(),
     expiresAt: auth.type === 'mcp_oauth' && !auth.refresh ? (auth.expires_at ?? undefined) : undefined,
   }
 }
