@@ -4,6 +4,7 @@ import * as z from 'zod'
 export type Address = string
 
 export const SECRET_KIND = 'secret'
+export const DEFAULT_BUNDLE_NAME = 'default'
 
 const NAME_HINT = 'use letters, digits, ".", "_" and "-", starting with a letter or digit'
 
@@ -25,6 +26,17 @@ export function addressOf(scope: string, kind: string, name: string): Address {
 export function parseAddress(address: Address): { scope: string; kind: string; name: string } {
   const parts = /^([^/]*)\/?([^/]*)\/?(.*)$/s.exec(address)
   return { scope: parts?.[1] ?? '', kind: parts?.[2] ?? '', name: parts?.[3] ?? '' }
+}
+
+/** How a command names a secret. Bundles may share names, and do when they share a folder. */
+export function secretArgument(address: Address): string {
+  const { scope, name } = parseAddress(address)
+  return scope === DEFAULT_BUNDLE_NAME ? name : address
+}
+
+/** The command, for a message, that gives a secret a new value. */
+export function secretCommand(verb: 'secret set' | 'rotate', address: Address): string {
+  return `\`driftwarden ${verb} ${secretArgument(address)}\``
 }
 
 /** `prod` and `prod/claude.agent` cover every address beneath them. */

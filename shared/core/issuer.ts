@@ -19,7 +19,7 @@ export interface Issued {
 }
 
 export interface Issuer {
-  /** Why nothing can be issued without a person, where that is so. */
+  /** Why nothing can be issued without a person, where that is so: a sentence that ends in the command to run. */
   needsPerson?: string
   /** Issuing again for the same intent gives the same value, or leaves nothing behind. */
   repeatable?: true

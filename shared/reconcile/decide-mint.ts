@@ -1,3 +1,4 @@
+import { secretArgument } from '../core/address.ts'
 import type { Resource } from '../core/estate.ts'
 import type { Live } from '../core/kind.ts'
 import { renewalTime } from '../core/rotation-settings.ts'
@@ -14,7 +15,7 @@ export function decideMint(at: Case): Verdict {
 
   const endedByUs = (currentValue(ownedRecord(survey, resource))?.state ?? 'active') !== 'active'
   if (ended && ended !== 'expired' && !endedByUs && !mayRecreate(at)) {
-    const command = signedIn(survey, `rotate ${resource.name}`)
+    const command = signedIn(survey, `rotate ${secretArgument(secretOwnedBy(resource))}`)
     return { blocked: `It was ${ended}, perhaps on purpose. To mint a new one, run ${command}.` }
   }
   if (mandate.attended) return { step: stepFor(at, 'mint', differences) }

@@ -1,13 +1,15 @@
-import type { Address } from '../core/address.ts'
+import { type Address, secretArgument, secretCommand } from '../core/address.ts'
 import type { Finding, FindingType, Observation, Severity } from '../core/finding.ts'
 import type { Note } from '../core/kind.ts'
 import { maskTokens } from '../core/mask.ts'
 import { clip, someOf } from '../core/text.ts'
 import { toChange } from '../drift/changes.ts'
-import { widensAccess } from '../drift/significance.ts'
-import { type Assessment, assess } from './assess.ts'
+import { concerns, widensAccess } from '../drift/significance.ts'
+import { type Assessment, assess, recordFor } from './assess.ts'
+import { secretOwnedBy } from './bind.ts'
 import { isExpiring, signedIn } from './decide-mint.ts'
 import type { Verdict } from './mandate.ts'
+import { howToRecreate, wrongId } from './obstacles.ts'
 import { type Found, type Orphan, type Subject, type Survey, unmanagedAddress } from './survey.ts'
 
 // A message holds nothing that moves by itself, such as an age, or every scan would report a change.
@@ -39,7 +41,9 @@ export function findingsOf(survey: Survey, held: ReadonlyMap<Address, Verdict>, 
     ...subjects.flatMap(([address, subject]) =>
       about(address, subject.resource.bundle, ofSubject(survey, subject, now)),
     ),
-    ...[...survey.orphans].flatMap(([address, orphan]) => about(address, orphan.binding.bundle, [ofOrphan(orphan)])),
+    ...[...survey.orphans].flatMap(([address, orphan]) =>
+      about(address, orphan.binding.bundle, [ofOrphan(survey, orphan)]),
+    ),
     ...unmanaged.flatMap((found) => about(unmanagedAddress(survey, found), null, [ofUnmanaged(survey, found)])),
   ]
 }
@@ -71,7 +75,18 @@ function ofSubject(survey: Survey, subject: Subject, now: Date): Statement[] {
     statements.push(say('expiring', 'low', `It expires at ${live.expiresAt}. ${remedy(survey, subject)}`))
   }
   if (trouble) statements.push(say('unhealthy', 'high', trouble))
-  return [...statements, ...noted]
+  return [...statements, ...ofFormerSecrets(survey, subject, assessment), ...noted]
+}
+
+/** A field that was pointed at a secret with no value goes on holding the one that it named before. */
+function ofFormerSecrets(survey: Survey, { resource }: Subject, { valueless }: Assessment): Statement[] {
+  if (valueless.length === 0 || resource.policy.mode === 'observe') return []
+  return valueless.flatMap(({ path, address }) => {
+    const held = survey.bindings.get(resource.address)?.sent?.[path]
+    if (!held || held.lineage === recordFor(survey, { address })?.lineage) return []
+    const command = secretCommand(survey.estate.secrets.get(address)?.origin ? 'rotate' : 'secret set', address)
+    return say('stale_secret', 'low', `${path} still holds another secret, as ${address} has no value. Run ${command}.`)
+  })
 }
 
 function ofAbsence(survey: Survey, subject: Subject): Statement {
@@ -80,15 +95,27 @@ function ofAbsence(survey: Survey, subject: Subject): Statement {
   if (ended === 'expired')
     return say('expiring', 'high', `It has expired, so what holds it is refused. ${remedy(survey, subject)}`)
   const anew = resource.kind.recognisedBy !== 'identity' && !resource.policy.recreate
-  return say('missing', 'high', `It was ${ended}, so what relies on it fails. ${remedy(survey, subject, anew)}`)
+  const mistyped = anew && ended === 'deleted' && wrongId({ survey, resource })
+  return say(
+    'missing',
+    'high',
+    mistyped || `It was ${ended}, so what relies on it fails. ${remedy(survey, subject, anew)}`,
+  )
 }
 
-function ofDifferences(survey: Survey, subject: Subject, { differences, desired }: Assessment): Statement {
-  const widening = differences.filter((difference) => widensAccess(subject.resource.kind.traits, difference, desired))
+function ofDifferences(survey: Survey, subject: Subject, { differences, desired, overwritten }: Assessment): Statement {
+  const { kind, policy } = subject.resource
+  const widening = differences.filter((difference) => widensAccess(kind.traits, difference, desired))
   const ranked = [...new Set([...widening, ...differences])]
   const paths = someOf(ranked.map(({ path }) => clip(path, 100)))
   const risk = widening.length > 0 ? ', and has more access than was declared' : ''
-  const message = `It differs from its declaration in ${paths}${risk}. ${remedy(survey, subject)}`
+  const anew =
+    !kind.issuer && !policy.recreate && differences.some((difference) => concerns('immutable', kind.traits, difference))
+  const cause =
+    overwritten.length === differences.length
+      ? `Someone else has written to it, and may have overwritten ${paths}`
+      : `It differs from its declaration in ${paths}${risk}`
+  const message = `${cause}. ${remedy(survey, subject, anew)}`
   return { ...say('changed', risk ? 'high' : 'low', message), changes: ranked.slice(0, MAX_CHANGES).map(toChange) }
 }
 
@@ -96,10 +123,14 @@ function ofNote({ type, message, severity = 'high' }: Note): Statement {
   return say(type, severity, message)
 }
 
-function ofOrphan({ address, kind, binding }: Orphan): Statement {
+function ofOrphan({ estate }: Survey, { address, kind, binding }: Orphan): Statement {
   const cause = binding.replaced ? 'It has been replaced' : 'It is no longer declared'
+  const limit = estate.config.bundles.get(binding.bundle)?.limits.prune
   const [verb] = kind.removals
-  const removal = verb ? `Run \`driftwarden apply ${address} --prune\` to ${verb} it, or` : 'Remove it by hand, and run'
+  const mayPrune = verb && limit !== false && !(verb === 'delete' && limit === true)
+  const removal = mayPrune
+    ? `Run \`driftwarden apply ${address} --prune\` to ${verb} it, or`
+    : 'Remove it by hand, and run'
   return say(
     'orphaned',
     'low',
@@ -113,12 +144,14 @@ function ofUnmanaged({ target }: Survey, { live }: Found): Statement {
 }
 
 function remedy(survey: Survey, { resource, live }: Subject, anew = false): string {
-  const { address, name, kind, policy } = resource
+  const { address, kind, policy } = resource
   const accept = live && !kind.issuer ? `, or \`driftwarden accept ${address}\` to declare what is live` : ''
   if (policy.mode === 'observe') return `It is only observed: put it right with the tool that owns it${accept}.`
-  if (kind.issuer) return `To mint one, run ${signedIn(survey, anew ? `rotate ${name}` : 'rotate --due')}.`
-  const apply = `\`driftwarden apply ${address}${anew ? ' --recreate' : ''}\``
-  return policy.mode === 'auto' && !anew
+  if (kind.issuer)
+    return `To mint one, run ${signedIn(survey, `rotate ${anew ? secretArgument(secretOwnedBy(resource)) : '--due'}`)}.`
+  if (anew) return `To make it anew, ${howToRecreate({ survey, resource })}${accept}.`
+  const apply = `\`driftwarden apply ${address}\``
+  return policy.mode === 'auto' && !survey.bindings.get(address)?.matched
     ? `It is healed automatically; to heal it now, run ${apply}.`
     : `Run ${apply} to put it right${accept}.`
 }

@@ -1,4 +1,4 @@
-import { parseAddress } from '../core/address.ts'
+import { secretArgument } from '../core/address.ts'
 import type { SecretField } from '../core/estate.ts'
 import { someOf } from '../core/text.ts'
 import type { Difference } from '../core/trait.ts'
@@ -33,7 +33,7 @@ export function missingValue({ survey, valueless }: Case, needed: readonly Secre
   const field = valueless.find((candidate) => needed.includes(candidate))
   if (!field) return undefined
   if (survey.estate.secrets.get(field.address)?.origin) return { waits: `It waits for a value of ${field.address}.` }
-  const { name } = parseAddress(field.address)
+  const name = secretArgument(field.address)
   const advice = `Run \`driftwarden secret set ${name}\`.`
   return { blocked: `${field.path} needs the secret ${name}, which has no value. ${advice}` }
 }
@@ -47,12 +47,19 @@ export function misdirection(at: Case, astray: readonly Difference[]): Verdict |
 }
 
 export function endedByHand(at: Case): Verdict {
-  const advice = `To make it anew, with a new id, run ${apply(at, ' --recreate')}.`
-  return { blocked: `It was ${at.ended}, perhaps on purpose. ${advice}` }
+  const advice = `To make it anew, with a new id, ${howToRecreate(at)}.`
+  return { blocked: wrongId(at) ?? `It was ${at.ended}, perhaps on purpose. ${advice}` }
+}
+
+/** An `id:` that was never seen is more likely mistyped than deleted, and making it anew would give a duplicate. */
+export function wrongId({ survey, resource: { id, address } }: Place): string | undefined {
+  const binding = survey.bindings.get(address)
+  if (!id || binding?.id !== id || binding.createdAt) return undefined
+  return `Nothing on ${survey.target.name} has the id ${id}. Correct \`id:\`, or take it out.`
 }
 
 export function unchangeable(at: Case, immutable: readonly Difference[]): Verdict {
-  const advice = `To replace it, with a new id, run ${apply(at, ' --recreate')}.`
+  const advice = `To replace it, with a new id, ${howToRecreate(at)}.`
   return { blocked: `${pathsOf(immutable)} cannot change in place. ${advice}` }
 }
 
@@ -60,7 +67,15 @@ export function notOurs(at: Case): Verdict {
   return { blocked: `It is only matched by name. To take it over, run ${apply(at)}.` }
 }
 
-function apply({ resource }: Case, flags = ''): string {
+export function howToRecreate(at: Place): string {
+  const { bundle } = at.resource
+  const isBarred = at.survey.estate.config.bundles.get(bundle)?.limits.recreate === false
+  return `${isBarred ? `have \`limits.recreate\` of bundle ${bundle} raised, then ` : ''}run ${apply(at, ' --recreate')}`
+}
+
+type Place = Pick<Case, 'survey' | 'resource'>
+
+function apply({ resource }: Place, flags = ''): string {
   return `\`driftwarden apply ${resource.address}${flags}\``
 }
 

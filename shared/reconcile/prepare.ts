@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { parseAddress } from '../core/address.ts'
+import { secretArgument } from '../core/address.ts'
 import type { Fields } from '../core/data.ts'
 import { UserError } from '../core/errors.ts'
 import type { DeclaredState, Resource } from '../core/estate.ts'
@@ -38,7 +38,7 @@ export async function prepareCreate(
   const spent = survey.bindings.get(resource.address)?.spent
   const used = parcels.find((parcel) => isSpent(parcel, [...survey.spent, ...(spent ?? [])]))
   if (used) {
-    const { name } = parseAddress(used.field.address)
+    const name = secretArgument(used.field.address)
     throw new UserError(
       `${used.field.path} was sent before, and may be spent. Authorise again, then run \`driftwarden secret set ${name}\`.`,
     )

@@ -1,4 +1,4 @@
-import { parseAddress } from '../core/address.ts'
+import { secretArgument } from '../core/address.ts'
 import { UserError } from '../core/errors.ts'
 import type { SecretField } from '../core/estate.ts'
 import type { SecretStore } from '../core/runtime.ts'
@@ -26,7 +26,7 @@ export class SecretValues {
   }
 
   async parcelFor(field: SecretField, record: SecretRecord | undefined): Promise<Parcel> {
-    const { name } = parseAddress(field.address)
+    const name = secretArgument(field.address)
     const current = currentValue(record)
     const whole = record && current?.state === 'active' && (await this.#read(record))
     if (!whole)

@@ -1,4 +1,4 @@
-import { parseAddress } from '../core/address.ts'
+import { parseAddress, secretCommand } from '../core/address.ts'
 import { millisecondsSince } from '../core/clock.ts'
 import { DAY, HOUR } from '../core/duration.ts'
 import type { DeclaredSecret } from '../core/estate.ts'
@@ -37,20 +37,18 @@ export function secretFindings(standing: Standing, now: Date): Observation[] {
 }
 
 function* aboutCurrent({ record, needsPerson }: Standing, secret: DeclaredSecret, now: Date): Iterable<Statement> {
-  const { name, origin, policy } = secret
+  const { address, origin, policy } = secret
   const current = currentValue(record)
   const reason = whyDue(secret, record, now)
-  const set = `\`driftwarden secret set ${name}\``
-  const rotate = `\`driftwarden rotate ${name}\``
-  const summons = needsPerson && `${needsPerson}, and run \`driftwarden rotate --due\`.`
+  const [set, rotate] = [secretCommand('secret set', address), secretCommand('rotate', address)]
   if (record?.failures && origin) {
     yield ['unhealthy', 'high', `Its rotation fails: ${record.failures.message} To try again now, run ${rotate}.`]
   }
   if (current && current.state !== 'active') {
-    const advice = !origin ? `Revoke it where it was issued, then run ${set}.` : (summons ?? `Run ${rotate}.`)
+    const advice = !origin ? `Revoke it where it was issued, then run ${set}.` : (needsPerson ?? `Run ${rotate}.`)
     yield ['blocked', 'critical', `Its value was revoked as leaked, and nothing has replaced it. ${advice}`]
   } else if (reason && needsPerson) {
-    yield ['blocked', 'high', `It is due for rotation, because ${REASONS[reason]}. ${summons}`]
+    yield ['blocked', 'high', `It is due for rotation, because ${REASONS[reason]}. ${needsPerson}`]
   } else if (!current && !secret.implicit && !secret.owner) {
     yield ['missing', 'low', `It has no value. Run ${origin ? rotate : set}.`]
   }
@@ -91,10 +89,7 @@ function* aboutOld({ address, consumers }: Standing, record: SecretRecord, now: 
   ].sort()
   if (holders.length > 0) {
     const { name } = parseAddress(address)
-    yield [
-      'unhealthy',
-      'high',
-      `An old value of ${name} cannot be revoked while ${someOf(holders)} may hold it. Run \`driftwarden apply\`.`,
-    ]
+    const cause = `An old value of ${name} cannot be revoked while ${someOf(holders)} may hold it`
+    yield ['unhealthy', 'high', `${cause}. Run \`driftwarden apply\`, and prune or forget what is no longer declared.`]
   }
 }

@@ -72,7 +72,7 @@ async function resume(
 }
 
 async function issue(custody: Custody, issuer: Issuer, origin: Origin): Promise<{ id: string; value: Secret }> {
-  if (issuer.needsPerson) throw new NeedsPerson(`${issuer.needsPerson}, and run \`driftwarden rotate --due\`.`)
+  if (issuer.needsPerson) throw new NeedsPerson(issuer.needsPerson)
   const { run, lease } = custody
   const fresh: SecretValue = { id: randomUUID(), state: 'pending', createdAt: run.clock.now().toISOString(), origin }
   const { id, createdAt } = pendingValue(custody.record) ?? fresh

@@ -1,4 +1,4 @@
-import { parseAddress } from '../core/address.ts'
+import { parseAddress, secretCommand } from '../core/address.ts'
 import { UserError } from '../core/errors.ts'
 import { type Custody, reportDone } from './custody.ts'
 import { isBarred } from './leak.ts'
@@ -33,7 +33,7 @@ async function usablePrevious({ run, record, address }: Custody): Promise<string
   const { name } = parseAddress(address)
   const refuse = (why: string): UserError =>
     new UserError(
-      `${name} cannot be rolled back: ${why}. For a new value, run \`driftwarden rotate ${name}\` or \`driftwarden secret set ${name}\`.`,
+      `${name} cannot be rolled back: ${why}. For a new value, run ${secretCommand('rotate', address)} or ${secretCommand('secret set', address)}.`,
     )
   const previous = record.values.find(({ id }) => id === record.previous)
   if (!previous) throw refuse('it has no previous value')

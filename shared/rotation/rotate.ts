@@ -1,4 +1,4 @@
-import { parseAddress } from '../core/address.ts'
+import { secretCommand } from '../core/address.ts'
 import { UserError } from '../core/errors.ts'
 import type { DeclaredSecret } from '../core/estate.ts'
 import { sentence } from '../core/text.ts'
@@ -73,9 +73,9 @@ async function advance(custody: Custody, request: Request): Promise<RotationResu
 }
 
 async function resend(custody: Custody, { secret, byPerson }: Request): Promise<'resent'> {
-  const { name } = parseAddress(secret.address)
+  const { address, name } = secret
   if (!isDeliverable(custody.record)) {
-    throw new NeedsPerson(`It has no issuer, and no value to send again. Run \`driftwarden secret set ${name}\`.`)
+    throw new NeedsPerson(`It has no issuer, and no value to send again. Run ${secretCommand('secret set', address)}.`)
   }
   await custody.save(
     (record) => {
@@ -103,7 +103,7 @@ async function recordFailure(custody: Custody, message: string, byPerson: boolea
     (stored) => ({ ...stored, failures }),
     (journal) => {
       if (repeated && !byPerson) return
-      const advice = `Nothing was replaced. To try again, run \`driftwarden rotate ${parseAddress(address).name}\`.`
+      const advice = `Nothing was replaced. To try again, run ${secretCommand('rotate', address)}.`
       journal.report('driftwarden.rotation.failed', {
         address,
         bundle,

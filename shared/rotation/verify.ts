@@ -1,4 +1,4 @@
-import { parseAddress } from '../core/address.ts'
+import { secretArgument } from '../core/address.ts'
 import { SECOND } from '../core/duration.ts'
 import { RemoteError } from '../core/errors.ts'
 import type { Verify } from '../core/rotation-settings.ts'
@@ -13,7 +13,7 @@ const TRIES = 3
 export async function verify({ run, address, lease }: Custody, settings: Verify, value: Secret): Promise<void> {
   const { url, method = 'GET', header = 'Authorization', key } = settings
   const { prefix = header.toLowerCase() === 'authorization' ? 'Bearer ' : '' } = settings
-  const headers = { [header]: prefix + pickKey(value, { secret: parseAddress(address).name, key }).reveal() }
+  const headers = { [header]: prefix + pickKey(value, { secret: secretArgument(address), key }).reveal() }
   for (let tries = 1; ; tries++) {
     await lease.keep()
     const { ok, status } = await run.fetch(url, { method, headers })

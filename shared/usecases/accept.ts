@@ -7,7 +7,7 @@ import { fieldsHolding } from '../adoption/credentials.ts'
 import { validProject } from '../adoption/home.ts'
 import { linksOf } from '../adoption/links.ts'
 import { originOf } from '../adoption/terraform/generated-file.ts'
-import { type Address, parseAddress } from '../core/address.ts'
+import { type Address, secretCommand } from '../core/address.ts'
 import { formatProblem, UserError } from '../core/errors.ts'
 import type { Resource } from '../core/estate.ts'
 import { withValue } from '../core/field-path.ts'
@@ -135,7 +135,7 @@ function insteadOf({ address, secrets, folder }: Resource, { path }: Difference)
   }
   const secret = secrets.find((field) => field.path === path)
   if (!secret) return undefined
-  const set = `\`driftwarden secret set ${parseAddress(secret.address).name}\``
+  const set = secretCommand('secret set', secret.address)
   return `${path} may have been overwritten, and cannot be read back: to keep a new value, store it with ${set}; to send ours again, run ${apply}.`
 }
 
@@ -208,10 +208,7 @@ function consequences({ estate }: Survey, before: Resource, after: Resource): st
   return [
     ...after.secrets
       .filter(({ address }) => !estate.secrets.has(address))
-      .map(
-        ({ path, address }) =>
-          `${path} is sent nothing until you run \`driftwarden secret set ${parseAddress(address).name}\`.`,
-      ),
+      .map(({ path, address }) => `${path} is sent nothing until you run ${secretCommand('secret set', address)}.`),
     ...(pinning.length > 0
       ? [`A ref to it now means this version: run \`driftwarden plan\` to see what that changes in ${someOf(pinning)}.`]
       : []),

@@ -1,4 +1,4 @@
-import { type Address, addressOf, parseAddress, SECRET_KIND } from '../core/address.ts'
+import { type Address, addressOf, parseAddress, SECRET_KIND, secretArgument } from '../core/address.ts'
 import { UserError } from '../core/errors.ts'
 import type { Estate, Target } from '../core/estate.ts'
 import { DEFAULT_TIMEOUT_MS } from '../core/http.ts'
@@ -43,7 +43,11 @@ export function withIssuers(engine: Engine, estate: Estate): RotationRun {
               fetch,
               clock,
               address,
-              secret: (reference) => storedSecret(engine, locationOf(reference.secret), reference),
+              secret: ({ secret, key }) =>
+                storedSecret(engine, locationOf(secret), {
+                  secret: secretArgument(addressOf(bundle, SECRET_KIND, secret)),
+                  key,
+                }),
             })
       if (!issuer)
         throw new UserError(`a value of ${address} came from an issuer that this Driftwarden lacks: upgrade it`)

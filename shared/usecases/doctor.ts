@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import { secretCommand } from '../core/address.ts'
 import { formatProblem, InvalidFiles, UserError } from '../core/errors.ts'
 import type { Alert, Config, DeclaredSecret, Estate, Target } from '../core/estate.ts'
 import type { DriftEvent } from '../core/event.ts'
@@ -107,7 +108,7 @@ async function checkKey(engine: Engine, key: CredentialRef): Promise<string> {
 }
 
 async function checkSecret(engine: Engine, secret: DeclaredSecret, known: () => Promise<Known>): Promise<string> {
-  const advice = `run \`driftwarden secret set ${secret.name}\``
+  const advice = `run ${secretCommand('secret set', secret.address)}`
   if (await engine.secrets.current(secret.location)) return 'has a value'
   const [records, { resources }] = await known()
   if (recordOf(records, secret)?.current) {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { covers, parseAddress } from '../core/address.ts'
+import { covers, parseAddress, secretArgument } from '../core/address.ts'
 import { UserError } from '../core/errors.ts'
 import type { DeclaredSecret } from '../core/estate.ts'
 import { EVERY_SCOPE } from '../core/runtime.ts'
@@ -49,7 +49,8 @@ export async function requestReconcile(engine: Engine, address: string): Promise
 
 export async function requestRotation(engine: Engine, choice: SecretChoice): Promise<WorkRequest> {
   const { secret, record } = await secretChosen(engine, choice)
-  const { address, name, owner, origin } = secret
+  const { address, owner, origin } = secret
+  const name = secretArgument(address)
   if (owner) throw mintedByHand(owner, `rotate ${name}`)
   if (!origin && !isDeliverable(record))
     throw new UserError(`${address} has no issuer, and no value to send again: run \`driftwarden secret set ${name}\``)

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { parseAddress } from '../core/address.ts'
+import { parseAddress, secretCommand } from '../core/address.ts'
 import { UserError } from '../core/errors.ts'
 import type { DeclaredSecret, Estate } from '../core/estate.ts'
 import { targetPage } from '../ledger/page.ts'
@@ -28,7 +28,7 @@ export function revokeAndReplace(
   reason: string,
   asOf?: number,
 ): Promise<Revocation> {
-  const { address, name } = secret
+  const { address } = secret
   return withCustody(withIssuers(engine, estate), secret, newRecord(secret), async (custody) => {
     if (asOf !== undefined && isAnswered(custody.record, asOf)) return { address, revoked: true, todo: [] }
     const leaked = (await takeInBoundToken(custody, secret)) ?? currentValue(custody.record)
@@ -44,7 +44,7 @@ export function revokeAndReplace(
     const todo = [
       trouble && `Its issuer has not revoked it yet, and each run tries again: ${trouble}`,
       !revocable && 'Driftwarden cannot revoke this value. Revoke it wherever it is accepted.',
-      !replacement && `Store a new value with \`driftwarden secret set ${name}\`.`,
+      !replacement && `Store a new value with ${secretCommand('secret set', address)}.`,
       replacement?.message,
     ]
     return { address, revoked: revocable && !trouble, replacement, todo: todo.flatMap((step) => step || []) }

@@ -1,4 +1,5 @@
 import type * as z from 'zod'
+import { DEFAULT_BUNDLE_NAME } from '../../core/address.ts'
 import type { Catalog } from '../../core/catalog.ts'
 import { type Fields, isFields } from '../../core/data.ts'
 import { toMilliseconds } from '../../core/duration.ts'
@@ -13,7 +14,7 @@ import { layered } from './policy.ts'
 import { alertKeys, type bundleKeys, type ConfigDocument, schemasOf, targetKeys } from './schemas.ts'
 import { faultsOf } from './validate.ts'
 
-export const DEFAULT_BUNDLE = { name: 'default', path: 'declared' }
+export const DEFAULT_BUNDLE = { name: DEFAULT_BUNDLE_NAME, path: 'declared' }
 const DEFAULT_CONCURRENCY = 10
 
 export type Grant = BundleGrant & z.infer<typeof bundleKeys>

@@ -7,7 +7,7 @@ import type { Secret } from '../../core/secret.ts'
 import { mintReply, STATUS, type Status, type StatusRoute, type Token, tokenReply, tokensReply } from './replies.ts'
 
 export const SESSION_VARIABLE = 'HALO_SESSION'
-export const NEEDS_SESSION = `Only a signed-in admin can mint a Halos token: run \`driftwarden rotate --due\` with ${SESSION_VARIABLE} set to their halo_session cookie.`
+export const NEEDS_SESSION = `Only a signed-in admin can mint a Halos token: set ${SESSION_VARIABLE} to their halo_session cookie, and run \`driftwarden rotate --due\`.`
 
 export const settingsSchema = z.strictObject({
   endpoint: endpoint().describe("The server's URL, without /api/v1."),
