@@ -24,6 +24,8 @@ export interface Reconciled {
   unclear: number
   /** Earlier such creates that turned out to have landed. */
   recovered: ReadonlySet<Address>
+  /** What the mandate covers, and something else on the platform stood in the way of. */
+  obstructed: ReadonlySet<Address>
 }
 
 export async function handleReconcile(base: Engine, job: Job): Promise<void> {
@@ -59,7 +61,28 @@ export async function reconcileUnattended(
 }
 
 /** Takes the steps that the mandate allows, and records what remains. */
-export function reconcileTarget(engine: Engine, target: Target, given: Mandate, focus?: Focus): Promise<Reconciled> {
+export async function reconcileTarget(
+  engine: Engine,
+  target: Target,
+  mandate: Mandate,
+  focus?: Focus,
+): Promise<Reconciled> {
+  const first = await reconcileOnce(engine, target, mandate, focus)
+  const { outcomes, obstructed } = first
+  if (obstructed.size === 0 || outcomes.every(({ error }) => error) || engine.shouldStop()) return first
+  // A write may have cleared the way, as when one Pistra source gives an object up to another. Until then neither has it.
+  const covers: Mandate['covers'] = ({ address }) => obstructed.has(address)
+  const second = await reconcileOnce(engine, target, { ...mandate, covers }, focus)
+  return {
+    ...first,
+    outcomes: [...outcomes, ...second.outcomes],
+    held: new Map([...first.held, ...second.held]),
+    failure: second.failure,
+    unclear: first.unclear + second.unclear,
+  }
+}
+
+function reconcileOnce(engine: Engine, target: Target, given: Mandate, focus?: Focus): Promise<Reconciled> {
   const readPause = async (): Promise<Pause | undefined> => pauseOn(await servicePage(engine), target.name)
   return holdingTarget(engine, target, async (lease) => {
     // Read under the lease, or the wait for it could end in undoing what its last holder has just applied.
@@ -68,7 +91,7 @@ export function reconcileTarget(engine: Engine, target: Target, given: Mandate, 
     const survey = await look(engine, estate, target, { focus, lease, expectEmpty: mandate.recreate })
     if (!isSurvey(survey)) {
       await recordFailedLook(engine, target, lease, survey)
-      return { outcomes: [], held: new Map(), failure: survey, unclear: 0, recovered: new Set() }
+      return { outcomes: [], held: new Map(), failure: survey, unclear: 0, recovered: new Set(), obstructed: new Set() }
     }
     const bookkeeper = new Bookkeeper(engine, lease, survey)
     const readSecrets = (): Promise<SecretRecords> => readSecretRecords(engine, estate)
@@ -98,5 +121,9 @@ function summarise(survey: Survey, mandate: Mandate, outcomes: StepOutcome[], no
   const unclear = [...intents].filter(
     ([address, { refused, bundle }]) => !refused && subjects.has(address) && mandate.covers({ address, bundle }),
   )
-  return { outcomes, held: planTarget(survey, mandate, now, failed).held, unclear: unclear.length, recovered }
+  const obstructed = [...subjects.values()]
+    .filter(({ notes, unresolved }) => !unresolved && notes.some(({ type }) => type === 'blocked'))
+    .flatMap(({ resource }) => (mandate.covers(resource) ? resource.address : []))
+  const { held } = planTarget(survey, mandate, now, failed)
+  return { outcomes, held, unclear: unclear.length, recovered, obstructed: new Set(obstructed) }
 }
