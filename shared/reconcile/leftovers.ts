@@ -1,6 +1,7 @@
 import { type Address, parseAddress } from '../core/address.ts'
 import type { Resource } from '../core/estate.ts'
 import type { Kind } from '../core/kind.ts'
+import { recordOf } from '../ledger/secret-record.ts'
 import type { Inventory } from './inventory.ts'
 import { keyOf } from './match.ts'
 import type { Found, Survey } from './survey.ts'
@@ -36,9 +37,12 @@ export function findOrphans(survey: Survey, inventory: Inventory, now: Date): vo
 /** What is live and neither bound, nor issued by a rotation, nor part of something declared. */
 export function findUnmanaged(survey: Survey, inventory: Inventory, declared: readonly Resource[]): Found[] {
   const bound = new Set([...survey.bindings].map(([address, { id }]) => keyOf(parseAddress(address).kind, id)))
-  const issued = new Set(
-    [...survey.secrets.values()].flatMap(({ values }) => values.flatMap(({ id, handle }) => [id, handle ?? id])),
+  const inUse = new Set([...survey.estate.secrets.values()].map((secret) => recordOf(survey.secrets, secret)))
+  // No rotation will ever retire the last value of a secret that is no longer declared.
+  const tended = [...survey.secrets.values()].flatMap((record) =>
+    record.values.filter(({ id }) => inUse.has(record) || id !== record.current),
   )
+  const issued = new Set(tended.flatMap(({ id, handle }) => [id, handle ?? id]))
   const unbound = inventory
     .everyActive()
     .filter(

@@ -1,4 +1,4 @@
-import { parseAddress } from '../core/address.ts'
+import { type Address, parseAddress } from '../core/address.ts'
 import { millisecondsSince } from '../core/clock.ts'
 import { type Fields, groupBy } from '../core/data.ts'
 import { MINUTE } from '../core/duration.ts'
@@ -48,8 +48,8 @@ export function decidePruning(situation: Situation, specs?: ReadonlyMap<string, 
     const claimant = orphan.binding.replaced ? undefined : claimantOf(orphan)
     const blocked =
       (tooMany && !orphan.binding.replaced ? tooManyMessage(survey, dropped) : undefined) ??
-      (claimant && `${claimant.address} now declares what it holds. Run \`driftwarden forget ${orphan.address}\`.`) ??
-      secretInUse(survey, orphan)
+      (claimant && claimedMessage(survey, orphan, claimant.address)) ??
+      secretInUse(situation, orphan)
     if (blocked) held.set(orphan.address, { blocked })
     return !blocked && (isApproved(mandate, step) || (orphan.binding.replaced && step.action !== 'delete'))
   })
@@ -106,12 +106,29 @@ function tooManyMessage({ target }: Survey, count: number): string {
   return `${share}, so it has stopped. If that is meant, run \`driftwarden apply ${target.name} --prune\`.`
 }
 
-function secretInUse({ estate, secrets }: Survey, { kind, address, binding }: Orphan): string | undefined {
-  if (!kind.issuer) return undefined
-  const secret = secretOwnedBy({ bundle: binding.bundle, name: parseAddress(address).name })
+export function secretOf({ address, binding }: Orphan): Address {
+  return secretOwnedBy({ bundle: binding.bundle, name: parseAddress(address).name })
+}
+
+function secretInUse({ survey: { estate, secrets }, mandate }: Situation, orphan: Orphan): string | undefined {
+  if (!orphan.kind.issuer) return undefined
+  const secret = secretOf(orphan)
   const location = secrets.get(secret)?.location
   const named = [...estate.secrets.values(), ...estate.config.secrets].some((other) => other.location === location)
-  return named ? `Its value is still in use as the secret ${secret}. Stop using that first.` : undefined
+  if (named) return `Its value is still in use as the secret ${secret}. Stop using that first.`
+  // A person may take a token away together with the orphans that hold it.
+  const holders = (orphan.holders ?? []).filter((holder) => !mandate.attended || estate.resources.has(holder))
+  if (holders.length === 0) return undefined
+  const advice = `Once that has another value, or is gone, run \`driftwarden apply ${orphan.address} --prune\`.`
+  return `Its value is still held by ${someOf(holders)}. ${advice}`
+}
+
+function claimedMessage({ subjects }: Survey, { address }: Orphan, claimant: Address): string {
+  // Forgetting it would leave the claimant blocked for good by what it holds.
+  const advice = subjects.get(claimant)?.live
+    ? `Run \`driftwarden forget ${address}\`.`
+    : 'Declare it again without that, run `driftwarden apply`, and only then prune it.'
+  return `${claimant} now declares what it holds. ${advice}`
 }
 
 /** Finds the live things that ref or mention an orphan: the platform would archive them with it, or they would break. */

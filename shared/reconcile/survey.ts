@@ -26,6 +26,8 @@ export interface Subject {
 export interface Orphan extends Found {
   address: Address
   binding: Binding
+  /** For one that owns a secret: the resources, on any target, that were sent its value. */
+  holders?: readonly Address[]
 }
 
 /** A working copy of a target's page. Its lease keeps other writers off these sections until they are saved. */

@@ -5,8 +5,8 @@ import type { Secret } from '../core/secret.ts'
 import { fingerprinter } from '../ledger/fingerprint.ts'
 import { LeaseLost } from '../ledger/lease.ts'
 import { isSameFailure } from '../ledger/retry.ts'
-import type { SecretRecord, SecretValue } from '../ledger/secret-record.ts'
-import type { Custody } from './custody.ts'
+import { currentValue, type SecretRecord, type SecretValue } from '../ledger/secret-record.ts'
+import { type Custody, type RotationRun, type SecretName, withCustody } from './custody.ts'
 import { amend, end, hasExpired, tidy } from './transitions.ts'
 
 export const DEFAULT_OVERLAP = '1h'
@@ -52,6 +52,22 @@ export async function retire(custody: Custody, overlap: string | undefined): Pro
     const change = revocable && !revocable.revoke ? { origin: undefined } : ({ state: 'doomed' } as const)
     await custody.save((record) => (record.current === id ? record : tidy(amend(record, id, change))))
   }
+}
+
+/** Lets go of an undeclared secret's last value once it has been pruned, or declaring it again would send a dead one. */
+export async function dropIfRevoked(run: RotationRun, name: SecretName, record: SecretRecord): Promise<void> {
+  const last = currentValue(record)
+  if (last?.state !== 'active' || !last.origin || !last.handle || hasExpired(last, run.clock.now())) return
+  const { id, origin, handle } = last
+  // Its target may have gone too. One that is only unreadable has a finding of its own, and the next run asks again.
+  const revoked = await run
+    .issuerFor(origin, name.address)
+    .then((issuer) => issuer.isRevoked?.(handle))
+    .catch(() => false)
+  if (!revoked) return
+  await withCustody(run, name, record, (custody) =>
+    custody.save((stored) => (stored.current === id ? { ...end(stored, id), current: undefined } : stored)),
+  )
 }
 
 /** A value that cannot be revoked now stays doomed, with the reason, and is tried again by each later run. */

@@ -10,7 +10,7 @@ import { withCustody } from '../rotation/custody.ts'
 import { type Standing, secretFindings } from '../rotation/findings.ts'
 import { findArrivals, recordArrivals } from '../rotation/notice.ts'
 import { hasMoved, relocate } from '../rotation/relocate.ts'
-import { noteReleases, pastOverlap, retire, revokeDoomed } from '../rotation/retire.ts'
+import { dropIfRevoked, noteReleases, pastOverlap, retire, revokeDoomed } from '../rotation/retire.ts'
 import { abandon, pendingValue } from '../rotation/transitions.ts'
 import { whyOnlyAPerson, withIssuers } from './connect.ts'
 import { readConsumers } from './consumers.ts'
@@ -65,6 +65,7 @@ export async function retireSecrets(engine: Engine, estate: Estate, scope: Secre
     })
     await inParallel(Object.entries(page.secrets), async ([address, record]) => {
       const secret = estate.secrets.get(address)
+      if (!secret && !estate.broken.has(bundle)) await dropIfRevoked(run, { address, bundle }, record)
       const mayRetire =
         secret?.policy.mode !== 'observe' &&
         !isPaused(service, record) &&

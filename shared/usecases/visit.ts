@@ -10,9 +10,11 @@ import type { Bookkeeper } from '../reconcile/bookkeeper.ts'
 import { findingsOf, wasLookedFor } from '../reconcile/findings.ts'
 import type { Mandate } from '../reconcile/mandate.ts'
 import { planTarget, type TargetPlan } from '../reconcile/plan.ts'
+import { secretOf } from '../reconcile/prune.ts'
 import type { Focus, Survey } from '../reconcile/survey.ts'
 import { takeSurvey, WrongAccount } from '../reconcile/take-survey.ts'
 import { connect } from './connect.ts'
+import { readConsumers } from './consumers.ts'
 import { type Engine, enqueue, readSecretRecords } from './engine.ts'
 
 // What scans and writes of a target share.
@@ -41,7 +43,10 @@ export async function look(
   try {
     const client = await connect(engine, target, how.lease)
     const { expectEmpty } = how
-    return await takeSurvey({ estate, target, client, page, clock: engine.clock, readSecrets, expectEmpty }, how.focus)
+    const request = { estate, target, client, page, clock: engine.clock, readSecrets, expectEmpty }
+    const survey = await takeSurvey(request, how.focus)
+    await noteHolders(engine, survey)
+    return survey
   } catch (error) {
     if (error instanceof LeaseLost) throw error
     const about = { address: target.name, bundle: null, changes: [] }
@@ -58,6 +63,16 @@ export async function look(
       severity: 'high',
       message: earlier && isSameFailure(earlier, message) ? earlier : message,
     }
+  }
+}
+
+/** Pruning a token revokes it, and what holds its value is on the pages of other targets. */
+async function noteHolders(engine: Engine, { estate, secrets, orphans }: Survey): Promise<void> {
+  const owners = [...orphans.values()].filter(({ kind }) => kind.issuer)
+  if (owners.length === 0) return
+  const consumersOf = await readConsumers(engine, estate, secrets)
+  for (const orphan of owners) {
+    orphan.holders = [...new Set(consumersOf(secrets.get(secretOf(orphan))).map(({ address }) => address))].sort()
   }
 }
 

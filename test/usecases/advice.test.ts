@@ -51,6 +51,19 @@ describe('the command that a message gives', () => {
     expect(messageOf(await world.drift(), 'changed')).toContain(`Run \`driftwarden apply ${at('agent', 'a')}\``)
   })
 
+  it('leads through the renaming of a whole Pistra source, whose objects move in one apply', async () => {
+    const source = (name: string, document: object) => ({ kind: 'pistra.source', name, spec: { document } })
+    const document = { budgets: [{ name: 'daily', limit: 3 }] }
+    const world = await appliedWorld([source('old', document)])
+    await world.declare([source('new', document)])
+    expect((await world.apply({ prune: true })).held[0].reason).toContain('Declare it again without that')
+
+    await world.declare([source('new', document), source('old', {})])
+    expect((await world.apply()).remaining).toEqual([])
+    await world.declare([source('new', document)])
+    expect((await world.apply({ prune: true })).remaining).toEqual([])
+  })
+
   it('does not make a duplicate of a mistyped id', async () => {
     const world = await createWorld()
     await world.declare([agent('a', {}, { id: 'agent_mistyped' })])

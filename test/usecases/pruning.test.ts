@@ -12,6 +12,7 @@ import {
   brief,
   deployment,
   environment,
+  heldBy,
   read,
   token,
   vault,
@@ -138,6 +139,36 @@ describe('what is no longer declared', () => {
       { blocked: true, reason: expect.stringContaining('still in use') },
     ])
     expect(world.sandbox.halos.accepts(await world.secret('key'))).toBe(true)
+  })
+
+  it('keeps a Halos token until its consumer holds the one that replaces it', async () => {
+    const tokens = [1, 2, 3, 4, 5].map((index) => token(`other${index}`))
+    const world = await appliedWorld([...tokens, token('old', {}, PRUNED), vault(), bearer('c', 'old')])
+    const value = await world.secret('old')
+    await world.declare([...tokens, token('new', {}, PRUNED), vault(), bearer('c', 'new')])
+    expect(brief(await scanAfter(world, HOUR))).toContain('blocked old')
+    expect(world.sandbox.halos.accepts(value)).toBe(true)
+
+    await world.rotate()
+    expect(await scanAfter(world, HOUR)).toEqual([])
+    expect(world.sandbox.halos.accepts(value)).toBe(false)
+  })
+
+  it('mints anew a pruned Halos token that is declared again, and never sends the dead value', async () => {
+    const world = await appliedWorld([token('key'), vault()])
+    await world.declare([vault()])
+    await world.apply({ prune: true })
+    await world.declare([token('key'), vault(), bearer('c', 'key')])
+    expect((await world.apply({ session: false })).outcomes).toEqual([])
+    expect((await world.apply()).remaining).toEqual([])
+    expect(world.sandbox.halos.accepts((await heldBy(world, 'c')).token)).toBe(true)
+  })
+
+  it('lists a forgotten Halos token as unmanaged', async () => {
+    const world = await appliedWorld([token('key'), vault()])
+    await world.declare([vault()])
+    await forget(world.engine(), 'fleet/halos.token/key')
+    expect((await world.scan()).remaining).toMatchObject([{ type: 'unmanaged' }])
   })
 })
 
