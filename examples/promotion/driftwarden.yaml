@@ -14,4 +14,4 @@ bundles:
     path: support
     targets: [prod]
     vars: { model: claude-opus-4-7 }
-    limits: { mode: manual, prune: false }   # no declaration can make production follow the folder by itself
+    limits: { mode: manual, prune: false } # no declaration can make production follow the folder by itself
