@@ -1,5 +1,6 @@
 import { ACTIONS, applying } from './actions.ts'
 import { THINGS } from './estate.ts'
+import type { Row } from './platforms.ts'
 import { MINUTE } from './scheduler.ts'
 import type { Simulation } from './simulation.ts'
 
@@ -8,6 +9,11 @@ const WAITS = [16, 16, 16, 31, 61, 16]
 
 /** Stops the faults, and checks that the service puts right all that it may, and a person the rest. */
 export async function converge(simulation: Simulation) {
+  await settle(simulation)
+  if (simulation.platforms.rows.some((row) => isMasked(simulation, row))) simulation.count('limit: overwrite unnoticed')
+}
+
+async function settle(simulation: Simulation) {
   const { estate, oracle } = simulation
   simulation.faults = []
   simulation.aim = undefined
@@ -120,9 +126,14 @@ async function wrongThings(simulation: Simulation) {
     const isCurrent =
       row.holds === current?.holds &&
       (row.refresh === current?.refresh || simulation.oracle.refreshTokens.has(current?.refresh))
-    return [name, THINGS[name].secret && !isCurrent ? 'holds another value' : undefined]
+    return [name, THINGS[name].secret && !isCurrent && !isMasked(simulation, row) ? 'holds another value' : undefined]
   })
   return new Map<string, string>(faults.filter(([, fault]) => fault))
+}
+
+/** An overwrite that follows a delivery whose reply was never recorded looks just like that delivery. */
+function isMasked({ oracle }: Simulation, { id, holds }: Row) {
+  return holds === 'overwritten' && oracle.deliveredBy.get(id)?.troubled
 }
 
 async function currentValue({ store, location }: Simulation) {

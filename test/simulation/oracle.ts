@@ -30,6 +30,8 @@ export class Oracle {
   /** The findings that were announced and not resolved, by id. */
   readonly open = new Map<string, { address: string; type: string; message: string }>()
   readonly refreshTokens = new Map<string, { to: string; by: Worker }>()
+  /** Who last sent each consumer a secret, by its id. */
+  readonly deliveredBy = new Map<string, Worker>()
   /** The things that have been archived or deleted, by anyone. */
   readonly ended = new Set<string>()
   /** Set once anyone has passed `--recreate`, since what that replaces may be removed by a later run. */
@@ -179,6 +181,7 @@ export class Oracle {
   #delivered({ worker, body }: Request, row: Row, old: Row | undefined) {
     const { id, name, holds, refresh } = row
     this.count('secret delivered')
+    this.deliveredBy.set(id, worker)
     if (old?.holds && old.holds !== holds) this.#releasedAt.set(old.holds, this.scheduler.time)
     // Only a delivery that was under way when a leak was reported may still carry the leaked value.
     const isExcused = this.isLeaked(holds) && worker.startedAt < this.#revokedAt.get(holds)

@@ -1,3 +1,4 @@
+import './streamless.ts'
 import { parseArgs } from 'node:util'
 import fc from 'fast-check'
 import { pagesOf } from './convergence.ts'
@@ -34,15 +35,20 @@ async function explain(seed: number) {
 async function run(from: number, count: number) {
   const total = new Map<string, number>()
   const startedAt = performance.now()
-  let [failures, calls] = [0, 0]
-  for (let done = 1; done <= count; done++) {
+  let [failures, calls, last] = [0, 0, count]
+  // Ctrl-C ends the run with the sequence at hand, and still gives the tallies.
+  process.once('SIGINT', () => {
+    last = 0
+  })
+  Error.stackTraceLimit = 0
+  for (let done = 1; done <= last; done++) {
     const seed = from + done - 1
     const { violation, tally, trace } = await play(scenarioOf(seed))
     calls += trace.length
     for (const [what, times] of tally) total.set(what, (total.get(what) ?? 0) + times)
     if (violation) console.log(`seed ${seed}: ${violation}`)
     if (violation) failures++
-    if (done % 250 !== 0 && done < count) continue
+    if (done % 250 !== 0 && done < last) continue
     const { user, system } = process.cpuUsage()
     const seconds = Math.round((performance.now() - startedAt) / 1000)
     const cpu = Math.round((user + system) / 1000 / done)

@@ -42,7 +42,7 @@ test.each([1, 2, 3])('seed %i replays call for call', async (seed) => {
 
 describe.each([
   ['the lease', withoutLeases, 'rival'],
-  ['the intent record', withoutIntents, 'crash'],
+  ['the intent record', withoutIntents, 'late'],
 ])('with %s taken out', (_safeguard, sabotage, fault) => {
   test('the simulation finds a duplicate, in a sequence that is sound with it', async () => {
     // Only to find it sooner: the opening step alone, and with the fault that this safeguard is for.
