@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises'
-import PQueue from 'p-queue'
+import { slotsFor } from './slots.ts'
 
 const CONCURRENCY = 10
 const ITEMS_A_TURN = 100
@@ -14,7 +14,7 @@ export async function inSpareTime<T>(items: readonly T[], work: (item: T) => unk
 
 /** Every item is tried, whatever becomes of the others, and then the first failure is thrown. */
 export function inParallel<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
-  const slots = new PQueue({ concurrency: CONCURRENCY })
+  const slots = slotsFor(CONCURRENCY)
   return all(items.map((item) => slots.add(() => work(item), { throwOnTimeout: true })))
 }
 

@@ -1,9 +1,9 @@
-import PQueue from 'p-queue'
 import type { Clock } from '../core/clock.ts'
 import { MINUTE, SECOND } from '../core/duration.ts'
 import { RemoteError } from '../core/errors.ts'
 import type { Target } from '../core/estate.ts'
 import { type Fetch, guarded, retryAfterMs } from '../core/http.ts'
+import { slotsFor } from '../core/slots.ts'
 
 const MAX_THROTTLED_TRIES = 6
 const MAX_FAILED_READS = 3
@@ -22,7 +22,7 @@ type Limits = Pick<Target, 'concurrency' | 'requestsPerMinute' | 'timeoutMs'>
 /** One target's way out. A throttled request is sent again; after any other failure, only a read is. */
 export function createTransport(limits: Limits, { fetch, clock, beforeWrite }: TransportOptions): Fetch {
   const send = guarded(fetch, limits.timeoutMs)
-  const slots = new PQueue({ concurrency: limits.concurrency })
+  const slots = slotsFor(limits.concurrency)
   const spacing = limits.requestsPerMinute ? MINUTE / limits.requestsPerMinute : 0
   let nextTurn = 0
   let credentialRefused = false

@@ -19,7 +19,7 @@ export function decide(situation: Situation, subject: Subject, isReady: Case['is
   const assessment = assess(situation.survey, subject)
   const isInOrder = subject.live && assessment.differences.length + assessment.behind.length === 0
   const isSettled = isInOrder && !situation.mandate.attended
-  return isSettled ? { assessment } : { ...verdictOn({ ...situation, ...subject, ...assessment, isReady }), assessment }
+  return isSettled ? { assessment } : { assessment, ...verdictOn({ isReady, ...situation, ...subject, ...assessment }) }
 }
 
 function verdictOn(at: Case): Verdict {

@@ -1,8 +1,8 @@
-import PQueue from 'p-queue'
 import type { Address } from '../core/address.ts'
 import { SECOND } from '../core/duration.ts'
 import { RemoteError, UserError } from '../core/errors.ts'
 import type { DeclaredState } from '../core/estate.ts'
+import { type Slots, slotsFor } from '../core/slots.ts'
 import { sentence } from '../core/text.ts'
 import { LeaseLost } from '../ledger/lease.ts'
 import type { LedgerRun } from '../ledger/ledger.ts'
@@ -48,7 +48,7 @@ class Executor {
   readonly #execution: Execution
   readonly #survey: Survey
   readonly #supplies: Supplies
-  readonly #slots: PQueue
+  readonly #slots: Slots
   readonly #outcomes: StepOutcome[] = []
   readonly #failed = new Set<Address>()
   /** Creates whose intent is saved and that have not been sent yet. No other create may go out. */
@@ -64,7 +64,7 @@ class Executor {
     this.#execution = execution
     this.#survey = survey
     this.#supplies = { survey, folders, values: new SecretValues(run.secrets) }
-    this.#slots = new PQueue({ concurrency: survey.target.concurrency })
+    this.#slots = slotsFor(survey.target.concurrency)
     this.#earlierIntents = new Map(survey.intents)
     this.#pauseReadAt = survey.startedAt.getTime()
   }

@@ -45,13 +45,8 @@ export function writingTask(supplies: Supplies, subject: Subject, step: Step, as
       if (!current) return
       if (isCreation(step)) retire(survey, subject, now)
       const written = result && { writtenAt: now.toISOString(), revision: result.revision, marker: result.marker }
-      const binding = {
-        ...bind(survey, resource, current.id, {}),
-        createdAt: current.createdAt,
-        ...written,
-        ...prepared?.record(result),
-      }
-      survey.bindings.set(resource.address, binding)
+      const binding = bind(survey, resource, current.id, {})
+      Object.assign(binding, { createdAt: current.createdAt }, written, prepared?.record(result))
       Object.assign(subject, { live: current, ended: undefined })
       if (assess(survey, subject).differences.length === 0)
         survey.bindings.set(resource.address, asMatching(binding, resource, current))
