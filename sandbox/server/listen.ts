@@ -24,7 +24,8 @@ export async function listen(serve: typeof fetch, port: number): Promise<Listeni
     },
     { overrideGlobalObjects: false },
   )
-  const server = createServer(listener).listen(port, '127.0.0.1')
+  // As long as a load balancer would keep an idle connection. Node's own five seconds can pass during one large save.
+  const server = createServer({ keepAliveTimeout: 60_000 }, listener).listen(port, '127.0.0.1')
   await once(server, 'listening')
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
