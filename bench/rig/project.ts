@@ -3,13 +3,11 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import { mkdir, writeFile } from 'node:fs/promises'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import type { Readable } from 'node:stream'
 import { text } from 'node:stream/consumers'
 import { stringify } from 'yaml'
 import { KEYS } from '../../sandbox/keys.ts'
-import { inParallel } from '../../shared/core/parallel.ts'
-import { Secret } from '../../shared/core/secret.ts'
 import { localRuntime } from '../../shared/runtime/local/runtime.ts'
 import type { Estate } from './estate.ts'
 import type { Platform } from './platform.ts'
@@ -53,11 +51,12 @@ export class Project {
       ['config/alerts/ops', KEYS.claudeWebhook],
       ...estate.secrets.map((name): [string, string] => [`bundles/default/${name}`, randomUUID()]),
     ]
-    await inParallel(values, async ([location, value]) => {
-      const version = randomUUID()
-      await secrets.stage(location, version, new Secret(value))
-      await secrets.promote(location, version)
-    })
+    // Straight into the store's files: its own writes lock and flush, which is slow for thousands of secrets.
+    for (const [location, value] of values) {
+      const current = { id: randomUUID(), created_at: new Date().toISOString(), value }
+      await mkdir(dirname(secrets.describe(location)), { recursive: true })
+      await writeFile(secrets.describe(location), JSON.stringify({ location, current, others: [] }))
+    }
   }
 
   start(command: string[]): ChildProcessWithoutNullStreams {
