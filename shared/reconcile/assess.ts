@@ -2,7 +2,7 @@ import { extend, type Fields } from '../core/data.ts'
 import type { Resource, SecretField } from '../core/estate.ts'
 import type { Live } from '../core/kind.ts'
 import { memoised } from '../core/memo.ts'
-import type { Difference } from '../core/trait.ts'
+import { type Difference, isAtOrBeneath } from '../core/trait.ts'
 import { compare } from '../drift/compare.ts'
 import { isIgnored } from '../drift/ignore.ts'
 import type { Binding } from '../ledger/binding.ts'
@@ -41,6 +41,7 @@ export function assess(known: Knowledge, { resource, live }: Subject): Assessmen
     ...overwritten.map(({ path, steps }) => ({ path, steps, declared: 'as we sent it', live: 'possibly overwritten' })),
     ...(written ? [...folderDifference(resource, binding, unsealed), ...handedBack(resource, binding)] : []),
   ]
+  if (written) all.push(...withdrawn(resource, binding, all.filter(counts)))
   return {
     desired,
     differences: all.filter(counts),
@@ -81,6 +82,27 @@ export function asMatching(binding: Binding, resource: Resource, live: Live): Bi
   )
   const sent = stillDeclared.length > 0 ? Object.fromEntries(stillDeclared) : undefined
   return extend(binding, { applied: resource.hash, version: live.version, picks: picksOf(resource, live), sent })
+}
+
+const WITHDRAWN = 'a secret that is no longer declared'
+
+/** Whether only the ledger knows of it, so that its live side is no value to keep. */
+export function isWithdrawal({ live }: Difference): boolean {
+  return live === WITHDRAWN
+}
+
+/** The top-level field that a secret at this path is sent with, and is replaced with. */
+export function carrierOf({ kind }: Resource, path: string): string | undefined {
+  return Object.values(kind.traits).find(({ carriedBy }) => carriedBy && isAtOrBeneath(path, carriedBy))?.carriedBy
+}
+
+/** Secrets that were sent and are no longer declared. Each stays until its carrier is written, for whatever reason. */
+function withdrawn(resource: Resource, binding: Binding | undefined, others: readonly Difference[]): Difference[] {
+  return Object.keys(binding?.sent ?? {}).flatMap((path) => {
+    const carrier = resource.secrets.some((field) => field.path === path) ? undefined : carrierOf(resource, path)
+    if (!carrier || others.some(({ steps }) => steps[0] === carrier)) return []
+    return { path, steps: [carrier], declared: undefined, live: WITHDRAWN }
+  })
 }
 
 function folderDifference({ folder }: Resource, binding: Binding | undefined, unsealed: boolean): Difference[] {

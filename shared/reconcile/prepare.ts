@@ -8,7 +8,7 @@ import type { Live, Write } from '../core/kind.ts'
 import type { FolderFile } from '../core/placeholder.ts'
 import type { Binding } from '../ledger/binding.ts'
 import { generationHeld } from '../ledger/secret-record.ts'
-import { type Assessment, recordFor } from './assess.ts'
+import { type Assessment, carrierOf, isWithdrawal, recordFor } from './assess.ts'
 import { picksAfter } from './desired.ts'
 import type { Step } from './mandate.ts'
 import { formatMarker, nonceOf } from './marker.ts'
@@ -75,7 +75,8 @@ export async function prepareUpdate(
   const carried = resource.secrets.filter(({ trait }) => trait.carriedBy && fields.has(trait.carriedBy))
   const parcels = [...needed, ...(await parcelsFor(supplies, carried))]
 
-  const sent = { ...binding?.sent, ...sentBy([...due, ...parcels]) }
+  const kept = Object.entries(binding?.sent ?? {}).filter(([path]) => !fields.has(carrierOf(resource, path) ?? ''))
+  const sent = { ...Object.fromEntries(kept), ...sentBy([...due, ...parcels]) }
   const held = holdings(sent, spentAfter(parcels, binding?.spent))
   if (fields.size === 0) return { record: () => held }
 
@@ -113,6 +114,7 @@ function keptAsFound(
   const unreadable = new Set([...secrets.map(({ path }) => path), folder?.path])
   return [...ignored, ...differences]
     .filter((difference) => !step.differences.includes(difference) && !unreadable.has(difference.path))
+    .filter((difference) => !isWithdrawal(difference))
     .reduce((spec, { steps, live }) => withValue(kind.traits, spec, steps, live), desired)
 }
 

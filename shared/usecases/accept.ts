@@ -21,7 +21,7 @@ import { type Project, readProject } from '../declared/working-tree.ts'
 import { toChange } from '../drift/changes.ts'
 import { compare } from '../drift/compare.ts'
 import { widensAccess } from '../drift/significance.ts'
-import { assess } from '../reconcile/assess.ts'
+import { assess, isWithdrawal } from '../reconcile/assess.ts'
 import { desiredSpec } from '../reconcile/desired.ts'
 import type { Survey } from '../reconcile/survey.ts'
 import { asPerson, type Engine, servicePage, targetNamed } from './engine.ts'
@@ -128,8 +128,11 @@ function liveOf({ subjects }: Survey, { address }: Resource): Live {
 }
 
 /** What to do about a difference in something that cannot be read back. */
-function insteadOf({ address, secrets, folder }: Resource, { path }: Difference): string | undefined {
+function insteadOf({ address, secrets, folder }: Resource, difference: Difference): string | undefined {
+  const { path } = difference
   const apply = `\`driftwarden apply ${address}\``
+  if (isWithdrawal(difference))
+    return `${path} still holds a secret: declare it again, or run ${apply} to take it away.`
   if (path === folder?.path) {
     return `Its files cannot be read back: put the ones that you want in its folder, and run ${apply}.`
   }

@@ -108,6 +108,16 @@ describe('a new value', () => {
   })
 })
 
+it('takes away a repository’s token that is no longer declared', async () => {
+  const world = await appliedWorld(job(), KEY)
+  await world.declare(job({}, [{ ...repository('key'), authorization_token: undefined }]))
+  expect(await world.drift()).toMatchObject([
+    { type: 'changed', changes: [{ path: `resources[${REPOSITORY}].authorization_token` }] },
+  ])
+  expect((await world.apply()).remaining).toEqual([])
+  expect(await heldBy(world, 'd', 'deployment')).toEqual({})
+})
+
 describe('a secret with no value', () => {
   it('blocks what needs it, and names the command', async () => {
     const world = await createWorld()
