@@ -10,6 +10,7 @@ import { secretOwnedBy } from './bind.ts'
 import { isExpiring, signedIn } from './decide-mint.ts'
 import type { Verdict } from './mandate.ts'
 import { howToRecreate, wrongId } from './obstacles.ts'
+import { allowedRemoval } from './prune.ts'
 import { type Found, type Orphan, type Subject, type Survey, unmanagedAddress } from './survey.ts'
 
 // A message holds nothing that moves by itself, such as an age, or every scan would report a change.
@@ -123,14 +124,11 @@ function ofNote({ type, message, severity = 'high' }: Note): Statement {
   return say(type, severity, message)
 }
 
-function ofOrphan({ estate }: Survey, { address, kind, binding }: Orphan): Statement {
+function ofOrphan(survey: Survey, orphan: Orphan): Statement {
+  const { address, binding } = orphan
   const cause = binding.replaced ? 'It has been replaced' : 'It is no longer declared'
-  const limit = estate.config.bundles.get(binding.bundle)?.limits.prune
-  const [verb] = kind.removals
-  const mayPrune = verb && limit !== false && !(verb === 'delete' && limit === true)
-  const removal = mayPrune
-    ? `Run \`driftwarden apply ${address} --prune\` to ${verb} it, or`
-    : 'Remove it by hand, and run'
+  const verb = allowedRemoval(survey, orphan, { prune: true })
+  const removal = verb ? `Run \`driftwarden apply ${address} --prune\` to ${verb} it, or` : 'Remove it by hand, and run'
   return say(
     'orphaned',
     'low',

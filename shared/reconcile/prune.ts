@@ -77,18 +77,27 @@ export function decidePruning(situation: Situation, specs?: ReadonlyMap<string, 
 }
 
 function verbFor({ survey, mandate }: Situation, orphan: Orphan): RemovalVerb | undefined {
-  const { kind, binding, address } = orphan
+  const { binding, address } = orphan
   const { config, broken, configProblems } = survey.estate
-  const limit = config.bundles.get(binding.bundle)?.limits.prune
   if (!mandate.covers({ address, bundle: binding.bundle }) || broken.has(binding.bundle) || configProblems.length > 0)
     return undefined
   if (!mandate.attended && (binding.mode !== 'auto' || !config.bundles.has(binding.bundle))) return undefined
-  if (limit === false || !(binding.prune || mandate.prune)) return undefined
+  return allowedRemoval(survey, orphan, mandate)
+}
+
+/** What its policy, the `--prune` flag and its bundle's limits come to. */
+export function allowedRemoval(
+  { estate }: Survey,
+  { kind, binding }: Orphan,
+  flags: { prune?: boolean },
+): RemovalVerb | undefined {
+  const limit = estate.config.bundles.get(binding.bundle)?.limits.prune
+  if (limit === false || !(binding.prune || flags.prune)) return undefined
 
   const mayDelete = limit !== true
   if (binding.prune === 'delete' && mayDelete && kind.removals.includes('delete')) return 'delete'
   const [gentlest] = kind.removals
-  return gentlest !== 'delete' || (mandate.prune && mayDelete) ? gentlest : undefined
+  return gentlest !== 'delete' || (flags.prune && mayDelete) ? gentlest : undefined
 }
 
 function isTime({ survey, mandate }: Situation, orphan: Orphan | undefined, now: Date): boolean {

@@ -44,6 +44,12 @@ describe('the command that a message gives', () => {
     expect(messageOf(findings, 'orphaned')).toContain('Remove it by hand')
   })
 
+  it('says so where pruning will delete', async () => {
+    const world = await appliedWorld([agent('a'), vault('team', { policy: { prune: 'delete' } })])
+    await world.declare([agent('a')])
+    expect(messageOf(await world.drift(), 'orphaned')).toContain('--prune` to delete it')
+  })
+
   it('does not promise to heal what is only matched by name', async () => {
     const world = await createWorld()
     await world.sandbox.claude.call('POST', '/v1/agents', { name: 'a', model: MODEL, system: 'Theirs.' })
