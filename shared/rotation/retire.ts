@@ -99,7 +99,7 @@ async function revoke(custody: Custody, doomed: SecretValue, inHand: Secret | un
   const issuer = await run.issuerFor(origin, address, lease)
   // A handle is enough, so a store that is down need not stand in the way.
   const value = inHand ?? (handle ? undefined : await run.secrets.read(record.location, id))
-  if (await isStillInUse(custody, handle, value)) return true
+  if ((await isStillInUse(custody, handle, value)) || (await wasStoredAgain(custody, doomed))) return true
 
   const strays = handle ? [] : ((await issuer.strays?.({ id, at: new Date(createdAt) })) ?? [])
   for (const found of strays.length > 0 ? strays : [handle]) {
@@ -119,6 +119,14 @@ async function isStillInUse(
   if (handle) return working.some((other) => other.handle === handle)
   const others = value ? await Promise.all(working.map(({ id }) => run.secrets.read(record.location, id))) : []
   return others.some((other) => other?.reveal() === value?.reveal())
+}
+
+/** Someone may store a value of ours as a new version, as a restore does. Revoking the old one would kill both. */
+async function wasStoredAgain({ run, record }: Custody, { id, leaked }: SecretValue): Promise<boolean> {
+  const current = currentValue(record)
+  if (leaked || current?.state !== 'active' || current.origin) return false
+  const [old, stored] = await Promise.all([id, current.id].map((version) => run.secrets.read(record.location, version)))
+  return old !== undefined && old.reveal() === stored?.reveal()
 }
 
 async function fingerprintOf({ run, record }: Custody, { id }: SecretValue): Promise<string | undefined> {

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto'
-import { addressOf, plainName, SECRET_KIND } from '../core/address.ts'
+import { addressOf, plainName, SECRET_KIND, secretCommand } from '../core/address.ts'
 import { UserError } from '../core/errors.ts'
 import type { DeclaredSecret, Estate } from '../core/estate.ts'
 import type { Secret } from '../core/secret.ts'
+import { currentValue } from '../ledger/secret-record.ts'
 import { reportDone, withCustody } from '../rotation/custody.ts'
 import { isBarred } from '../rotation/leak.ts'
 import { withArrival } from '../rotation/notice.ts'
@@ -91,6 +92,12 @@ async function setDeclared(engine: Engine, estate: Estate, secret: DeclaredSecre
   const { address, location } = secret
   await refresh(engine, estate, secret)
   const generation = await withCustody(withIssuers(engine, estate), secret, newRecord(secret), async (custody) => {
+    const current = currentValue(custody.record)
+    if (secret.owner && current?.state === 'active' && current.handle) {
+      throw new UserError(
+        `a stored value would have the token of ${secret.owner} revoked: to replace that, run ${secretCommand('rotate', address)}`,
+      )
+    }
     if (await isBarred(engine, custody.record, value)) {
       throw new UserError(
         `that value of ${secret.name} was revoked as leaked, and is barred for good: supply a new one`,

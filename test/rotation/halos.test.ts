@@ -41,6 +41,23 @@ describe('a token that is due', () => {
   })
 })
 
+it('refuses a stored value in place of a minted token', async () => {
+  const { world } = await rotatingWorld('halos')
+  await expect(world.setSecret('key', 'canary-of-another-token')).rejects.toThrow('`driftwarden rotate key`')
+})
+
+it.each(['halos', 'http'] as const)('does not revoke a value from %s that someone stored again', async (issuer) => {
+  const { world, held, accepts } = await rotatingWorld(issuer)
+  const { secrets } = world.runtime
+  await secrets.stage('bundles/default/key', 'restored', await secrets.read('bundles/default/key'))
+  await secrets.promote('bundles/default/key', 'restored')
+  for (let hours = 0; hours < 3; hours++) {
+    await world.scan()
+    world.clock.advance(HOUR)
+  }
+  expect(held().map(accepts)).toEqual([true, true, true])
+})
+
 it('replaces a token whose declaration changed, with an overlap', async () => {
   const { world, declare, liveCount } = await rotatingWorld('halos')
   await declare({ role: 'operator' })
