@@ -1,5 +1,6 @@
 import { extend, type Fields } from '../core/data.ts'
 import type { Resource, SecretField } from '../core/estate.ts'
+import { fieldsWith } from '../core/field-path.ts'
 import type { Live } from '../core/kind.ts'
 import { memoised } from '../core/memo.ts'
 import { type Difference, isAtOrBeneath } from '../core/trait.ts'
@@ -41,7 +42,7 @@ export function assess(known: Knowledge, { resource, live }: Subject): Assessmen
     ...overwritten.map(({ path, steps }) => ({ path, steps, declared: 'as we sent it', live: 'possibly overwritten' })),
     ...(written ? [...folderDifference(resource, binding, unsealed), ...handedBack(resource, binding)] : []),
   ]
-  if (written) all.push(...withdrawn(resource, binding, all.filter(counts)))
+  if (written) all.push(...withdrawn(resource, live, binding?.sent, all.filter(counts)))
   return {
     desired,
     differences: all.filter(counts),
@@ -97,12 +98,12 @@ export function carrierOf({ kind }: Resource, path: string): string | undefined 
 }
 
 /** Secrets that were sent and are no longer declared. Each stays until its carrier is written, for whatever reason. */
-function withdrawn(resource: Resource, binding: Binding | undefined, others: readonly Difference[]): Difference[] {
-  return Object.keys(binding?.sent ?? {}).flatMap((path) => {
-    const carrier = resource.secrets.some((field) => field.path === path) ? undefined : carrierOf(resource, path)
-    if (!carrier || others.some(({ steps }) => steps[0] === carrier)) return []
-    return { path, steps: [carrier], declared: undefined, live: WITHDRAWN }
-  })
+function withdrawn({ kind, secrets }: Resource, live: Live, sent: Binding['sent'], others: Difference[]): Difference[] {
+  const undeclared = Object.keys(sent ?? {}).filter((path) => !secrets.some((field) => field.path === path))
+  if (undeclared.length === 0) return []
+  return fieldsWith(kind.traits, live.spec, ({ carriedBy }) => carriedBy)
+    .filter(({ path, trait }) => undeclared.includes(path) && !others.some(({ steps }) => steps[0] === trait.carriedBy))
+    .map(({ path, steps }) => ({ path, steps: steps.slice(0, 1), declared: undefined, live: WITHDRAWN }))
 }
 
 function folderDifference({ folder }: Resource, binding: Binding | undefined, unsealed: boolean): Difference[] {
