@@ -36,7 +36,8 @@ export const agent = defineKind<Client, Agent, AgentSpec>({
     'mcp_servers[].url': { same: sameUrl, widens: always },
     skills: { keyedBy: (skill) => keyOfId(skill.skill_id), widens: gainsItem },
     'skills[].skill_id': { ref: 'claude.skill', pins: 'version' },
-    'skills[].version': { platformPicks: 'any' },
+    // The API may answer `latest` with the version that it stands for.
+    'skills[].version': { platformPicks: 'any', same: (declared) => declared === 'latest' },
     ...multiagentTraits,
     execution_identity: { widens: ({ live }) => !isEmpty(live) && tagOf(live) !== 'service_account' },
   },

@@ -4,7 +4,7 @@ import { UserError } from '../../core/errors.ts'
 import { type Creation, defineKind, type Live, type Reader } from '../../core/kind.ts'
 import { folderRef } from '../../core/placeholder.ts'
 import type { Client } from './client.ts'
-import { everyPage, LARGE_PAGE } from './paging.ts'
+import { everyPage, PAGE } from './paging.ts'
 import { one, shapeless } from './reply.ts'
 import { found, removed } from './resource.ts'
 import type { Body, Same, Shape } from './sdk-shape.ts'
@@ -29,7 +29,7 @@ type Spec = Skill & { display_name: string }
 export type MatchesSdk = Same<Shape<Omit<Skill, 'content'>>, Shape<Omit<Body<Beta.SkillCreateParams>, 'files'>>>
 
 export function allSkills({ client }: Reader<Client>, source: string): Promise<Beta.BetaSkill[]> {
-  return everyPage((cursor) => client.api.skills.list({ ...cursor, source, limit: LARGE_PAGE }))
+  return everyPage((cursor) => client.api.skills.list({ ...cursor, source, limit: PAGE }))
 }
 
 function toLive({ id, display_name, latest_version_id, created_at, updated_at }: Beta.BetaSkill): Live {

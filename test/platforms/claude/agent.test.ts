@@ -185,6 +185,7 @@ describeKind({
     },
     {
       path: 'skills[xlsx].version',
+      spec: { model, skills: [{ type: 'anthropic', skill_id: 'xlsx', version: '20250901' }] },
       severity: 'low',
       tamper: edit(within('skills', ([skill]) => Object.assign(skill, { version: '20251013' }))),
     },
@@ -264,6 +265,12 @@ describe('an applied agent', () => {
         return { tools, skills: skills.reverse(), multiagent, mcp_servers }
       }),
     )
+    expect(await paths()).toEqual([])
+  })
+
+  it('takes a skill’s own version for `latest`', async () => {
+    const { tamper, paths } = await applied()
+    await tamper(edit(within('skills', ([skill]) => Object.assign(skill, { version: '20251013' }))))
     expect(await paths()).toEqual([])
   })
 
