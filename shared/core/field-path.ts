@@ -1,4 +1,4 @@
-import { type Fields, isFields, own } from './data.ts'
+import { extend, type Fields, isFields, own } from './data.ts'
 import { memoised } from './memo.ts'
 import type { Step, Trait, Traits } from './trait.ts'
 
@@ -86,8 +86,10 @@ export function withValue(traits: Traits, spec: Fields, steps: readonly Step[], 
     // Removing what is not there must not leave an empty parent behind.
     if (value === undefined && (current === undefined || current === null)) return current
     if (typeof step === 'string') {
-      const fields = new Map(Object.entries(isFields(current) ? current : {}))
-      return Object.fromEntries(put(fields, step, replace(fields.get(step), current, depth + 1)))
+      const fields = isFields(current) ? current : {}
+      const inner = replace(own(fields, step), current, depth + 1)
+      if (inner !== undefined) return extend(fields, { [step]: inner })
+      return Object.fromEntries(Object.entries(fields).filter(([key]) => key !== step))
     }
     const trait = own(traits, patternOf(steps.slice(0, depth)))
     const items = itemsByKey(Array.isArray(current) ? current : [], trait)

@@ -63,11 +63,11 @@ export function resourceMember(
       wants.push({ by: 'id', key: idKey(target, trait.ref, value), path: pathOf(field) })
     }
     if (!isFields(value)) continue
-    if (trait.ref && typeof value.ref === 'string') refs.push({ ...field, address: value.ref })
+    if (trait.ref && typeof value.ref === 'string') refs.push({ address: value.ref, ...field })
     if (trait.folder) folder = { ...field, hash: folderHash(field, value) }
     if (trait.secret && typeof value.secret === 'string') {
       const want = secretWant(bundle, value.secret, pathOf(field))
-      secrets.push({ ...field, address: want.key, ...(typeof value.key === 'string' && { key: value.key }) })
+      secrets.push({ address: want.key, ...field, ...(typeof value.key === 'string' && { key: value.key }) })
       wants.push(want)
     }
   }
