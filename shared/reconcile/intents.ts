@@ -42,7 +42,7 @@ export function recoverIntents(survey: Survey, inventory: Inventory, now: Date):
     for (const [address, intent] of intents) {
       const { nonce, at, identity, refused, unclearSince = now.toISOString(), ...known } = intent
       const live = bySign.get(identity ?? nonce)?.find((candidate) => couldBeFrom(kind, candidate, at))
-      const abandoned = millisecondsSince(unclearSince, now) > (refused ? SETTLE : SEARCH)
+      const abandoned = millisecondsSince(unclearSince, survey.startedAt) > (refused ? SETTLE : SEARCH)
       if (live || abandoned) survey.intents.delete(address)
       else survey.intents.set(address, { ...intent, unclearSince })
       if (!live) continue
