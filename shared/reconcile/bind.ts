@@ -62,7 +62,11 @@ export function setAside(survey: Survey, address: Address, binding: Binding): Ad
 export function see(survey: Survey, subject: Subject, id: string, live: Live | undefined, ours: boolean): void {
   const { resource } = subject
   const active = live?.ended ? undefined : live
-  const binding = bind(survey, resource, id, { matched: ours ? undefined : true, gone: active ? undefined : true })
+  // A denial just after our write may be stale, and the secrets of what is gone may be revoked.
+  const known = survey.bindings.get(resource.address)
+  const mayHold = !live && known?.sent && !known.gone && isFreshlyWritten(known, survey.startedAt)
+  const gone = active || mayHold ? undefined : true
+  const binding = bind(survey, resource, id, { matched: ours ? undefined : true, gone })
   subject.live = active
   subject.ended = active ? undefined : (live?.ended ?? 'deleted')
   const older = live?.revision !== undefined && live.revision < (binding.revision ?? 0)
