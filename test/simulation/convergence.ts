@@ -77,7 +77,8 @@ async function leftForTheService(simulation: Simulation) {
     const { needs = [], secret } = THINGS[name]
     const [row] = platforms.named(name)
     const isHeld = (secret && !hasValue) || needs.some((needed) => wrong.has(needed))
-    if (fault === 'holds another value' && !hasValue) return []
+    // With no value to send, the finding is the secret's. Whether a sealed value exists, nobody can tell.
+    if (!hasValue && (fault === 'holds another value' || name === 'sealed')) return []
     if (!row && seemsAnotherAccount) return []
     if (!announced) return [`${name} ${fault}, and nobody was told`]
     const takesNewId = fault === 'is to be replaced' || (!row && oracle.ended.has(name) && name !== 'route')

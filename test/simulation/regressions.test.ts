@@ -58,6 +58,23 @@ test.each([
     'a worker that froze while renewing its lease creates nothing once another has taken over',
     written({ ...grant, source: 'supplied' }, { action: 'apply', faults: ['freeze', 'message'], dice: 7120 }),
   ],
+  [
+    'a run that stands still after reading its lists keeps the intent of a create that landed late',
+    written(
+      { things: ['helper', 'notes', 'box', 'team', 'bearer'], source: 'random' },
+      { action: 'apply', faults: ['late'], until: 77, dice: 6224 },
+      { action: 'wait', choice: 35, until: 0, dice: 1713 },
+    ),
+  ],
+  [
+    'a value is not revoked under a consumer that a stale read denied',
+    written(
+      { things: ['team', 'variable', 'sealed'], source: 'oauth2' },
+      { action: 'apply', dice: 8008 },
+      { action: 'set', until: 17, dice: 902 },
+      { action: 'apply', faults: ['crash', 'stale'], dice: 714 },
+    ),
+  ],
 ])('%s', async (_name, scenario) => {
   const { violation, tally } = await play(scenario)
   expect(violation).toBeUndefined()
