@@ -2,13 +2,13 @@ import { setImmediate } from 'node:timers/promises'
 import { slotsFor } from './slots.ts'
 
 const CONCURRENCY = 10
-const ITEMS_A_TURN = 100
+const ITEMS_A_TURN = 20
 
 /** Computes in short turns, so that a reply from the network never waits for long. */
 export async function inSpareTime<T>(items: readonly T[], work: (item: T) => unknown): Promise<void> {
   for (const [index, item] of items.entries()) {
     if (index > 0 && index % ITEMS_A_TURN === 0) await setImmediate()
-    work(item)
+    await work(item)
   }
 }
 

@@ -1,4 +1,5 @@
 import { EVERY_SCOPE } from '../core/runtime.ts'
+import { once } from '../declared/once.ts'
 import { checkBundleName, type Engine, enqueue } from './engine.ts'
 import { reviewDeclared } from './review-declared.ts'
 import { scanTargets } from './scan.ts'
@@ -15,8 +16,9 @@ export async function scanNow(engine: Engine, { bundle }: { bundle?: string } = 
   const secrets = { bundles: bundle === undefined ? [...config.bundles.keys()] : [bundle] }
 
   await reviewDeclared(engine, estate)
-  await noticeSecrets(engine, estate, secrets)
-  await scanTargets(engine, targets)
+  // The store is swept while the first target's lists are on their way, or afterwards if none could be reached.
+  const notice = once(() => noticeSecrets(engine, estate, secrets))
+  await scanTargets(engine, targets, notice).finally(notice)
   await reviewSecrets(engine, estate, secrets)
   await enqueue(engine, 'rotate', [bundle ?? EVERY_SCOPE])
   await enqueue(engine, 'notify', [EVERY_SCOPE])

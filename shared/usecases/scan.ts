@@ -14,7 +14,7 @@ import type { Survey } from '../reconcile/survey.ts'
 import { connect } from './connect.ts'
 import { type Engine, enqueue, forJob, servicePage } from './engine.ts'
 import { reviewDeclared } from './review-declared.ts'
-import { holdingTarget, isSurvey, look, recordFailedLook, recordSurvey } from './visit.ts'
+import { holdingTarget, isSurvey, type Look, look, recordFailedLook, recordSurvey } from './visit.ts'
 
 /** A webhook that has waited this long stands in a burst, which one full scan clears sooner than a read for each. */
 const BACKLOG = 5 * SECOND
@@ -29,12 +29,18 @@ export async function handleScan(base: Engine, job: Job): Promise<void> {
   await engine.queue.send([...targets.keys()].map((scope) => ({ ...job, scope })))
 }
 
-export async function scanTargets(engine: Engine, targets: Iterable<Target>): Promise<void> {
-  await all([...targets].map((target) => scanTarget(engine, target, {})))
+export async function scanTargets(
+  engine: Engine,
+  targets: Iterable<Target>,
+  meanwhile?: Look['meanwhile'],
+): Promise<void> {
+  await all([...targets].map((target) => scanTarget(engine, target, { meanwhile })))
 }
 
+type ScanRequest = Pick<Job, 'only' | 'requestedAt'> & Pick<Look, 'meanwhile'>
+
 /** Compares a target with its declarations, records the findings, and queues whatever can be done about them. */
-async function scanTarget(engine: Engine, target: Target, request: Pick<Job, 'only' | 'requestedAt'>): Promise<void> {
+async function scanTarget(engine: Engine, target: Target, request: ScanRequest): Promise<void> {
   const { bucket, clock } = engine
   const service = unattended(pauseOn(await servicePage(engine), target.name))
   const last = request.requestedAt ? await readScanStatus(bucket, target.name) : undefined
@@ -47,7 +53,7 @@ async function scanTarget(engine: Engine, target: Target, request: Pick<Job, 'on
     const estate = await engine.declared.load({ accept: true })
     const hint = request.only && (await follow(engine, target, request.only, lease))
     const focus = hint && !isBacklogged(request, last, clock.now()) ? { live: hint } : undefined
-    const survey = await look(engine, estate, target, { focus, lease })
+    const survey = await look(engine, estate, target, { focus, lease, meanwhile: request.meanwhile })
     const readable = isSurvey(survey)
     if (readable && hint?.trouble) noteTrouble(survey, hint)
     const plan = readable

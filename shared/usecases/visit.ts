@@ -12,7 +12,7 @@ import type { Mandate } from '../reconcile/mandate.ts'
 import { planTarget, type TargetPlan } from '../reconcile/plan.ts'
 import { secretOf } from '../reconcile/prune.ts'
 import type { Focus, Survey } from '../reconcile/survey.ts'
-import { takeSurvey, WrongAccount } from '../reconcile/take-survey.ts'
+import { type SurveyRequest, takeSurvey, WrongAccount } from '../reconcile/take-survey.ts'
 import { connect } from './connect.ts'
 import { readConsumers } from './consumers.ts'
 import { type Engine, enqueue, readSecretRecords } from './engine.ts'
@@ -23,6 +23,8 @@ export interface Look {
   focus?: Focus
   lease?: Lease
   expectEmpty?: boolean
+  /** Work on the secrets' records, done beside the lists and before anything is compared. Its failure is the caller's. */
+  meanwhile?(): Promise<unknown>
 }
 
 /** Scans take the lease as writers do. So none sees a write half done, and no older observation is saved over a newer. */
@@ -38,10 +40,11 @@ export async function look(
   how: Look = {},
 ): Promise<Survey | Observation> {
   const page = await engine.ledger.read(targetPage(target.name))
-  const readSecrets = (): ReturnType<typeof readSecretRecords> => readSecretRecords(engine, estate)
   engine.progress(`Reading ${target.name}`, 0, 0)
   try {
     const client = await connect(engine, target, how.lease)
+    const meanwhile = Promise.allSettled([how.meanwhile?.()])
+    const readSecrets: SurveyRequest['readSecrets'] = () => meanwhile.then(() => readSecretRecords(engine, estate))
     const { expectEmpty } = how
     const request = { estate, target, client, page, clock: engine.clock, readSecrets, expectEmpty }
     const survey = await takeSurvey(request, how.focus)

@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import { digest } from '../../core/data.ts'
 import { UserError } from '../../core/errors.ts'
+import { inSpareTime } from '../../core/parallel.ts'
 import { jsonFields } from '../../core/redactor.ts'
 import type { SecretStore, SecretVersion } from '../../core/runtime.ts'
 import { Secret } from '../../core/secret.ts'
@@ -32,10 +33,10 @@ export class FolderSecretStore implements SecretStore {
 
   async sweep(locations: readonly string[]): Promise<Map<string, SecretVersion>> {
     const found = new Map<string, SecretVersion>()
-    for (const location of locations) {
+    await inSpareTime(locations, async (location) => {
       const version = await this.current(location)
       if (version) found.set(location, version)
-    }
+    })
     return found
   }
 
