@@ -2,6 +2,7 @@ import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import type { Fields } from '../../core/data.ts'
 import { UserError } from '../../core/errors.ts'
 import { defineKind, type Live } from '../../core/kind.ts'
+import { inParallel } from '../../core/parallel.ts'
 import type { Difference } from '../../core/trait.ts'
 import type { Client } from './client.ts'
 import { authToCreate, authToUpdate } from './credential-auth.ts'
@@ -90,11 +91,13 @@ export const credential = defineKind<Client, Credential>({
 
   async list(reader) {
     const { credentials } = reader.client.api.vaults
-    // A vault may be deleted between the two reads.
-    const lists = (await reader.once(allVaults)).map(({ id }) =>
-      unlessNotFound(everyPage((cursor) => credentials.list(id, { ...cursor, limit: PAGE }))),
-    )
-    return (await Promise.all(lists)).flatMap((items = []) => items.map(toLive))
+    // A few at a time, or these short lists would queue ahead of the long ones, which then finish alone.
+    const lists = await inParallel(await reader.once(allVaults), async ({ id }) => {
+      // A vault may be deleted between the two reads.
+      const items = await unlessNotFound(everyPage((cursor) => credentials.list(id, { ...cursor, limit: PAGE })))
+      return (items ?? []).map(toLive)
+    })
+    return lists.flat()
   },
   get: async ({ client }, id) => found(client.api.vaults.credentials.retrieve(...locate(id)), toLive),
   async create({ api, clock }, { spec: { vault_id, ...spec }, marker }) {

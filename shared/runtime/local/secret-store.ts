@@ -26,6 +26,8 @@ export interface ExportedSecret {
 /** One JSON file for each secret. Another program finds the value at `.current.value`. */
 export class FolderSecretStore implements SecretStore {
   readonly #files: FolderBucket
+  /** What earlier sweeps found, by key. It holds no value. */
+  readonly #swept = new Map<string, { etag: string; version?: SecretVersion }>()
 
   constructor(files: FolderBucket) {
     this.#files = files
@@ -34,7 +36,14 @@ export class FolderSecretStore implements SecretStore {
   async sweep(locations: readonly string[]): Promise<Map<string, SecretVersion>> {
     const found = new Map<string, SecretVersion>()
     await inSpareTime(locations, async (location) => {
-      const version = await this.current(location)
+      const key = keyOf(location)
+      const stored = await this.#files.get(key, this.#swept.get(key)?.etag)
+      if (!stored) return
+      if (stored !== 'unchanged') {
+        const { current } = this.#parse(key, stored.body)
+        this.#swept.set(key, { etag: stored.etag, version: current && withoutValue(current) })
+      }
+      const version = this.#swept.get(key)?.version
       if (version) found.set(location, version)
     })
     return found
@@ -90,9 +99,12 @@ export class FolderSecretStore implements SecretStore {
 
   async #load(key: string): Promise<{ file: SecretFile; etag: string } | undefined> {
     const stored = await this.#files.get(key)
-    if (typeof stored !== 'object') return undefined
-    const parsed = fileSchema.safeParse(jsonFields(new TextDecoder().decode(stored.body)))
-    if (parsed.success) return { file: parsed.data, etag: stored.etag }
+    return typeof stored === 'object' ? { file: this.#parse(key, stored.body), etag: stored.etag } : undefined
+  }
+
+  #parse(key: string, body: Uint8Array): SecretFile {
+    const parsed = fileSchema.safeParse(jsonFields(new TextDecoder().decode(body)))
+    if (parsed.success) return parsed.data
     throw new UserError(
       `${this.#files.pathOf(key)} is damaged: restore it from a backup, or delete it and set the secret again`,
     )
