@@ -1,7 +1,7 @@
 import type { Estate } from '../core/estate.ts'
 import type { Observation } from '../core/finding.ts'
 import { all } from '../core/parallel.ts'
-import type { StepOutcome } from '../reconcile/bookkeeper.ts'
+import type { StepOutcome } from '../reconcile/write/bookkeeper.ts'
 import type { Consumer } from '../rotation/retire.ts'
 import { readConsumers } from './consumers.ts'
 import { type Engine, readSecretRecords } from './engine.ts'

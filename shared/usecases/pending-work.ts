@@ -5,8 +5,8 @@ import type { Finding } from '../core/finding.ts'
 import { inDependencyOrder } from '../core/order.ts'
 import { openFindings } from '../ledger/journal.ts'
 import { type Page, targetPage } from '../ledger/page.ts'
-import { fieldsBehind } from '../reconcile/assess.ts'
-import type { Focus } from '../reconcile/survey.ts'
+import { fieldsBehind } from '../reconcile/survey/assess.ts'
+import type { Focus } from '../reconcile/survey/survey.ts'
 import { type Engine, readSecretRecords } from './engine.ts'
 
 /** Up to this many resources, a direct read of each costs less than the lists. */

@@ -2,8 +2,8 @@ import { covers } from '../core/address.ts'
 import { UserError } from '../core/errors.ts'
 import type { Estate, Target } from '../core/estate.ts'
 import { suggest } from '../declared/nearest.ts'
-import type { Mandate } from '../reconcile/mandate.ts'
-import type { Survey } from '../reconcile/survey.ts'
+import type { Mandate } from '../reconcile/decide/mandate.ts'
+import type { Survey } from '../reconcile/survey/survey.ts'
 
 /** What a person asks `plan` or `apply` to work on, and with which flags. */
 export interface Selection {

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest'
 import { DAY, HOUR, MINUTE } from '../../shared/core/duration.ts'
-import { MAX_HEALS } from '../../shared/reconcile/attempts.ts'
+import { MAX_HEALS } from '../../shared/reconcile/decide/attempts.ts'
 import { pause, resume } from '../../shared/usecases/controls.ts'
 import {
   AUTO,

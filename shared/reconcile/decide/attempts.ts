@@ -1,11 +1,11 @@
-import type { Address } from '../core/address.ts'
-import { millisecondsSince } from '../core/clock.ts'
-import { digest, type Fields } from '../core/data.ts'
-import { HOUR } from '../core/duration.ts'
-import type { Resource } from '../core/estate.ts'
-import type { Attempts } from '../ledger/binding.ts'
-import { recordFor } from './assess.ts'
-import type { Survey } from './survey.ts'
+import type { Address } from '../../core/address.ts'
+import { millisecondsSince } from '../../core/clock.ts'
+import { digest, type Fields } from '../../core/data.ts'
+import { HOUR } from '../../core/duration.ts'
+import type { Resource } from '../../core/estate.ts'
+import type { Attempts } from '../../ledger/binding.ts'
+import { recordFor } from '../survey/assess.ts'
+import type { Survey } from '../survey/survey.ts'
 
 export const MAX_HEALS = 5
 /** Drift that returns within this time of a heal counts as that heal being undone. */

@@ -1,11 +1,11 @@
-import { secretArgument } from '../core/address.ts'
-import type { SecretField } from '../core/estate.ts'
-import { someOf } from '../core/text.ts'
-import type { Difference } from '../core/trait.ts'
+import { secretArgument } from '../../core/address.ts'
+import type { SecretField } from '../../core/estate.ts'
+import { someOf } from '../../core/text.ts'
+import type { Difference } from '../../core/trait.ts'
+import { hasSettled } from '../survey/timing.ts'
 import { MAX_HEALS, Tries } from './attempts.ts'
 import type { Case } from './case.ts'
 import type { Verdict } from './mandate.ts'
-import { hasSettled } from './timing.ts'
 
 // What can stand in the way of a step. A `blocked` message gives the command that clears it.
 

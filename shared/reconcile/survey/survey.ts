@@ -1,8 +1,8 @@
-import { type Address, addressOf } from '../core/address.ts'
-import type { Estate, Resource, Target } from '../core/estate.ts'
-import type { Kind, Live, Note, Reader } from '../core/kind.ts'
-import type { Attempts, Binding, CreateIntent } from '../ledger/binding.ts'
-import type { SecretRecords } from '../ledger/secret-record.ts'
+import { type Address, addressOf } from '../../core/address.ts'
+import type { Estate, Resource, Target } from '../../core/estate.ts'
+import type { Kind, Live, Note, Reader } from '../../core/kind.ts'
+import type { Attempts, Binding, CreateIntent } from '../../ledger/binding.ts'
+import type { SecretRecords } from '../../ledger/secret-record.ts'
 
 export interface Found {
   kind: Kind

@@ -1,10 +1,10 @@
-import type { Address } from '../core/address.ts'
-import type { SecretField } from '../core/estate.ts'
-import { isOpen } from '../core/policy.ts'
-import type { Difference } from '../core/trait.ts'
-import { type Assessment, recordFor } from './assess.ts'
+import type { Address } from '../../core/address.ts'
+import type { SecretField } from '../../core/estate.ts'
+import { isOpen } from '../../core/policy.ts'
+import type { Difference } from '../../core/trait.ts'
+import { type Assessment, recordFor } from '../survey/assess.ts'
+import type { Subject, Survey } from '../survey/survey.ts'
 import type { Action, Mandate, Step } from './mandate.ts'
-import type { Subject, Survey } from './survey.ts'
 
 export interface Situation {
   survey: Survey

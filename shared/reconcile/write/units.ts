@@ -1,8 +1,8 @@
-import type { Address } from '../core/address.ts'
-import { groupBy } from '../core/data.ts'
-import { inDependencyOrder } from '../core/order.ts'
-import type { Step } from './mandate.ts'
-import type { Subject, Survey } from './survey.ts'
+import type { Address } from '../../core/address.ts'
+import { groupBy } from '../../core/data.ts'
+import { inDependencyOrder } from '../../core/order.ts'
+import type { Step } from '../decide/mandate.ts'
+import type { Subject, Survey } from '../survey/survey.ts'
 
 /** What goes out in one call: one resource, or all that share a document. */
 export interface Unit {

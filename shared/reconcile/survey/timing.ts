@@ -1,6 +1,6 @@
-import { millisecondsSince } from '../core/clock.ts'
-import { MINUTE, SECOND } from '../core/duration.ts'
-import type { Binding, CreateIntent } from '../ledger/binding.ts'
+import { millisecondsSince } from '../../core/clock.ts'
+import { MINUTE, SECOND } from '../../core/duration.ts'
+import type { Binding, CreateIntent } from '../../ledger/binding.ts'
 
 /** How long a platform's lists get to show a create whose reply was lost, before it is sent again. */
 export const SETTLE = 10 * SECOND

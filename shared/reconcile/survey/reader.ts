@@ -1,6 +1,6 @@
-import { type Address, parseAddress } from '../core/address.ts'
-import type { Reader } from '../core/kind.ts'
-import type { Binding } from '../ledger/binding.ts'
+import { type Address, parseAddress } from '../../core/address.ts'
+import type { Reader } from '../../core/kind.ts'
+import type { Binding } from '../../ledger/binding.ts'
 import { isFreshlyWritten } from './timing.ts'
 
 export function createReader(

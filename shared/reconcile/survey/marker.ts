@@ -1,5 +1,5 @@
-import { digest } from '../core/data.ts'
-import type { Sent } from '../ledger/binding.ts'
+import { digest } from '../../core/data.ts'
+import type { Sent } from '../../ledger/binding.ts'
 
 // A marker is `NONCE TAG:GENERATION:FINGERPRINT …`. It travels in the same request as the secrets that it
 // describes, so a later read shows what a resource holds even if that request's reply was lost.

@@ -1,11 +1,11 @@
-import type { Address } from '../core/address.ts'
-import { Journal } from '../ledger/journal.ts'
-import type { Lease } from '../ledger/lease.ts'
-import type { LedgerRun } from '../ledger/ledger.ts'
-import { type Page, targetPage } from '../ledger/page.ts'
-import type { Action } from './mandate.ts'
-import type { Survey } from './survey.ts'
-import { SETTLE } from './timing.ts'
+import type { Address } from '../../core/address.ts'
+import { Journal } from '../../ledger/journal.ts'
+import type { Lease } from '../../ledger/lease.ts'
+import type { LedgerRun } from '../../ledger/ledger.ts'
+import { type Page, targetPage } from '../../ledger/page.ts'
+import type { Action } from '../decide/mandate.ts'
+import type { Survey } from '../survey/survey.ts'
+import { SETTLE } from '../survey/timing.ts'
 
 export interface StepOutcome {
   address: Address

@@ -1,8 +1,8 @@
-import type { Address } from '../core/address.ts'
-import type { SecretField } from '../core/estate.ts'
-import type { RemovalVerb } from '../core/kind.ts'
-import type { Difference } from '../core/trait.ts'
-import type { Pause } from '../ledger/page.ts'
+import type { Address } from '../../core/address.ts'
+import type { SecretField } from '../../core/estate.ts'
+import type { RemovalVerb } from '../../core/kind.ts'
+import type { Difference } from '../../core/trait.ts'
+import type { Pause } from '../../ledger/page.ts'
 
 /** What a run is allowed to do. */
 export interface Mandate {

@@ -1,12 +1,12 @@
-import { secretArgument } from '../core/address.ts'
-import type { Resource } from '../core/estate.ts'
-import type { Live } from '../core/kind.ts'
-import { renewalTime } from '../core/rotation-settings.ts'
-import { currentValue } from '../ledger/secret-record.ts'
-import { ownedRecord, secretOwnedBy } from './bind.ts'
+import { secretArgument } from '../../core/address.ts'
+import type { Resource } from '../../core/estate.ts'
+import type { Live } from '../../core/kind.ts'
+import { renewalTime } from '../../core/rotation-settings.ts'
+import { currentValue } from '../../ledger/secret-record.ts'
+import { ownedRecord, secretOwnedBy } from '../survey/bind.ts'
+import type { Survey } from '../survey/survey.ts'
 import { type Case, mayHeal, mayRecreate, stepFor } from './case.ts'
 import type { Verdict } from './mandate.ts'
-import type { Survey } from './survey.ts'
 
 /** For a declaration that owns a secret. Its resource cannot be edited, so any drift calls for a new one. */
 export function decideMint(at: Case): Verdict {

@@ -1,13 +1,13 @@
-import { UserError } from '../core/errors.ts'
-import type { Resource } from '../core/estate.ts'
-import type { Kind, Live, RemovalVerb, Write } from '../core/kind.ts'
-import { type Assessment, asMatching, assess } from './assess.ts'
-import { Tries } from './attempts.ts'
-import { bind, setAside } from './bind.ts'
-import { claimants } from './leftovers.ts'
-import type { Step } from './mandate.ts'
+import { UserError } from '../../core/errors.ts'
+import type { Resource } from '../../core/estate.ts'
+import type { Kind, Live, RemovalVerb, Write } from '../../core/kind.ts'
+import { Tries } from '../decide/attempts.ts'
+import type { Step } from '../decide/mandate.ts'
+import { type Assessment, asMatching, assess } from '../survey/assess.ts'
+import { bind, setAside } from '../survey/bind.ts'
+import { claimants } from '../survey/leftovers.ts'
+import type { Orphan, Subject, Survey } from '../survey/survey.ts'
 import { type Prepared, prepareCreate, prepareUpdate, type Supplies } from './prepare.ts'
-import type { Orphan, Subject, Survey } from './survey.ts'
 
 /** A step on its way to a platform. */
 export interface Task {

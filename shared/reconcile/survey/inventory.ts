@@ -1,7 +1,7 @@
-import type { Clock } from '../core/clock.ts'
-import { SECOND } from '../core/duration.ts'
-import type { Kind, Live, Reader } from '../core/kind.ts'
-import { all } from '../core/parallel.ts'
+import type { Clock } from '../../core/clock.ts'
+import { SECOND } from '../../core/duration.ts'
+import type { Kind, Live, Reader } from '../../core/kind.ts'
+import { all } from '../../core/parallel.ts'
 import type { Found } from './survey.ts'
 
 const REREADS_AFTER_WRITE = 2

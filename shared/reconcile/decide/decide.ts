@@ -1,14 +1,14 @@
-import { concerns } from '../drift/significance.ts'
-import { isBackingOff } from '../ledger/retry.ts'
-import { type Assessment, assess } from './assess.ts'
+import { concerns } from '../../drift/significance.ts'
+import { isBackingOff } from '../../ledger/retry.ts'
+import { type Assessment, assess } from '../survey/assess.ts'
+import type { Subject } from '../survey/survey.ts'
+import { isFreshlyWritten } from '../survey/timing.ts'
 import { Tries } from './attempts.ts'
 import { type Case, isTimeToHeal, mayHeal, mayRecreate, type Situation, stepFor } from './case.ts'
 import { decideMint } from './decide-mint.ts'
 import { decideUpdate } from './decide-update.ts'
 import { type Action, isApproved, type Verdict } from './mandate.ts'
 import * as obstacles from './obstacles.ts'
-import type { Subject } from './survey.ts'
-import { isFreshlyWritten } from './timing.ts'
 
 export interface Decision extends Verdict {
   assessment: Assessment

@@ -1,10 +1,10 @@
-import type { Address } from '../core/address.ts'
-import type { Fields } from '../core/data.ts'
-import { ownershipOf } from './bind.ts'
+import type { Address } from '../../core/address.ts'
+import type { Fields } from '../../core/data.ts'
+import { ownershipOf } from '../survey/bind.ts'
+import type { Subject, Survey } from '../survey/survey.ts'
 import { decide } from './decide.ts'
 import type { Mandate, Step, Verdict } from './mandate.ts'
 import { decidePruning } from './prune.ts'
-import type { Subject, Survey } from './survey.ts'
 
 export interface TargetPlan {
   /** In the order that they would be taken. */

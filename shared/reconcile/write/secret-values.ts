@@ -1,12 +1,12 @@
-import { secretArgument } from '../core/address.ts'
-import { UserError } from '../core/errors.ts'
-import type { SecretField } from '../core/estate.ts'
-import type { SecretStore } from '../core/runtime.ts'
-import { Secret } from '../core/secret.ts'
-import { expiryIn, pickKey } from '../core/secret-json.ts'
-import type { Sent } from '../ledger/binding.ts'
-import { type Fingerprint, fingerprinter } from '../ledger/fingerprint.ts'
-import { currentValue, type SecretRecord } from '../ledger/secret-record.ts'
+import { secretArgument } from '../../core/address.ts'
+import { UserError } from '../../core/errors.ts'
+import type { SecretField } from '../../core/estate.ts'
+import type { SecretStore } from '../../core/runtime.ts'
+import { Secret } from '../../core/secret.ts'
+import { expiryIn, pickKey } from '../../core/secret-json.ts'
+import type { Sent } from '../../ledger/binding.ts'
+import { type Fingerprint, fingerprinter } from '../../ledger/fingerprint.ts'
+import { currentValue, type SecretRecord } from '../../ledger/secret-record.ts'
 
 export interface Parcel {
   field: SecretField
