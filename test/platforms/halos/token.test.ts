@@ -110,7 +110,7 @@ describe('a declared Halos token', () => {
     await world.declare([declaration])
     await world.apply()
     await world.clock.advance(61 * DAY)
-    const message = expect.stringMatching(/`driftwarden rotate --due` with HALO_SESSION/)
+    const message = expect.stringMatching(/set HALO_SESSION.*`driftwarden rotate --due`/)
     expect(await world.drift()).toContainEqual(expect.objectContaining({ type: 'blocked', message }))
     await world.rotate()
     expect(await world.drift()).toEqual([])
