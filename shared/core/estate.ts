@@ -92,6 +92,10 @@ export interface Resource extends Declaration {
 /** Where a secret's values come from. It is plain data, since the ledger keeps it with each value, to revoke that by. */
 export type Origin = { issuer: string; settings: Fields } | { kind: string; target: string; settings: Fields }
 
+export function mintingTarget(origin: Origin | undefined): string | undefined {
+  return origin && 'target' in origin ? origin.target : undefined
+}
+
 /** A `secret`, the secret of a kind that owns one, or one that is only named and that someone else supplies. */
 export interface DeclaredSecret extends Declaration, Omit<RotationSettings, 'store'> {
   location: string

@@ -11,7 +11,7 @@ import { once } from '../declared/once.ts'
 import { recordOf, type SecretRecords } from '../ledger/secret-record.ts'
 import { connect } from './connect.ts'
 import { credential } from './credentials.ts'
-import { checkBundleName, type Engine, readSecretRecords, servicePage } from './engine.ts'
+import { checkBundleName, type Engine, readSecretRecords, servicePage, targetsOf } from './engine.ts'
 import { type Outputs, outputs } from './outputs.ts'
 
 export interface Check {
@@ -45,8 +45,7 @@ export async function doctor(engine: Engine, { bundle, testAlert }: DoctorOption
   if (typeof testAlert === 'string' && !config.alerts.has(testAlert)) {
     throw new UserError(`there is no alert ${testAlert}: ${suggest(testAlert, [...config.alerts.keys()])}`)
   }
-  const granted = bundle === undefined ? undefined : config.bundles.get(bundle)?.targets
-  const targets = [...config.targets.values()].filter(({ name }) => granted?.includes(name) ?? true)
+  const targets = targetsOf(config, bundle)
   const secrets = [...estate.secrets.values()].filter((secret) => secret.bundle === (bundle ?? secret.bundle))
 
   const known = once((): Promise<Known> => Promise.all([readSecretRecords(engine, estate), outputs(engine)]))

@@ -57,6 +57,12 @@ export function targetNamed({ targets }: Config, name: string): Target {
   return target
 }
 
+/** The targets that a bundle may use or, with none given, all of them. */
+export function targetsOf({ targets, bundles }: Config, bundle: string | undefined): Target[] {
+  const granted = bundle === undefined ? undefined : bundles.get(bundle)?.targets
+  return [...targets.values()].filter(({ name }) => granted?.includes(name) ?? true)
+}
+
 export function checkBundleName({ bundles }: Config, name: string | undefined): void {
   if (name !== undefined && !bundles.has(name))
     throw new UserError(`there is no bundle ${name}: ${suggest(name, [...bundles.keys()])}`)

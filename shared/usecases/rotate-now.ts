@@ -1,4 +1,4 @@
-import type { Estate, Target } from '../core/estate.ts'
+import { type Estate, mintingTarget, type Target } from '../core/estate.ts'
 import type { Observation } from '../core/finding.ts'
 import type { RotationResult } from '../rotation/rotate.ts'
 import { carryOut } from './apply.ts'
@@ -66,10 +66,6 @@ export async function rotateNow(
 }
 
 function owningTargets({ secrets, config }: Estate, addresses: readonly string[]): Target[] {
-  const names = new Set(
-    addresses
-      .map((address) => secrets.get(address)?.origin)
-      .map((origin) => origin && 'target' in origin && origin.target),
-  )
+  const names = new Set(addresses.map((address) => mintingTarget(secrets.get(address)?.origin)))
   return [...config.targets.values()].filter(({ name }) => names.has(name))
 }

@@ -1,4 +1,4 @@
-import type { Estate } from '../core/estate.ts'
+import { type Estate, mintingTarget } from '../core/estate.ts'
 import { inParallel } from '../core/parallel.ts'
 import { EVERY_SCOPE, type Job } from '../core/runtime.ts'
 import { pauseOn } from '../ledger/controls.ts'
@@ -25,7 +25,7 @@ export async function handleRotate(base: Engine, job: Job): Promise<void> {
     await answerRequests(engine, estate, scope)
     const due = dueSecrets(estate, scope, await noticeSecrets(engine, estate, scope), engine.clock.now())
     const allowed = due.filter(({ secret: { origin, owner }, reason }) => {
-      const paused = pauseOn(service, origin && 'target' in origin ? origin.target : undefined)
+      const paused = pauseOn(service, mintingTarget(origin))
       return !paused && (!owner || reason === 'resume')
     })
     await rotateEach(engine, estate, unattendedShare(allowed, engine.clock.now()), false)
@@ -36,7 +36,7 @@ export async function handleRotate(base: Engine, job: Job): Promise<void> {
   if (engine.shouldStop()) await engine.queue.send([job])
 }
 
-export function dueSecrets(estate: Estate, scope: SecretScope, records: SecretRecords, now: Date): Due[] {
+function dueSecrets(estate: Estate, scope: SecretScope, records: SecretRecords, now: Date): Due[] {
   return secretsIn(estate, scope).flatMap((secret) => {
     const record = recordOf(records, secret)
     const reason = whyDue(secret, record, now)

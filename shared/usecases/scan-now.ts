@@ -1,6 +1,6 @@
 import { EVERY_SCOPE } from '../core/runtime.ts'
 import { once } from '../declared/once.ts'
-import { checkBundleName, type Engine, enqueue } from './engine.ts'
+import { checkBundleName, type Engine, enqueue, targetsOf } from './engine.ts'
 import { reviewDeclared } from './review-declared.ts'
 import { scanTargets } from './scan.ts'
 import { type Status, status } from './status.ts'
@@ -11,8 +11,7 @@ export async function scanNow(engine: Engine, { bundle }: { bundle?: string } = 
   const estate = await engine.declared.load({ accept: true })
   const { config } = estate
   checkBundleName(config, bundle)
-  const granted = bundle === undefined ? undefined : config.bundles.get(bundle)?.targets
-  const targets = [...config.targets.values()].filter(({ name }) => granted?.includes(name) ?? true)
+  const targets = targetsOf(config, bundle)
   const secrets = { bundles: bundle === undefined ? [...config.bundles.keys()] : [bundle] }
 
   await reviewDeclared(engine, estate)

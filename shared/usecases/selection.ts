@@ -4,6 +4,7 @@ import type { Estate, Target } from '../core/estate.ts'
 import { suggest } from '../declared/nearest.ts'
 import type { Mandate } from '../reconcile/decide/mandate.ts'
 import type { Survey } from '../reconcile/survey/survey.ts'
+import { targetsOf } from './engine.ts'
 
 /** What a person asks `plan` or `apply` to work on, and with which flags. */
 export interface Selection {
@@ -24,11 +25,8 @@ export function mandateFor({ broken }: Estate, { address, bundle, prune, recreat
 }
 
 export function targetsFor({ config, secrets }: Estate, { address, bundle }: Selection): Target[] {
-  const granted = bundle === undefined ? undefined : config.bundles.get(bundle)?.targets
   const start = address && (secrets.get(address)?.owner ?? address)
-  return [...config.targets.values()].filter(
-    ({ name }) => (granted?.includes(name) ?? true) && covers(name, start || name),
-  )
+  return targetsOf(config, bundle).filter(({ name }) => covers(name, start || name))
 }
 
 export function checkAddress(

@@ -3,7 +3,7 @@ import { pauseOn, silenceOn } from '../ledger/controls.ts'
 import { openFindings } from '../ledger/journal.ts'
 import { bundlePage, type Pause, SERVICE_PAGE, targetPage } from '../ledger/page.ts'
 import { readScanStatus, type ScanStatus } from '../ledger/scan-status.ts'
-import { checkBundleName, type Engine } from './engine.ts'
+import { checkBundleName, type Engine, targetsOf } from './engine.ts'
 
 export type OpenFinding = Finding & { silenced_until?: string }
 
@@ -41,8 +41,7 @@ export async function status(engine: Engine, { bundle }: { bundle?: string } = {
   const { ledger, bucket, clock } = engine
   const config = await engine.declared.config()
   checkBundleName(config, bundle)
-  const granted = bundle === undefined ? undefined : config.bundles.get(bundle)?.targets
-  const targets = [...config.targets.values()].filter(({ name }) => granted?.includes(name) ?? true)
+  const targets = targetsOf(config, bundle)
   const names = [...targets.map(({ name }) => targetPage(name)), ...[...config.bundles.keys()].map(bundlePage)]
   const [service, ...pages] = await Promise.all([ledger.read(SERVICE_PAGE), ...names.map((name) => ledger.read(name))])
 

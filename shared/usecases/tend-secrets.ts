@@ -1,6 +1,6 @@
 import { type Address, parseAddress } from '../core/address.ts'
 import { groupBy } from '../core/data.ts'
-import type { DeclaredSecret, Estate } from '../core/estate.ts'
+import { type DeclaredSecret, type Estate, mintingTarget } from '../core/estate.ts'
 import { inParallel } from '../core/parallel.ts'
 import { pauseOn } from '../ledger/controls.ts'
 import { Journal } from '../ledger/journal.ts'
@@ -120,5 +120,5 @@ export async function reviewSecrets(engine: Engine, estate: Estate, scope: Secre
 }
 
 function isPaused(service: Page, { values }: SecretRecord): boolean {
-  return values.some(({ origin }) => pauseOn(service, origin && 'target' in origin ? origin.target : undefined))
+  return values.some(({ origin }) => pauseOn(service, mintingTarget(origin)))
 }
