@@ -117,14 +117,18 @@ export interface Estate {
   configProblems: readonly Problem[]
 }
 
+export interface LoadOptions {
+  /** Records each revision that composes as its bundle's last good one. */
+  accept?: boolean
+  /** Without it, a bundle that has become empty counts as broken. */
+  allowEmpty?: boolean
+}
+
 /** The working tree, or what was pushed to a stack. Each method throws `InvalidFiles` if it has no config to go by. */
 export interface DeclaredState {
   /** The config in force, without the cost of the bundles. Writes nothing. */
   config(): Promise<Config>
-  /**
-   * Cheap when nothing has changed, and then gives the same object. `accept` records each revision that composes as its
-   * bundle's last good one. A bundle that has become empty counts as broken, unless `allowEmpty` says that it is meant.
-   */
-  load(options?: { accept?: boolean; allowEmpty?: boolean }): Promise<Estate>
+  /** Cheap when nothing has changed, and then gives the same object. */
+  load(options?: LoadOptions): Promise<Estate>
   folder(bundle: string, hash: string): Promise<FolderFile[]>
 }

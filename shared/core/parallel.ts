@@ -4,12 +4,26 @@ import { slotsFor } from './slots.ts'
 const CONCURRENCY = 10
 const ITEMS_A_TURN = 20
 
-/** Computes in short turns, so that a reply from the network never waits for long. */
-export async function inSpareTime<T>(items: readonly T[], work: (item: T) => unknown): Promise<void> {
-  for (const [index, item] of items.entries()) {
-    if (index > 0 && index % ITEMS_A_TURN === 0) await setImmediate()
-    await work(item)
+/** Cuts a long computation into turns, so that a reply from the network never waits for long. */
+export class Pacer {
+  #items = 0
+
+  async after(items: number): Promise<void> {
+    this.#items += items
+    if (this.#items < ITEMS_A_TURN) return
+    this.#items = 0
+    await setImmediate()
   }
+}
+
+/** Maps in short turns, as a `Pacer` would have it. */
+export async function inSpareTime<T, R>(items: readonly T[], work: (item: T) => R): Promise<R[]> {
+  const results: R[] = []
+  for (let start = 0; start < items.length; start += ITEMS_A_TURN) {
+    if (start > 0) await setImmediate()
+    results.push(...items.slice(start, start + ITEMS_A_TURN).map((item) => work(item)))
+  }
+  return results
 }
 
 /** Every item is tried, whatever becomes of the others, and then the first failure is thrown. */
@@ -19,9 +33,9 @@ export function inParallel<T, R>(items: readonly T[], work: (item: T) => Promise
 }
 
 /** Like `Promise.all`, but leaves nothing running, and always fails with the same error for the same faults. */
-export async function all<T>(work: readonly Promise<T>[]): Promise<T[]> {
-  return (await Promise.allSettled(work)).map((result) => {
-    if (result.status === 'rejected') throw result.reason
-    return result.value
-  })
+export async function all<Work extends readonly Promise<unknown>[] | []>(
+  work: Work,
+): Promise<{ -readonly [Index in keyof Work]: Awaited<Work[Index]> }> {
+  await Promise.allSettled(work)
+  return Promise.all(work)
 }

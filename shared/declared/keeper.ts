@@ -1,8 +1,9 @@
 import type { Catalog } from '../core/catalog.ts'
 import { InvalidFiles, type Problem } from '../core/errors.ts'
-import type { Config, DeclaredState, Estate } from '../core/estate.ts'
+import type { Config, DeclaredState, Estate, LoadOptions } from '../core/estate.ts'
 import type { FolderFile } from '../core/placeholder.ts'
 import type { Bucket, StoredObject } from '../core/runtime.ts'
+import { slotsFor } from '../core/slots.ts'
 import type { Rules } from './check/config.ts'
 import { Composer, type Revisions } from './compose/composer.ts'
 import { type ConfigRevision, storedConfig } from './stored/config-revision.ts'
@@ -19,7 +20,7 @@ export interface Source {
   bundles(rules: Rules, lastGood: Revisions): Promise<Revisions>
   /** Contents that the bucket may not have yet. */
   folders?(bundle: string): Folders | undefined
-  /** Told what came of each read. */
+  /** Told what came of each read, before the next one begins. */
   composed?(estate: Estate, newest: Revisions): Promise<void>
 }
 
@@ -43,6 +44,8 @@ export class Keeper implements DeclaredState {
   readonly #catalog: Catalog
   readonly #mirror: Mirror
   readonly #composer: Composer
+  /** Loads take turns, so that each finds the work of the one before it done. */
+  readonly #turns = slotsFor(1)
   #inForce: ConfigInForce | undefined
 
   constructor(source: Source, bucket: Bucket, catalog: Catalog) {
@@ -57,7 +60,7 @@ export class Keeper implements DeclaredState {
     return (await this.#config(() => this.#mirror.get(KEYS.acceptedConfig))).rules.config
   }
 
-  async load(options?: { accept?: boolean; allowEmpty?: boolean }): Promise<Estate> {
+  async load(options?: LoadOptions): Promise<Estate> {
     return (await this.survey(options)).estate
   }
 
@@ -65,7 +68,11 @@ export class Keeper implements DeclaredState {
     return this.#source.folders?.(bundle)?.get(hash) ?? fetchFolder(this.#bucket, bundle, hash)
   }
 
-  async survey({ accept = false, allowEmpty = false } = {}): Promise<Survey> {
+  survey(options?: LoadOptions): Promise<Survey> {
+    return this.#turns.add(() => this.#survey(options), { throwOnTimeout: true })
+  }
+
+  async #survey({ accept = false, allowEmpty = false }: LoadOptions = {}): Promise<Survey> {
     // Read before the source, so that a slow reader's write conflicts and cannot put back an older revision.
     const accepted = await this.#mirror.list(KEYS.accepted)
     for (const [key, { body }] of accepted) refuseNewer(key, body)
@@ -73,6 +80,7 @@ export class Keeper implements DeclaredState {
     const lastGood = this.#mirror.revisions(accepted, rules.grants.keys(), KEYS.acceptedBundle)
     const newest = await this.#source.bundles(rules, lastGood)
     const folders = new Map([...newest.keys()].map((name) => [name, this.#source.folders?.(name)]))
+    await this.#composer.prepare(rules, newest)
     const estate = this.#composer.estate({ rules, configProblems, newest, lastGood, allowEmpty })
     await this.#source.composed?.(estate, newest)
 

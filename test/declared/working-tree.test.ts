@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { afterEach, describe, expect, it, vi } from 'vitest'
-import { agent, doc, namesIn, peerOf, project, TARGETS, twoBundles, whyBroken } from './rig.ts'
+import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest'
+import { agent, catalog, doc, namesIn, peerOf, project, TARGETS, twoBundles, whyBroken } from './rig.ts'
 
 afterEach(() => vi.useRealTimers())
 
@@ -100,6 +100,16 @@ describe('the last good revision', () => {
     await tree.scan({ 'declared/x.yaml': agent('two') })
     expect(namesIn(await tree.scan({ 'declared/x.yaml': '{' }))).toEqual(['default:three'])
   })
+})
+
+it('loads at once check a large bundle once between them', async () => {
+  const names = Array.from({ length: 50 }, (_, index) => `agent-${index}`)
+  const declared = project({ 'declared/x.yaml': names.map((name) => agent(name)).join('') }).open()
+  const normalise = vi.spyOn(catalog.kinds.get('toy.agent'), 'normalise')
+  onTestFinished(() => normalise.mockRestore())
+  const [first, second] = await Promise.all([declared.load(), declared.load()])
+  expect(second).toBe(first)
+  expect(normalise).toHaveBeenCalledTimes(names.length)
 })
 
 describe('between bundles', () => {

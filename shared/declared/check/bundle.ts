@@ -2,6 +2,7 @@ import { SECRET_KIND } from '../../core/address.ts'
 import type { Catalog } from '../../core/catalog.ts'
 import { isFields } from '../../core/data.ts'
 import { messageOf, type Problem } from '../../core/errors.ts'
+import { inSpareTime } from '../../core/parallel.ts'
 import type { Policy, PolicyLayer } from '../../core/policy.ts'
 import { type Entry, type Fault, problemIn } from '../entry.ts'
 import { suggest } from '../nearest.ts'
@@ -25,13 +26,38 @@ export interface CheckedBundle {
   partial: boolean
 }
 
+interface Verdict {
+  entry: Entry
+  member?: Member
+  faults: readonly Fault[]
+}
+
 export function checkBundle(contents: Contents, grant: Grant, rules: Rules, catalog: Catalog): CheckedBundle {
-  const scope: Scope = { catalog, rules, grant, vouched: contents.vouched, policyOn: inheritance(grant, rules) }
+  const scope = scopeOf(contents, grant, rules, catalog)
+  const verdicts = contents.entries.map((entry) => checkEntry(entry, scope))
+  return gather(contents, scope, verdicts)
+}
+
+export async function checkBundleInSpareTime(
+  contents: Contents,
+  grant: Grant,
+  rules: Rules,
+  catalog: Catalog,
+): Promise<CheckedBundle> {
+  const scope = scopeOf(contents, grant, rules, catalog)
+  const verdicts = await inSpareTime(contents.entries, (entry) => checkEntry(entry, scope))
+  return gather(contents, scope, verdicts)
+}
+
+function scopeOf({ vouched }: Contents, grant: Grant, rules: Rules, catalog: Catalog): Scope {
+  return { catalog, rules, grant, vouched, policyOn: inheritance(grant, rules) }
+}
+
+function gather(contents: Contents, scope: Scope, verdicts: readonly Verdict[]): CheckedBundle {
   const members: Member[] = []
   const problems = [...contents.problems]
   const refused = new Set<unknown>()
-  for (const entry of contents.entries) {
-    const { member, faults } = checkEntry(entry, scope)
+  for (const { entry, member, faults } of verdicts) {
     if (member) members.push(member)
     else if (isFields(entry.document)) refused.add(entry.document.name)
     for (const fault of faults) problems.push(problemIn(entry, fault))
@@ -57,10 +83,10 @@ export function shapeFaults(entry: Entry, catalog: Catalog): readonly Fault[] {
 }
 
 /** A fault in its policy leaves a declaration fit to stay in force, held to the limits. */
-function checkEntry(entry: Entry, scope: Scope): { member?: Member; faults: readonly Fault[] } {
+function checkEntry(entry: Entry, scope: Scope): Verdict {
   const { catalog, grant } = scope
   const malformed = scope.vouched ? [] : shapeFaults(entry, catalog)
-  if (malformed.length > 0) return { faults: malformed }
+  if (malformed.length > 0) return { entry, faults: malformed }
 
   // Schemas change nothing, and Zod's copy would leave out a key named `__proto__`.
   const document = entry.document as DeclarationDocument
@@ -69,13 +95,13 @@ function checkEntry(entry: Entry, scope: Scope): { member?: Member; faults: read
   const policyOn = (target?: string): Policy => policyWith(scope.policyOn(target), layer, grant)
   try {
     const kind = catalog.kinds.get(document.kind)
-    if (!kind) return { member: secretMember(entry, document, policyOn(), scope), faults }
+    if (!kind) return { entry, member: secretMember(entry, document, policyOn(), scope), faults }
     const target = targetOf(kind, document.target, scope)
-    return { member: resourceMember(entry, document, { kind, target, policy: policyOn(target) }, scope), faults }
+    return { entry, member: resourceMember(entry, document, { kind, target, policy: policyOn(target) }, scope), faults }
   } catch (error) {
     // Whatever one bundle holds, the others go on.
     const fault = error instanceof Refusal ? error.fault : { path: ['spec'], message: messageOf(error) }
-    return { faults: [...faults, fault] }
+    return { entry, faults: [...faults, fault] }
   }
 }
 

@@ -3,6 +3,7 @@ import type { Catalog } from '../../core/catalog.ts'
 import { type Fields, isFields, own } from '../../core/data.ts'
 import type { Problem } from '../../core/errors.ts'
 import { patternOf } from '../../core/field-path.ts'
+import { Pacer } from '../../core/parallel.ts'
 import type { FolderFile } from '../../core/placeholder.ts'
 import { grammarFor } from '../check/bundle.ts'
 import { DEFAULT_BUNDLE } from '../check/config.ts'
@@ -76,6 +77,7 @@ function refused(problem: Problem | undefined): Draft {
 async function readBundle(place: BundlePlace, root: string, roots: ReadonlySet<string>, tree: Tree): Promise<Draft> {
   const inclusions = new Inclusions(tree.disk, root, `bundle ${place.name}`)
   const read: ReadFile[] = []
+  const pacer = new Pacer()
   let [bytes, declarations] = [0, 0]
   for (const found of declarationFiles(tree.disk, root, roots)) {
     if (inclusions.covers(found.path)) continue
@@ -86,6 +88,7 @@ async function readBundle(place: BundlePlace, root: string, roots: ReadonlySet<s
     declarations += file.entries.length
     if (bytes > LIMITS.bundleBytes) return refused(problemAt(place.path, undefined, TOO_BIG))
     if (declarations > LIMITS.declarations) return refused(problemAt(place.path, undefined, TOO_MANY))
+    await pacer.after(file.entries.length)
   }
 
   const kept = read.filter(({ path }) => !inclusions.covers(path))

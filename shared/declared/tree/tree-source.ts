@@ -72,9 +72,7 @@ export class TreeSource implements Source {
 
   async composed(estate: Estate, newest: Revisions): Promise<void> {
     const read = this.#bundles
-    if (!read || read.cached || read.rules.config !== estate.config) return
-    // A load that began later may have read other files, of which this estate says nothing.
-    if ([...read.drafts].some(([name, { revision }]) => newest.get(name)?.key !== revision.key)) return
+    if (!read || read.cached) return
     read.cached = true
     await this.#keepParsed(read.drafts, estate)
 

@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { digest } from '../../core/data.ts'
 import { UserError } from '../../core/errors.ts'
-import { inSpareTime } from '../../core/parallel.ts'
+import { Pacer } from '../../core/parallel.ts'
 import { jsonFields } from '../../core/redactor.ts'
 import type { SecretStore, SecretVersion } from '../../core/runtime.ts'
 import { Secret } from '../../core/secret.ts'
@@ -35,17 +35,19 @@ export class FolderSecretStore implements SecretStore {
 
   async sweep(locations: readonly string[]): Promise<Map<string, SecretVersion>> {
     const found = new Map<string, SecretVersion>()
-    await inSpareTime(locations, async (location) => {
+    const pacer = new Pacer()
+    for (const location of locations) {
+      await pacer.after(1)
       const key = keyOf(location)
       const stored = await this.#files.get(key, this.#swept.get(key)?.etag)
-      if (!stored) return
+      if (!stored) continue
       if (stored !== 'unchanged') {
         const { current } = this.#parse(key, stored.body)
         this.#swept.set(key, { etag: stored.etag, version: current && withoutValue(current) })
       }
       const version = this.#swept.get(key)?.version
       if (version) found.set(location, version)
-    })
+    }
     return found
   }
 
