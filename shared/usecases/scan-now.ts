@@ -8,17 +8,20 @@ import { noticeSecrets, reviewSecrets } from './tend-secrets.ts'
 
 /** What the schedule does. It compares and records here, and queues the healing, rotating and alerting. */
 export async function scanNow(engine: Engine, { bundle }: { bundle?: string } = {}): Promise<Status> {
-  const estate = await engine.declared.load({ accept: true })
-  const { config } = estate
+  const config = await engine.declared.config()
   checkBundleName(config, bundle)
   const targets = targetsOf(config, bundle)
   const secrets = { bundles: bundle === undefined ? [...config.bundles.keys()] : [bundle] }
 
-  await reviewDeclared(engine, estate)
-  // The store is swept while the first target's lists are on their way, or afterwards if none could be reached.
-  const notice = once(() => noticeSecrets(engine, estate, secrets))
-  await scanTargets(engine, targets, notice).finally(notice)
-  await reviewSecrets(engine, estate, secrets)
+  // Done while the first target's lists are on their way, or afterwards if no target got that far.
+  const takeStock = once(async () => {
+    const estate = await engine.declared.load({ accept: true })
+    await reviewDeclared(engine, estate)
+    await noticeSecrets(engine, estate, secrets)
+    return estate
+  })
+  await scanTargets(engine, targets, takeStock).finally(takeStock)
+  await reviewSecrets(engine, await takeStock(), secrets)
   await enqueue(engine, 'rotate', [bundle ?? EVERY_SCOPE])
   await enqueue(engine, 'notify', [EVERY_SCOPE])
   return status(engine, { bundle })
