@@ -9,12 +9,14 @@ import type { RotationResult } from '../rotation/rotate.ts'
 import { type Delivery, deliver } from './deliver.ts'
 import type { PlannedRotation } from './describe-plan.ts'
 import { asPerson, type Engine, servicePage } from './engine.ts'
+import { noticeSecrets } from './notice-secrets.ts'
 import { type Hold, holdsOf, type Plan } from './plan.ts'
 import { type Reconciled, reconcileTarget } from './reconcile.ts'
+import { retireSecrets } from './retire-secrets.ts'
 import { reviewDeclared } from './review-declared.ts'
+import { reviewSecrets } from './review-secrets.ts'
 import { rotateEach } from './rotate.ts'
 import { mandateFor, targetsFor } from './selection.ts'
-import { noticeSecrets, retireSecrets, reviewSecrets } from './tend-secrets.ts'
 
 /** After a create with no clear reply: look for it at once, then let the lists settle before sending it again. */
 const WAITS_AFTER_UNCLEAR = [0, SETTLE]

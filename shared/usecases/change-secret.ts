@@ -14,8 +14,8 @@ import { withIssuers } from './connect.ts'
 import { type Delivery, deliver } from './deliver.ts'
 import { asPerson, type Engine, servicePage } from './engine.ts'
 import { findSecret, findWritableSecret, type SecretChoice, secretsMatching } from './find-secret.ts'
+import { noticeSecrets } from './notice-secrets.ts'
 import { type Revocation, revokeAndReplace } from './revoke.ts'
-import { noticeSecrets } from './tend-secrets.ts'
 
 // What a person can do to one secret. Each ends by delivering the result.
 

@@ -5,8 +5,10 @@ import type { StepOutcome } from '../reconcile/write/bookkeeper.ts'
 import type { Consumer } from '../rotation/retire.ts'
 import { readConsumers } from './consumers.ts'
 import { type Engine, readSecretRecords } from './engine.ts'
+import { noticeSecrets } from './notice-secrets.ts'
 import { reconcileUnattended } from './reconcile.ts'
-import { noticeSecrets, retireSecrets, reviewSecrets } from './tend-secrets.ts'
+import { retireSecrets } from './retire-secrets.ts'
+import { reviewSecrets } from './review-secrets.ts'
 
 export interface Delivery {
   outcomes: StepOutcome[]

@@ -7,9 +7,9 @@ import type { PlannedRotation } from './describe-plan.ts'
 import { asPerson, checkBundleName, type Engine, readSecretRecords, servicePage } from './engine.ts'
 import { findWritableSecret } from './find-secret.ts'
 import { describeDue, foreseeRotations } from './foresee-rotations.ts'
+import { noticeSecrets } from './notice-secrets.ts'
 import { scanTargets } from './scan.ts'
 import { mandateFor } from './selection.ts'
-import { noticeSecrets } from './tend-secrets.ts'
 import { lookAtEach } from './visit.ts'
 
 export interface RotationPlan {

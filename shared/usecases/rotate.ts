@@ -8,8 +8,11 @@ import { type RotationResult, rotateSecret } from '../rotation/rotate.ts'
 import { type Due, unattendedShare, whyDue } from '../rotation/schedule.ts'
 import { withIssuers } from './connect.ts'
 import { type Engine, enqueue, forJob, servicePage } from './engine.ts'
+import { noticeSecrets } from './notice-secrets.ts'
+import { retireSecrets } from './retire-secrets.ts'
+import { reviewSecrets } from './review-secrets.ts'
 import { revokeAndReplace } from './revoke.ts'
-import { noticeSecrets, retireSecrets, reviewSecrets, type SecretScope, secretsIn } from './tend-secrets.ts'
+import { type SecretScope, secretsIn } from './secret-scope.ts'
 
 /** Notices new values, rotates what is due, revokes what is done with, and queues the deliveries. */
 export async function handleRotate(base: Engine, job: Job): Promise<void> {

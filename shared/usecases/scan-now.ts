@@ -1,10 +1,11 @@
 import { EVERY_SCOPE } from '../core/runtime.ts'
 import { once } from '../declared/once.ts'
 import { checkBundleName, type Engine, enqueue, targetsOf } from './engine.ts'
+import { noticeSecrets } from './notice-secrets.ts'
 import { reviewDeclared } from './review-declared.ts'
+import { reviewSecrets } from './review-secrets.ts'
 import { scanTargets } from './scan.ts'
 import { type Status, status } from './status.ts'
-import { noticeSecrets, reviewSecrets } from './tend-secrets.ts'
 
 /** What the schedule does. It compares and records here, and queues the healing, rotating and alerting. */
 export async function scanNow(engine: Engine, { bundle }: { bundle?: string } = {}): Promise<Status> {
