@@ -5,7 +5,6 @@ import { findArrivals, recordArrivals } from '../rotation/notice.ts'
 import { hasMoved, relocate } from '../rotation/relocate.ts'
 import { withIssuers } from './connect.ts'
 import { type Engine, readSecretRecords } from './engine.ts'
-
 import { type SecretScope, secretsIn } from './secret-scope.ts'
 
 /** Carries out renames, and records each new value that someone else has put in the store. */
