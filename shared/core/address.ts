@@ -28,6 +28,11 @@ export function parseAddress(address: Address): { scope: string; kind: string; n
   return { scope: parts?.[1] ?? '', kind: parts?.[2] ?? '', name: parts?.[3] ?? '' }
 }
 
+/** As `parseAddress(address).kind === kind`, for a look through every binding. */
+export function isOfKind(address: Address, kind: string): boolean {
+  return address.startsWith(`${kind}/`, address.indexOf('/') + 1)
+}
+
 /** How a command names a secret. Bundles may share names, and do when they share a folder. */
 export function secretArgument(address: Address): string {
   const { scope, name } = parseAddress(address)

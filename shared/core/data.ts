@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 
 /** A JSON object whose shape only its kind knows. */
 export type Fields = { readonly [key: string]: unknown }
@@ -45,14 +45,18 @@ export function isEmpty(value: unknown): boolean {
   return isFields(value) && Object.values(value).every((field) => field === undefined)
 }
 
-/** Equal as JSON, whatever the order of keys. It allocates nothing, and passes over what the two share. */
+/** Equal as JSON, whatever the order of keys. It copies nothing, and passes over what the two share. */
 export function sameData(a: unknown, b: unknown): boolean {
   if (a === b) return true
-  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, at) => sameData(item, b[at]))
+  if (Array.isArray(a)) return Array.isArray(b) && sameItems(a, b)
   if (!isPlain(a) || !isPlain(b)) return false
   for (const key in a) if (!sameData(a[key], own(b, key))) return false
   for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false
   return true
+}
+
+function sameItems(a: readonly unknown[], b: readonly unknown[]): boolean {
+  return a.length === b.length && a.every((item, at) => sameData(item, b[at]))
 }
 
 /** An instance of a class, such as a date or a secret, may differ from another in what its keys do not show. */
@@ -69,5 +73,5 @@ export function canonicalJson(value: unknown): string {
 
 /** A short hash that tells whether data has changed. Never use it on a secret value. */
 export function digest(value: unknown): string {
-  return createHash('sha256').update(canonicalJson(value)).digest('hex').slice(0, 16)
+  return hash('sha256', canonicalJson(value)).slice(0, 16)
 }

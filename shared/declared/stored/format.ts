@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import type * as z from 'zod'
 import { isFields } from '../../core/data.ts'
 import { InvalidFiles, type Problem } from '../../core/errors.ts'
@@ -19,7 +19,7 @@ export const KEYS = {
 }
 
 export function sha256(data: Uint8Array | string): string {
-  return createHash('sha256').update(data).digest('hex')
+  return hash('sha256', data)
 }
 
 export function encode(fields: object): Uint8Array {

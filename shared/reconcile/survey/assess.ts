@@ -1,4 +1,4 @@
-import { extend, type Fields } from '../../core/data.ts'
+import { extend, type Fields, sameData } from '../../core/data.ts'
 import type { Resource, SecretField } from '../../core/estate.ts'
 import { fieldsWith } from '../../core/field-path.ts'
 import type { Live } from '../../core/kind.ts'
@@ -82,7 +82,14 @@ export function asMatching(binding: Binding, resource: Resource, live: Live): Bi
     resource.secrets.some((field) => field.path === path),
   )
   const sent = stillDeclared.length > 0 ? Object.fromEntries(stillDeclared) : undefined
-  return extend(binding, { applied: resource.hash, version: live.version, picks: picksOf(resource, live), sent })
+  const picks = picksOf(resource, live)
+  return extend(binding, {
+    applied: resource.hash,
+    version: live.version,
+    // What stays the same object is quick to compare later.
+    picks: sameData(picks, binding.picks) ? binding.picks : picks,
+    sent,
+  })
 }
 
 const WITHDRAWN = 'a secret that is no longer declared'

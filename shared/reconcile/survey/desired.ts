@@ -21,13 +21,20 @@ const latestFor = memoised<Resource, { bound?: Bound; spec?: Fields }>(() => ({}
 
 /** A declaration as its platform should have it: refs as pinned ids, remembered picks filled in, and no secrets. */
 export function desiredSpec(resource: Resource, bindings: ReadonlyMap<Address, Binding>): Fields {
+  const picks = bindings.get(resource.address)?.picks
+  const latest = latestFor(resource)
+  if (latest.spec && latest.bound && stillHolds(latest.bound, picks, bindings)) return latest.spec
   const links = resource.refs.flatMap(({ address }) =>
     address ? { address, id: bindings.get(address)?.id, version: bindings.get(address)?.version } : [],
   )
-  const bound = { picks: bindings.get(resource.address)?.picks, links }
-  const latest = latestFor(resource)
-  if (latest.spec && sameData(latest.bound, bound)) return latest.spec
+  const bound = { picks, links }
   return Object.assign(latest, { bound, spec: specWith(resource, bound) }).spec
+}
+
+function stillHolds(bound: Bound, picks: Binding['picks'], bindings: ReadonlyMap<Address, Binding>): boolean {
+  const isAsBound = ({ address, id, version }: Bound['links'][number]): boolean =>
+    bindings.get(address)?.id === id && bindings.get(address)?.version === version
+  return sameData(bound.picks, picks) && bound.links.every(isAsBound)
 }
 
 function specWith(resource: Resource, { picks, links }: Bound): Fields {

@@ -15,8 +15,8 @@ export function kindAt({ target }: Pick<Survey, 'target'>, address: Address): Ki
 /** Makes orphans of the bindings that no declaration has, and drops those that leave nothing of ours behind. */
 export function findOrphans(survey: Survey, inventory: Inventory, now: Date): void {
   for (const [address, binding] of survey.bindings) {
-    const kind = kindAt(survey, address)
     const resource = survey.estate.resources.get(address)
+    const kind = resource?.kind ?? kindAt(survey, address)
     if (!kind || (resource && !kind.onlyAsserts?.(resource.spec))) continue
     const live = inventory.get(kind, binding.id)
     // Just after our own write, a read can wrongly deny that it exists, and a binding once dropped is lost for good.

@@ -1,4 +1,4 @@
-import { type Address, parseAddress } from '../../core/address.ts'
+import { type Address, isOfKind } from '../../core/address.ts'
 import type { Reader } from '../../core/kind.ts'
 import type { Binding } from '../../ledger/binding.ts'
 import { isFreshlyWritten } from './timing.ts'
@@ -14,7 +14,7 @@ export function createReader(
     full,
     bound: (kind) =>
       [...bindings]
-        .filter(([address, binding]) => !binding.gone && parseAddress(address).kind === kind)
+        .filter(([address, binding]) => !binding.gone && isOfKind(address, kind))
         .map(([, binding]) => ({
           id: binding.id,
           createdAt: binding.createdAt,
