@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import * as z from 'zod'
 import type { Clock } from '../core/clock.ts'
 import { sameData } from '../core/data.ts'
 import { UserError } from '../core/errors.ts'
@@ -10,6 +11,9 @@ import { decode, encode } from './stored-json.ts'
 const PREFIX = 'ledger/'
 const MAX_TRIES = 20
 const REMEMBERED_WRITES = 16
+
+/** A page has an entry for each resource, and a compiled schema is quicker to read that many. */
+const compiledPage = z.compile(pageSchema)
 
 export interface LedgerRun extends Run {
   ledger: Ledger
@@ -112,7 +116,7 @@ export class Ledger {
     const object = await this.#bucket.get(keyOf(name), known?.etag ?? undefined)
     if (object === 'unchanged' && known) return known
     const stored = typeof object === 'object' ? object : undefined
-    const page = stored ? decode(keyOf(name), stored.body, pageSchema) : emptyPage()
+    const page = stored ? decode(keyOf(name), stored.body, compiledPage) : emptyPage()
     return this.#keep(name, { page, etag: stored?.etag ?? null })
   }
 

@@ -39,7 +39,7 @@ export class CacheFile<T> {
     if (!this.#folder) return new Map()
     try {
       const saved = z.object({ build: z.literal(thisBuild()), entries: z.array(z.tuple([z.string(), this.#schema])) })
-      return new Map(saved.parse(JSON.parse(readFileSync(join(this.#folder, this.#name), 'utf8'))).entries)
+      return new Map(z.compile(saved).parse(JSON.parse(readFileSync(join(this.#folder, this.#name), 'utf8'))).entries)
     } catch {
       return new Map()
     }
