@@ -6,6 +6,7 @@ import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { exitOfSummary } from '../exit-code.ts'
 import { fullOption } from '../options.ts'
+import { expectShortRun } from '../short-run.ts'
 import { dim, type Line, paragraphs } from '../terminal/line.ts'
 import { findingsLines, verdictLine } from '../views/findings.ts'
 import { ok } from '../views/outcomes.ts'
@@ -21,6 +22,7 @@ export const define: Define = (command, session) => {
       ),
     )
     .action(async ({ full }: { full?: boolean }) => {
+      expectShortRun()
       const { bundle } = session.flags
       const workspace = await session.open('write')
       session.out.progress('Scanning')
