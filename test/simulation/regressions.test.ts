@@ -75,6 +75,16 @@ test.each([
       { action: 'apply', faults: ['crash', 'stale'], dice: 714 },
     ),
   ],
+  [
+    'a removal that arrives late does not take what the next run has put in its vault',
+    written(
+      { things: ['team', 'bearer', 'variable'], prune: 'delete' },
+      { action: 'apply', faults: ['freeze', 'crash'], dice: 8662 },
+      { action: 'undeclare', until: 2, dice: 8678 },
+      { action: 'apply', aim: { fault: 'late', at: 'DELETE /v1/vaults/' } },
+      'redeclare',
+    ),
+  ],
 ])('%s', async (_name, scenario) => {
   const { violation, tally } = await play(scenario)
   expect(violation).toBeUndefined()

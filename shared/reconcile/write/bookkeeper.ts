@@ -48,7 +48,7 @@ export class Bookkeeper {
     this.#unreported.push(outcome)
   }
 
-  /** A write with no clear reply may yet land, or not show at once. A newer secret must not be sent ahead of it. */
+  /** A write with no clear reply may yet land, or not show at once. This keeps the next run behind it. */
   allowToSettle(): void {
     this.#lease.linger(SETTLE)
   }

@@ -90,7 +90,9 @@ export class Dispatcher {
     this.#failed.add(step.address)
 
     const refused = error instanceof UserError || (error instanceof RemoteError && error.refused) || undefined
-    if (!refused && survey.estate.resources.get(step.address)?.secrets.length) bookkeeper.allowToSettle()
+    // A late secret would replace a newer one, and a late removal would take with it what has come to use the resource.
+    const harmsIfLate = survey.orphans.has(step.address) || survey.estate.resources.get(step.address)?.secrets.length
+    if (!refused && harmsIfLate) bookkeeper.allowToSettle()
     const intent = survey.intents.get(step.address)
     if (intent && isCreation(step) && !this.#armed.has(step.address)) {
       survey.intents.set(step.address, { ...intent, refused, unclearSince: this.#now.toISOString() })
