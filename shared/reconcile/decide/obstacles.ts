@@ -1,4 +1,4 @@
-import { secretArgument } from '../../core/address.ts'
+import { secretArgument, secretCommand } from '../../core/address.ts'
 import type { SecretField } from '../../core/estate.ts'
 import { someOf } from '../../core/text.ts'
 import type { Difference } from '../../core/trait.ts'
@@ -34,7 +34,7 @@ export function missingValue({ survey, valueless }: Case, needed: readonly Secre
   if (!field) return undefined
   if (survey.estate.secrets.get(field.address)?.origin) return { waits: `It waits for a value of ${field.address}.` }
   const name = secretArgument(field.address)
-  const advice = `Run \`driftwarden secret set ${name}\`.`
+  const advice = `Run ${secretCommand('secret set', field.address)}.`
   return { blocked: `${field.path} needs the secret ${name}, which has no value. ${advice}` }
 }
 

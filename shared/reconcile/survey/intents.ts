@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { parseAddress } from '../../core/address.ts'
+import { isOfKind } from '../../core/address.ts'
 import { millisecondsSince } from '../../core/clock.ts'
 import { canonicalJson, type Fields, groupBy } from '../../core/data.ts'
 import { HOUR, MINUTE } from '../../core/duration.ts'
@@ -28,7 +28,7 @@ export function intentFor(survey: Survey, resource: Resource, now: Date): Create
 export function recoverIntents(survey: Survey, inventory: Inventory, now: Date): void {
   const bound = new Set([...survey.bindings.values()].map(({ id }) => id))
   for (const kind of survey.target.platform.kinds) {
-    const intents = [...survey.intents].filter(([address]) => parseAddress(address).kind === kind.name)
+    const intents = [...survey.intents].filter(([address]) => isOfKind(address, kind.name))
     if (intents.length === 0) continue
     for (const [address, { refused }] of intents) {
       const spec = survey.estate.resources.get(address)?.spec
