@@ -55,6 +55,7 @@ export function sameData(a: unknown, b: unknown): boolean {
   return true
 }
 
+/** Apart, since a closure in `sameData` would cost each of its calls an allocation. */
 function sameItems(a: readonly unknown[], b: readonly unknown[]): boolean {
   return a.length === b.length && a.every((item, at) => sameData(item, b[at]))
 }

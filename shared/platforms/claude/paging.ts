@@ -1,7 +1,7 @@
 import { RemoteError } from '../../core/errors.ts'
 import { type Call, type Page, page } from './reply.ts'
 
-/** The largest pages that the API gives: environments, skills, files and runs come in large ones. */
+/** Every list allows a page of the first size. Environments, skills, files and runs allow the second. */
 export const PAGE = 100
 export const LARGE_PAGE = 1000
 
