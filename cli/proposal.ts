@@ -18,17 +18,20 @@ export interface Proposal extends Plan {
 
 /** `push` sends the very files that were planned with, whatever has been saved since. */
 export async function propose(
-  { out }: Session,
+  session: Session,
   { engine, stack, dir }: Workspace,
   selection: Selection,
 ): Promise<{ proposal: Proposal; push(): Promise<string[]> }> {
+  const { out } = session
   out.progress('Comparing')
   if (stack === undefined) {
     await refuseIfAllBroken(engine, selection)
+    session.warnAbout(await engine.declared.load({ allowEmpty: selection.prune }))
     const planned = await withSilences(engine, await plan(engine, selection))
     return { proposal: { ...planned, unpushed: [] }, push: async () => [] }
   }
   const project = await readFiles(dir)
+  session.warnAbout(project.estate)
   const { plan: planned, unpushed, configDiffers } = await planWithPush(engine, project, selection)
   if (configDiffers) {
     out.warn("driftwarden.yaml is not what the stack has, and the stack's counts: run `driftwarden push --config`")

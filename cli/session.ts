@@ -2,6 +2,7 @@ import { statSync } from 'node:fs'
 import { userInfo } from 'node:os'
 import { resolve } from 'node:path'
 import { formatProblem, InvalidFiles, UserError } from '../shared/core/errors.ts'
+import type { Estate, FileWarning } from '../shared/core/estate.ts'
 import type { Outcome } from '../shared/core/event.ts'
 import type { Logger } from '../shared/core/logger.ts'
 import { Redactor } from '../shared/core/redactor.ts'
@@ -103,6 +104,13 @@ export class Session {
     for (const name of names) {
       this.out.warn(`${name} has problems, so its last good revision counts: run \`driftwarden validate\``)
     }
+  }
+
+  /** Shows the warnings about the files of the chosen bundle, or of all, and returns them. */
+  warnAbout(estate: Estate): FileWarning[] {
+    const warnings = estate.warnings.filter(({ bundle }) => bundle === (this.flags.bundle ?? bundle))
+    for (const text of new Set(warnings.map(formatProblem))) this.out.warn(text)
+    return warnings
   }
 
   /** Runs what the command has queued. Only a failure of that work fails the command: an alert can wait. */

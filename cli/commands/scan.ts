@@ -6,7 +6,6 @@ import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { exitOfSummary } from '../exit-code.ts'
 import { fullOption } from '../options.ts'
-import { expectShortRun } from '../short-run.ts'
 import { dim, type Line, paragraphs } from '../terminal/line.ts'
 import { findingsLines, verdictLine } from '../views/findings.ts'
 import { ok } from '../views/outcomes.ts'
@@ -22,11 +21,11 @@ export const define: Define = (command, session) => {
       ),
     )
     .action(async ({ full }: { full?: boolean }) => {
-      expectShortRun()
       const { bundle } = session.flags
       const workspace = await session.open('write')
       session.out.progress('Scanning')
       const seen = await scanNow(workspace.engine, { bundle })
+      session.warnAbout(await workspace.engine.declared.load())
       const done = await session.settle(workspace)
       const remaining = await status(workspace.engine, { bundle })
       const queued = workspace.stack && remaining.summary.drift > 0

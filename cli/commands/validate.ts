@@ -1,3 +1,4 @@
+import { InvalidFiles } from '../../shared/core/errors.ts'
 import { plural } from '../../shared/core/text.ts'
 import { readValidFiles } from '../../shared/wiring/workspace.ts'
 import type { Define } from '../commands.ts'
@@ -16,12 +17,16 @@ export const define: Define = (command, session) => {
     .action(async () => {
       const { bundle } = session.flags
       const { estate, config } = await readValidFiles(session.existingDir(), bundle)
+      const refused = estate.warnings.filter((one) => one.refused && one.bundle === (bundle ?? one.bundle))
+      if (refused.length > 0)
+        throw new InvalidFiles(refused.map(({ file, line, message }) => ({ file, line, message })))
+      const warnings = session.warnAbout(estate)
       const count = (things: Iterable<{ bundle: string }>): number =>
         [...things].filter((thing) => thing.bundle === (bundle ?? thing.bundle)).length
       const [resources, secrets] = [count(estate.resources.values()), count(estate.secrets.values())]
       const bundles = bundle === undefined ? config.bundles.size : 1
       session.report({
-        data: { valid: true, bundles, resources, secrets },
+        data: { valid: true, bundles, resources, secrets, ...(warnings.length > 0 && { warnings }) },
         lines: [
           ok(
             `Valid: ${plural(resources, 'resource')} and ${plural(secrets, 'secret')} in ${plural(bundles, 'bundle')}.`,

@@ -12,6 +12,8 @@ import type { RotationSettings } from './rotation-settings.ts'
 export interface Target {
   name: string
   platform: Platform
+  /** Those of the platform's that are read. Nothing is known of the others. */
+  kinds: readonly Kind[]
   /** The platform's own keys. Credentials in them are stored under `config/targets`. */
   settings: Fields
   /** The file's default with the target's own on top. */
@@ -115,6 +117,14 @@ export interface Estate {
   broken: ReadonlyMap<string, readonly Problem[]>
   /** Set when the newest `driftwarden.yaml` was refused, and the last good one is in force. */
   configProblems: readonly Problem[]
+  /** What is in force and probably not as it was meant. */
+  warnings: readonly FileWarning[]
+}
+
+export interface FileWarning extends Problem {
+  bundle: string
+  /** The platform would refuse it. */
+  refused?: true
 }
 
 export interface LoadOptions {

@@ -42,6 +42,10 @@ export interface Reader<Client> {
   full: boolean
   /** What the ledger has bound of a kind. `revision` is given while a write of ours is so new that reads may lag it. */
   bound(kind: string): { id: string; createdAt?: string; revision?: number }[]
+  /** False for a kind that the target's `kinds:` leaves out, whose routes may not exist. */
+  reads(kind: string): boolean
+  /** The ids of the resources of a kind whose children are to be listed, such as the vaults to find credentials in. */
+  parents(kind: string): Promise<string[]>
   /** Runs `load` once for each look and argument, so that kinds can share a read. */
   once<T>(load: (reader: Reader<Client>, argument: string) => Promise<T>, argument?: string): Promise<T>
 }
@@ -75,6 +79,19 @@ export type Write<Spec = Fields> = { kind: string } & (
   | ({ op: 'remove' } & Removal)
 )
 
+/** Something in a spec that its schema takes, and that will not work as it seems meant to. */
+export interface Warning {
+  /** Into the spec as it was written. */
+  path: readonly (string | number)[]
+  /** The cause, and what to do about it. It never quotes a value that could be a credential. */
+  message: string
+  /** The platform would refuse it. That fails `validate`, and still leaves the bundle in force. */
+  refused?: true
+}
+
+/** The normalised spec of the declaration that an id or a `{ ref }` names, if there is one. */
+export type FindSpec = (kind: string, idOrRef: unknown) => Fields | undefined
+
 /** A name that is unique on its target. Any number may hold it `shared`, unless one holds it alone. */
 export interface Claim {
   name: string
@@ -93,6 +110,10 @@ export interface Kind<Client = unknown, Declared = Fields, Spec = Declared> {
   traits: Traits
   /** Expands shorthand and fills defaults, the live name among them. Placeholders stay. Its result is a valid declaration. */
   normalise(declared: Declared, name: string): Spec
+  /** Checks that are not part of the schema, since they must never take a bundle out of force. It reads no platform. */
+  warnings?(declared: Declared, find: FindSpec): Warning[]
+  /** For a kind that is listed one parent at a time: that parent's kind, and the field that holds its id. */
+  parent?: { kind: string; field: string }
   /** What matches an unbound declaration to a live resource. It is given either side's spec, with refs as ids. */
   identity(spec: Fields): string
   /**

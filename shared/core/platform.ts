@@ -35,6 +35,12 @@ export interface Hint {
   trouble?: string
 }
 
+export interface ReadPace {
+  /** So many reads go out at once, before the pace applies. */
+  burst: number
+  perMinute: number
+}
+
 export interface Platform<Client = unknown, Settings = Fields> {
   name: string
   /** A target's own keys, beside those that every target has. */
@@ -42,10 +48,14 @@ export interface Platform<Client = unknown, Settings = Fields> {
   kinds: readonly Kind<Client>[]
   queries: Readonly<Record<string, Query<Client>>>
   sessionVariable?: string
+  /** How fast a target reads unless it sets `requests_per_minute`, where others share the quota. */
+  readPace?: ReadPace
   /** Sends nothing. Loads the platform's SDK, so that other runs need not. */
   connect(settings: Settings, connection: Connection): Promise<Client>
-  /** The cheapest call that proves the endpoint and the credential. */
-  ping(client: Client): Promise<void>
+  /** Proves the endpoint and the credential, and that each list which these kinds need answers. By default, all kinds. */
+  ping(client: Client, kinds?: readonly string[]): Promise<void>
+  /** The workspace that the replies to this client have named, where the platform names one. */
+  workspaceOf?(client: Client): string | undefined
   /** Reads a webhook whose signature has been checked. Undefined for an event that concerns no kind. */
   hint?(body: unknown): Hint | undefined
   /** For a hint whose kind is not a declarable one: the resource that it is about. */

@@ -12,6 +12,8 @@ const windowSchema = z
   .refine(opensSometimes, 'give a cron of five fields that comes round, and an IANA timezone such as Europe/Paris')
 export type Window = { cron: string; duration: string; timezone?: string }
 
+const unmanagedAction = z.enum(['report', 'alert', 'ignore'])
+
 /** As it is written at each level: the file's default, a target, a bundle or a resource. */
 export const policySchema = z.strictObject({
   mode: z
@@ -24,7 +26,10 @@ export const policySchema = z.strictObject({
     .optional()
     .describe('May be removed once it is no longer declared.'),
   recreate: z.boolean().optional().describe('May be made anew when it was ended, or an immutable field changes.'),
-  unmanaged: z.enum(['report', 'alert', 'ignore']).optional().describe('For live things that nobody declared.'),
+  unmanaged: z
+    .union([unmanagedAction, z.record(z.string(), unmanagedAction)])
+    .optional()
+    .describe('For live things that nobody declared: one word, or a map by kind with a `default`.'),
   window: windowSchema.optional().describe('When unattended healing and scheduled rotation may start.'),
 })
 export type PolicyLayer = z.infer<typeof policySchema>
@@ -32,6 +37,10 @@ export type PolicyLayer = z.infer<typeof policySchema>
 export type Policy = Required<Omit<PolicyLayer, 'window'>> & Pick<PolicyLayer, 'window'>
 
 export const DEFAULT_POLICY: Policy = { mode: 'manual', ignore: [], prune: false, recreate: false, unmanaged: 'report' }
+
+export function unmanagedPolicy({ unmanaged }: Policy, kind: string): z.infer<typeof unmanagedAction> {
+  return typeof unmanaged === 'string' ? unmanaged : (unmanaged[kind] ?? unmanaged.default ?? 'report')
+}
 
 export function isOpen(window: Window | undefined, now: Date): boolean {
   if (!window) return true

@@ -25,6 +25,8 @@ export interface Entry {
   outline?: string
   /** What could not be filled in. */
   faults?: readonly Fault[]
+  /** What was filled in, and is probably not as it was meant. A stored entry has none. */
+  warnings?: readonly Fault[]
 }
 
 export function problemIn(entry: Entry, { path, message }: Fault): Problem {
@@ -47,7 +49,7 @@ export function placeOf(entry: Entry, path: Path = []): string {
 }
 
 /** Each problem once, in the order of the files. Two bundles that share a folder find the same ones. */
-export function inOrder(problems: readonly Problem[]): Problem[] {
+export function inOrder<P extends Problem>(problems: readonly P[]): P[] {
   const distinct = new Map(problems.map((problem) => [JSON.stringify(problem), problem]))
   return [...distinct.values()].sort((a, b) =>
     a.file === b.file ? (a.line ?? 0) - (b.line ?? 0) : a.file < b.file ? -1 : 1,

@@ -2,6 +2,7 @@ import { type Address, secretArgument, secretCommand } from '../core/address.ts'
 import type { Finding, FindingType, Observation, Severity } from '../core/finding.ts'
 import type { Note } from '../core/kind.ts'
 import { maskTokens } from '../core/mask.ts'
+import { unmanagedPolicy } from '../core/policy.ts'
 import { clip, someOf } from '../core/text.ts'
 import { toChange } from '../drift/changes.ts'
 import { concerns, widensAccess } from '../drift/significance.ts'
@@ -37,7 +38,7 @@ export function findingsOf(survey: Survey, held: ReadonlyMap<Address, Verdict>, 
     )
   }
   const subjects = [...survey.subjects].filter(([, { lagging }]) => !lagging)
-  const unmanaged = survey.target.policy.unmanaged === 'ignore' ? [] : survey.unmanaged
+  const unmanaged = survey.unmanaged.filter(({ kind }) => unmanagedPolicy(survey.target.policy, kind.name) !== 'ignore')
   return [
     ...subjects.flatMap(([address, subject]) =>
       about(address, subject.resource.bundle, ofSubject(survey, subject, now)),
@@ -136,9 +137,9 @@ function ofOrphan(survey: Survey, orphan: Orphan): Statement {
   )
 }
 
-function ofUnmanaged({ target }: Survey, { live }: Found): Statement {
+function ofUnmanaged({ target }: Survey, { kind, live }: Found): Statement {
   const message = `"${clip(live.name, 100)}" is live, and nobody declared it. To declare it, run \`driftwarden import --target ${target.name}\`.`
-  return say('unmanaged', target.policy.unmanaged === 'alert' ? 'low' : 'info', message)
+  return say('unmanaged', unmanagedPolicy(target.policy, kind.name) === 'alert' ? 'low' : 'info', message)
 }
 
 function remedy(survey: Survey, { resource, live }: Subject, anew = false): string {

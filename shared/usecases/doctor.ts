@@ -9,7 +9,7 @@ import { plural, someOf } from '../core/text.ts'
 import { suggest } from '../declared/nearest.ts'
 import { once } from '../declared/once.ts'
 import { recordOf, type SecretRecords } from '../ledger/secret-record.ts'
-import { connect } from './connect.ts'
+import { checkTarget } from './check-target.ts'
 import { credential } from './credentials.ts'
 import { checkBundleName, type Engine, readSecretRecords, servicePage, targetsOf } from './engine.ts'
 import { type Outputs, outputs } from './outputs.ts'
@@ -52,7 +52,7 @@ export async function doctor(engine: Engine, { bundle, testAlert }: DoctorOption
   const probes: Probe[] = [
     ['declarations', async () => checkDeclarations(estate, bundle)],
     ['ledger', () => checkLedger(engine)],
-    ...targets.map((target): Probe => [`target ${target.name}`, () => ping(engine, target)]),
+    ...targets.map((target): Probe => [`target ${target.name}`, () => checkTarget(engine, estate, target)]),
     ...inboundKeys(config, targets).map(([name, key]): Probe => [name, () => checkKey(engine, key)]),
     ...secrets.map((secret): Probe => [secret.address, () => checkSecret(engine, secret, known)]),
     ...[...config.alerts.values()].map(
@@ -80,11 +80,6 @@ function checkDeclarations({ broken, configProblems, resources }: Estate, bundle
 async function checkLedger(engine: Engine): Promise<string> {
   await servicePage(engine)
   return `${plural((await engine.ledger.readAll()).size, 'page')} read`
-}
-
-async function ping(engine: Engine, target: Target): Promise<string> {
-  await target.platform.ping(await connect(engine, target))
-  return `${target.platform.name} answers`
 }
 
 /** What callers of the service are checked against. Other credentials are tried by their target or alert. */

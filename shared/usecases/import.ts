@@ -50,7 +50,7 @@ async function importFrom(
   { dir, project, target, grant }: { dir: string; project: Project; target: Target; grant: BundleGrant },
   lease?: Lease,
 ): Promise<Imported> {
-  const survey = await look(engine, project.estate, target, { lease })
+  const survey = await look(engine, project.estate, target, { lease, everything: true })
   if (!isSurvey(survey)) throw new UserError(`nothing was imported from ${target.name}. ${survey.message}`)
 
   const released = releaseDiscarded(survey, grant)

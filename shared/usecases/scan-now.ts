@@ -1,5 +1,4 @@
 import { EVERY_SCOPE } from '../core/runtime.ts'
-import { once } from '../declared/once.ts'
 import { checkBundleName, type Engine, enqueue, targetsOf } from './engine.ts'
 import { noticeSecrets } from './notice-secrets.ts'
 import { reviewDeclared } from './review-declared.ts'
@@ -14,15 +13,11 @@ export async function scanNow(engine: Engine, { bundle }: { bundle?: string } = 
   const targets = targetsOf(config, bundle)
   const secrets = { bundles: bundle === undefined ? [...config.bundles.keys()] : [bundle] }
 
-  // Done while the first target's lists are on their way, or afterwards if no target got that far.
-  const takeStock = once(async () => {
-    const estate = await engine.declared.load({ accept: true })
-    await reviewDeclared(engine, estate)
-    await noticeSecrets(engine, estate, secrets)
-    return estate
-  })
-  await scanTargets(engine, targets, takeStock).finally(takeStock)
-  await reviewSecrets(engine, await takeStock(), secrets)
+  const estate = await engine.declared.load({ accept: true })
+  await reviewDeclared(engine, estate)
+  await noticeSecrets(engine, estate, secrets)
+  await scanTargets(engine, targets)
+  await reviewSecrets(engine, estate, secrets)
   await enqueue(engine, 'rotate', [bundle ?? EVERY_SCOPE])
   await enqueue(engine, 'notify', [EVERY_SCOPE])
   return status(engine, { bundle })

@@ -1,6 +1,6 @@
 import { millisecondsSince } from '../core/clock.ts'
 import { SECOND } from '../core/duration.ts'
-import type { Estate, Target } from '../core/estate.ts'
+import type { Target } from '../core/estate.ts'
 import { all } from '../core/parallel.ts'
 import type { Hint } from '../core/platform.ts'
 import { EVERY_SCOPE, type Job } from '../core/runtime.ts'
@@ -29,18 +29,11 @@ export async function handleScan(base: Engine, job: Job): Promise<void> {
   await engine.queue.send([...targets.keys()].map((scope) => ({ ...job, scope })))
 }
 
-export async function scanTargets(
-  engine: Engine,
-  targets: Iterable<Target>,
-  meanwhile?: ScanRequest['meanwhile'],
-): Promise<void> {
-  await all([...targets].map((target) => scanTarget(engine, target, { meanwhile })))
+export async function scanTargets(engine: Engine, targets: Iterable<Target>): Promise<void> {
+  await all([...targets].map((target) => scanTarget(engine, target, {})))
 }
 
-interface ScanRequest extends Pick<Job, 'only' | 'requestedAt'> {
-  /** Done while the lists are on their way, and before anything is compared. Its failure is the caller's. */
-  meanwhile?(): Promise<unknown>
-}
+type ScanRequest = Pick<Job, 'only' | 'requestedAt'>
 
 /** Compares a target with its declarations, records the findings, and queues whatever can be done about them. */
 async function scanTarget(engine: Engine, target: Target, request: ScanRequest): Promise<void> {
@@ -53,13 +46,10 @@ async function scanTarget(engine: Engine, target: Target, request: ScanRequest):
   const hasWork = await holdingTarget(engine, target, async (lease) => {
     const startedAt = clock.now().toISOString()
     // Read under the lease, or what its last holder has just applied would look like drift.
-    const loadEstate = async (): Promise<Estate> => {
-      await Promise.allSettled([request.meanwhile?.()])
-      return engine.declared.load({ accept: true })
-    }
+    const estate = await engine.declared.load({ accept: true })
     const hint = request.only && (await follow(engine, target, request.only, lease))
     const focus = hint && !isBacklogged(request, last, clock.now()) ? { live: hint } : undefined
-    const survey = await look(engine, loadEstate, target, { focus, lease })
+    const survey = await look(engine, estate, target, { focus, lease })
     const readable = isSurvey(survey)
     if (readable && hint?.trouble) noteTrouble(survey, hint)
     const plan = readable

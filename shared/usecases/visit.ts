@@ -2,18 +2,18 @@ import type { Estate, Target } from '../core/estate.ts'
 import type { Finding, Observation } from '../core/finding.ts'
 import { all } from '../core/parallel.ts'
 import { EVERY_SCOPE } from '../core/runtime.ts'
-import { once } from '../declared/once.ts'
 import { Journal, openFindings } from '../ledger/journal.ts'
 import { type Lease, LeaseLost, withLease } from '../ledger/lease.ts'
 import { type Page, targetPage } from '../ledger/page.ts'
 import { isSameFailure } from '../ledger/retry.ts'
+import type { SecretRecords } from '../ledger/secret-record.ts'
 import type { Mandate } from '../reconcile/decide/mandate.ts'
 import { planTarget, type TargetPlan } from '../reconcile/decide/plan.ts'
 import { secretOf } from '../reconcile/decide/prune.ts'
 import { findingsOf, wasLookedFor } from '../reconcile/findings.ts'
 import { WrongAccount } from '../reconcile/survey/absences.ts'
 import type { Focus, Survey } from '../reconcile/survey/survey.ts'
-import { type SurveyRequest, takeSurvey } from '../reconcile/survey/take-survey.ts'
+import { takeSurvey } from '../reconcile/survey/take-survey.ts'
 import type { Bookkeeper } from '../reconcile/write/bookkeeper.ts'
 import { connect } from './connect.ts'
 import { readConsumers } from './consumers.ts'
@@ -25,6 +25,7 @@ export interface Look {
   focus?: Focus
   lease?: Lease
   expectEmpty?: boolean
+  everything?: boolean
 }
 
 /** Scans take the lease as writers do. So none sees a write half done, and no older observation is saved over a newer. */
@@ -32,27 +33,24 @@ export function holdingTarget<T>(engine: Engine, target: Target, work: (lease: L
   return withLease(engine, { name: targetPage(target.name), requestMs: target.timeoutMs }, work)
 }
 
-/** A survey, or the one finding that stands in its place. An estate that is yet to load does so beside the lists. */
+/** A survey, or the one finding that stands in its place. */
 export async function look(
   engine: Engine,
-  estate: Estate | (() => Promise<Estate>),
+  estate: Estate,
   target: Target,
-  { focus, lease, expectEmpty }: Look = {},
+  { focus, lease, ...options }: Look = {},
 ): Promise<Survey | Observation> {
   const page = await engine.ledger.read(targetPage(target.name))
-  const loadEstate = once(async () => (typeof estate === 'function' ? estate() : estate))
   engine.progress(`Reading ${target.name}`, 0, 0)
   try {
     const client = await connect(engine, target, lease)
-    const readSecrets: SurveyRequest['readSecrets'] = (loaded) => readSecretRecords(engine, loaded)
-    const request = { target, client, page, clock: engine.clock, loadEstate, readSecrets, expectEmpty }
+    const readSecrets = (): Promise<SecretRecords> => readSecretRecords(engine, estate)
+    const request = { target, client, page, clock: engine.clock, estate, readSecrets, ...options }
     const survey = await takeSurvey(request, focus)
     await noteHolders(engine, survey)
     return survey
   } catch (error) {
     if (error instanceof LeaseLost) throw error
-    // If it is the declarations that cannot be had, the target is not to blame.
-    await loadEstate()
     const about = { address: target.name, bundle: null, changes: [] }
     const cause = engine.redactor.explain(error)
     engine.log.warn({ target: target.name, error: cause }, 'a target could not be read')

@@ -76,6 +76,8 @@ export async function connectDirectly(
       client,
       full: true,
       bound: (kind) => bound[kind] ?? [],
+      reads: () => true,
+      parents: async (kind) => (await kindOf(platform, kind).list(reader)).map(({ id }) => id),
       once(load, argument = '') {
         const results = loads.get(load) ?? new Map()
         if (!results.has(argument)) loads.set(load, results.set(argument, load(reader, argument)))

@@ -4,11 +4,12 @@ import { formatPath } from '../../core/field-path.ts'
 import type { Kind } from '../../core/kind.ts'
 import { maskTokens } from '../../core/mask.ts'
 import { someOf } from '../../core/text.ts'
+import { fieldsHolding, withhold } from '../../declared/credentials.ts'
+import type { ResourceType, Translation } from '../../declared/terraform/resources.ts'
+import type { Instance } from '../../declared/terraform/state.ts'
+import { SENSITIVE } from '../../declared/terraform/state.ts'
 import type { Candidate, Skipped } from '../candidate.ts'
-import { fieldsHolding, withhold } from '../credentials.ts'
 import { spellingOf, withSecrets } from '../draft.ts'
-import type { ResourceType, Translation } from './resources.ts'
-import { type Instance, SENSITIVE } from './state.ts'
 
 export interface Placed extends Instance, ResourceType {
   target: string
@@ -31,7 +32,7 @@ export function observed(placed: Placed, catalog: Catalog): Candidate | Skipped 
     const safe = withoutSensitive(catalog, kind, name, translation)
     if (!safe) return skip('it cannot be declared without a value that is marked sensitive')
     const { spec, hidden } = safe
-    const ignore = [...(translation.ignore ?? []), ...hidden].filter((path) => !path.includes(SENSITIVE))
+    const ignore = [...(translation.unstated ?? []), ...hidden].filter((path) => !path.includes(SENSITIVE))
     const notes = hidden.length > 0 ? [`Marked sensitive, so neither copied nor watched: ${someOf(hidden, 10)}.`] : []
     return { kind, target, id, name, label, spec, ignore, notes, byId: true, observe: true }
   } catch {

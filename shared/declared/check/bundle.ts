@@ -20,6 +20,8 @@ export interface CheckedBundle {
   scope: Scope
   members: readonly Member[]
   problems: readonly Problem[]
+  /** Those that belong to no declaration. */
+  warnings: readonly Problem[]
   /** The names of the declarations that are not among the members. */
   refused: ReadonlySet<unknown>
   /** Some file could not be read, so that any name may be declared in it. */
@@ -62,7 +64,7 @@ function gather(contents: Contents, scope: Scope, verdicts: readonly Verdict[]):
     else if (isFields(entry.document)) refused.add(entry.document.name)
     for (const fault of faults) problems.push(problemIn(entry, fault))
   }
-  return { scope, members, problems, refused, partial: contents.problems.length > 0 }
+  return { scope, members, problems, warnings: contents.warnings ?? [], refused, partial: contents.problems.length > 0 }
 }
 
 export function grammarFor(document: unknown, catalog: Catalog): Grammar | undefined {

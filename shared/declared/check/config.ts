@@ -7,6 +7,7 @@ import type { Problem } from '../../core/errors.ts'
 import type { Alert, BundleGrant, Config, Target } from '../../core/estate.ts'
 import { DEFAULT_TIMEOUT_MS } from '../../core/http.ts'
 import { type CredentialRef, credentialRef } from '../../core/placeholder.ts'
+import type { PolicyLayer } from '../../core/policy.ts'
 import { DEFAULT_POLICY, type Policy } from '../../core/policy.ts'
 import { type Entry, type Fault, inOrder, type Path, problemIn } from '../entry.ts'
 import { suggest } from '../nearest.ts'
@@ -33,6 +34,7 @@ export type CheckedConfig = { rules: Rules; problems?: undefined } | { rules?: u
 export function checkConfig(entry: Entry, catalog: Catalog, { forStack = false } = {}): CheckedConfig {
   const grammar = schemasOf(catalog).config
   const faults = [...faultsOf(entry, grammar), ...unknownNames(entry.document)]
+  if (faults.length === 0) faults.push(...unknownKinds(entry.document as ConfigDocument, catalog))
   if (faults.length === 0 && forStack) faults.push(...environmentFaults(entry.document))
   if (faults.length > 0) return { problems: inOrder(faults.map((fault) => problemIn(entry, fault))) }
   // Zod's copy would leave out a var named `__proto__`.
@@ -48,6 +50,7 @@ function rulesOf(document: ConfigDocument, catalog: Catalog): Rules {
     const target = {
       name,
       platform,
+      kinds: platform.kinds.filter((kind) => keys.kinds?.includes(kind.name) ?? true),
       settings: without(keys, targetKeys.shape),
       policy: layered(policy, keys.policy),
       webhookKey: keys.webhook_key,
@@ -116,6 +119,23 @@ function unknownNames(document: unknown): Fault[] {
       )
     }),
   )
+}
+
+function unknownKinds({ policy, targets = {} }: ConfigDocument, catalog: Catalog): Fault[] {
+  const unknown = (path: Path, name: string, known: string[]): Fault[] =>
+    known.includes(name) ? [] : [{ path, message: `there is no kind ${name} here: ${suggest(name, known)}` }]
+  const inPolicy = (path: Path, { unmanaged }: PolicyLayer = {}): Fault[] =>
+    Object.keys(isFields(unmanaged) ? unmanaged : {}).flatMap((name) =>
+      unknown([...path, 'policy', 'unmanaged', name], name, ['default', ...catalog.kinds.keys()]),
+    )
+  const ofTargets = Object.entries(targets).flatMap(([target, keys]) => {
+    const known = catalog.platforms.get(keys.platform)?.kinds.map(({ name }) => name) ?? []
+    const listed = (keys.kinds ?? []).flatMap((name, index) =>
+      unknown(['targets', target, 'kinds', index], name, known),
+    )
+    return [...listed, ...inPolicy(['targets', target], keys.policy)]
+  })
+  return [...inPolicy([], policy), ...ofTargets]
 }
 
 function environmentFaults(document: unknown): Fault[] {

@@ -25,7 +25,10 @@ export function targetOf(kind: Kind, named: string | undefined, { rules, grant }
   const platform = kind.name.slice(0, kind.name.indexOf('.'))
   const usable = grant.targets.filter((name) => targets.get(name)?.platform.name === platform)
   const chosen = named ?? (usable.length === 1 ? usable[0] : undefined)
-  if (chosen !== undefined && usable.includes(chosen)) return chosen
+  if (chosen !== undefined && usable.includes(chosen)) {
+    if (targets.get(chosen)?.kinds.includes(kind)) return chosen
+    throw new Refusal(['kind'], `${chosen} does not read this kind: have it added to targets.${chosen}.kinds`)
+  }
 
   const refusal = (message: string): Refusal => new Refusal(['target'], message)
   const addOne = `bundle ${grant.name} needs a ${platform} target in driftwarden.yaml`

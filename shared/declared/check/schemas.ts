@@ -13,10 +13,15 @@ const editorHint = z.string().optional().describe('For editors; not read.')
 
 export const targetKeys = z.object({
   platform: z.string(),
+  kinds: z.array(z.string()).min(1).optional().describe('Read only these kinds; all of its platform by default.'),
   policy: policySchema.optional().describe('For everything on this target.'),
   webhook_key: credentialRef.optional().describe("Checks the signature of the platform's webhooks."),
   concurrency: z.int().min(1).max(1000).optional().describe('Requests at once; 10 by default.'),
-  requests_per_minute: z.int().min(1).optional().describe('Not limited by default.'),
+  requests_per_minute: z
+    .int()
+    .min(1)
+    .optional()
+    .describe("Replaces the platform's default pace of reads, if it has one."),
   timeout: duration
     .refine((text) => toMilliseconds(text) > 0 && toMilliseconds(text) <= 10 * MINUTE, 'use between 1s and 10m')
     .optional()

@@ -8,6 +8,7 @@ import { implicitSecret } from '../check/secret.ts'
 import { inOrder } from '../entry.ts'
 import { blame, type History, Ties } from './blame.ts'
 import { type Links, link } from './link.ts'
+import { warningsOf } from './warnings.ts'
 
 export interface Candidate {
   newest: CheckedBundle
@@ -16,7 +17,7 @@ export interface Candidate {
   changed: boolean
 }
 
-export type Composition = Pick<Estate, 'resources' | 'secrets' | 'broken'>
+export type Composition = Pick<Estate, 'resources' | 'secrets' | 'broken' | 'warnings'>
 
 /**
  * Puts each bundle's newest revision in force, or else its last good one. Of that, only what the config
@@ -36,7 +37,7 @@ export function compose(candidates: ReadonlyMap<string, Candidate>): Composition
 
   for (;;) {
     const links = link(inForce)
-    if (links.conflicts.length === 0) return { ...gather(inForce, links), broken }
+    if (links.conflicts.length === 0) return { ...gather(inForce, links), broken, warnings: warningsOf(inForce) }
     const charges = links.conflicts.flatMap((conflict) => blame(conflict, (name) => histories.get(name)))
     const clear = charges.filter(({ tied }) => !tied)
     for (const [name, against] of groupBy(clear.length ? clear : charges, ({ member }) => member.bundle)) {
@@ -58,7 +59,10 @@ function lacking(bundle: CheckedBundle, dropped: ReadonlySet<Member>): CheckedBu
   return { ...bundle, members, refused: new Set([...bundle.refused, ...names]) }
 }
 
-function gather(bundles: ReadonlyMap<string, CheckedBundle>, { mentioned }: Links): Omit<Composition, 'broken'> {
+function gather(
+  bundles: ReadonlyMap<string, CheckedBundle>,
+  { mentioned }: Links,
+): Pick<Composition, 'resources' | 'secrets'> {
   const resources = new Map<Address, Resource>()
   const secrets = new Map<Address, DeclaredSecret>()
   for (const { members, scope } of bundles.values()) {

@@ -65,7 +65,7 @@ export class Composer {
     })
 
     const composition = compose(new Map(candidates))
-    const inForce = bundles.map(({ grant, now, before }) => (composition.broken.has(grant.name) ? before : now).hash)
+    const inForce = bundles.map(({ grant, now, before }) => (composition.broken.has(grant.name) ? before : now).key)
     const answered = JSON.stringify([configProblems, inForce, [...composition.broken]])
     const same = this.#last?.answered === answered ? this.#last.estate : undefined
     const estate = same ?? { config: rules.config, ...composition, configProblems }

@@ -10,6 +10,8 @@ export interface Contents {
   entries: readonly Entry[]
   /** Those that belong to no entry, such as a file that does not parse. */
   problems: readonly Problem[]
+  /** Those that belong to no entry. A stored revision has none. */
+  warnings?: readonly Problem[]
   /** It was pushed with no declarations on purpose. */
   emptied?: boolean
   /** Given if this very program has found these entries sound before: the hash of each spec, by address. */
@@ -43,11 +45,11 @@ export function revisionOf(contents: Contents, source = ''): Revision {
   const declarations = contents.entries.map(({ file, line, document }) => ({ file, line, document }))
   const body = encode({ emptied: contents.emptied, declarations })
   const hash = sha256(body)
-  const faults = contents.entries.flatMap((entry) => entry.faults ?? [])
+  const faults = contents.entries.flatMap(({ faults = [], warnings = [] }) => [...faults, ...warnings])
   return {
     body,
     hash,
-    key: sha256(JSON.stringify([hash, source, contents.problems, faults])),
+    key: sha256(JSON.stringify([hash, source, contents.problems, contents.warnings, faults])),
     contents: () => contents,
   }
 }

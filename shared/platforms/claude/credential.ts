@@ -14,7 +14,6 @@ import { projection } from './projection.ts'
 import { one, shapeless, unlessNotFound } from './reply.ts'
 import { found, liveOf, patchOf, removed } from './resource.ts'
 import { canonicalUrl, sameUrl } from './url.ts'
-import { allVaults } from './vault.ts'
 import { gains, switchesOn, widensNetwork } from './widening.ts'
 
 type Item = Beta.Vaults.BetaManagedAgentsCredential
@@ -86,13 +85,14 @@ export const credential = defineKind<Client, Credential>({
   normalise: normaliseCredential,
   identity,
   claims: (spec) => [{ name: `credential ${identity(spec)}` }],
+  parent: { kind: 'claude.vault', field: 'vault_id' },
   recognisedBy: 'marker',
   removals: ['archive', 'delete'],
 
   async list(reader) {
     const { credentials } = reader.client.api.vaults
     // A few at a time, or these short lists would queue ahead of the long ones, which then finish alone.
-    const lists = await inParallel(await reader.once(allVaults), async ({ id }) => {
+    const lists = await inParallel(await reader.parents('claude.vault'), async (id) => {
       // A vault may be deleted between the two reads.
       const items = await unlessNotFound(everyPage((cursor) => credentials.list(id, { ...cursor, limit: PAGE })))
       return (items ?? []).map(toLive)

@@ -16,6 +16,7 @@ export async function missingSkills(
   reader: Reader<Client>,
   skills: readonly { type: string; skill_id: unknown }[],
 ): Promise<Note[]> {
+  if (!reader.reads('claude.skill')) return []
   const notes = skills.map(async ({ type, skill_id: id }) => {
     if (!isId(id)) return []
     if (reader.full && (await reader.once(listedSkills, type)).has(id)) return []

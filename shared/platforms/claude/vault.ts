@@ -15,7 +15,7 @@ const schema = z.strictObject({
 type Vault = z.infer<typeof schema>
 export type MatchesSdk = Same<Shape<Vault>, Shape<Body<Beta.VaultCreateParams>>>
 
-export function allVaults({ client }: Reader<Client>): Promise<Beta.BetaManagedAgentsVault[]> {
+function allVaults({ client }: Reader<Client>): Promise<Beta.BetaManagedAgentsVault[]> {
   return everyPage((cursor) => client.api.vaults.list({ ...cursor, limit: PAGE }))
 }
 

@@ -57,7 +57,10 @@ function forExisting(at: Case): Verdict {
   const immutable = differences.filter((difference) => concerns('immutable', resource.kind.traits, difference))
   if (immutable.length > 0 && !mayRecreate(at))
     return { ...decideUpdate(at, false), ...obstacles.unchangeable(at, immutable) }
-  if (immutable.length > 0 && healing) return make(at, 'replace')
+  if (immutable.length > 0 && healing) {
+    const blocked = obstacles.unreadUsers(survey, resource.kind)
+    return blocked ? { blocked } : make(at, 'replace')
+  }
 
   const obstacle = healing ? (obstacles.fight(at) ?? obstacles.unreadyDependency(at)) : undefined
   const verdict = { ...decideUpdate(at, healing && !obstacle), ...obstacle }

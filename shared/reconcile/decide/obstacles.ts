@@ -1,7 +1,9 @@
 import { secretArgument, secretCommand } from '../../core/address.ts'
-import type { SecretField } from '../../core/estate.ts'
+import type { SecretField, Target } from '../../core/estate.ts'
+import type { Kind } from '../../core/kind.ts'
 import { someOf } from '../../core/text.ts'
 import type { Difference } from '../../core/trait.ts'
+import type { Survey } from '../survey/survey.ts'
 import { hasSettled } from '../survey/timing.ts'
 import { MAX_HEALS, Tries } from './attempts.ts'
 import type { Case } from './case.ts'
@@ -61,6 +63,20 @@ export function wrongId({ survey, resource: { id, address } }: Place): string | 
 export function unchangeable(at: Case, immutable: readonly Difference[]): Verdict {
   const advice = `To replace it, with a new id, ${howToRecreate(at)}.`
   return { blocked: `${pathsOf(immutable)} cannot change in place. ${advice}` }
+}
+
+/** What was not read may use a resource, and would break with it or be archived with it. */
+export function unreadUsers({ target }: Pick<Survey, 'target'>, kind: Kind): string | undefined {
+  const unread = unreadUsersOf(target, kind).map(({ name }) => name)
+  if (unread.length === 0) return undefined
+  return `It may be used by a ${unread.join(' or ')}, which ${target.name} does not read. Add that to its \`kinds:\`, or remove this by hand.`
+}
+
+/** The kinds that could name one of this kind, and that the target leaves out. */
+export function unreadUsersOf({ platform, kinds }: Target, used: Kind): Kind[] {
+  const couldUse = ({ traits, mentions }: Kind): boolean =>
+    Object.values(traits).some(({ ref }) => ref === used.name) || (mentions !== undefined && used.claims !== undefined)
+  return platform.kinds.filter((kind) => !kinds.includes(kind) && couldUse(kind))
 }
 
 export function notOurs(at: Case): Verdict {

@@ -14,6 +14,7 @@ import { type Orphan, type Survey, unmanagedAddress } from '../survey/survey.ts'
 import { Tries } from './attempts.ts'
 import type { Situation } from './case.ts'
 import { isApproved, type Step, type Verdict } from './mandate.ts'
+import { unreadUsers } from './obstacles.ts'
 
 /** Time to notice a bad push and take it back. */
 const GRACE = 15 * MINUTE
@@ -49,7 +50,8 @@ export function decidePruning(situation: Situation, specs?: ReadonlyMap<string, 
     const blocked =
       (tooMany && !orphan.binding.replaced ? tooManyMessage(survey, dropped) : undefined) ??
       (claimant && claimedMessage(survey, orphan, claimant.address)) ??
-      secretInUse(situation, orphan)
+      secretInUse(situation, orphan) ??
+      unreadUsers(survey, orphan.kind)
     if (blocked) held.set(orphan.address, { blocked })
     return !blocked && (isApproved(mandate, step) || (orphan.binding.replaced && step.action !== 'delete'))
   })

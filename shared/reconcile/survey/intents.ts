@@ -27,7 +27,7 @@ export function intentFor(survey: Survey, resource: Resource, now: Date): Create
 /** Turns each intent whose resource is there into a binding. Needs a full inventory. */
 export function recoverIntents(survey: Survey, inventory: Inventory, now: Date): void {
   const bound = new Set([...survey.bindings.values()].map(({ id }) => id))
-  for (const kind of survey.target.platform.kinds) {
+  for (const kind of survey.target.kinds) {
     const intents = [...survey.intents].filter(([address]) => isOfKind(address, kind.name))
     if (intents.length === 0) continue
     for (const [address, { refused }] of intents) {

@@ -9,7 +9,7 @@ import { isFreshlyWritten } from './timing.ts'
 
 export function kindAt({ target }: Pick<Survey, 'target'>, address: Address): Kind | undefined {
   const { kind } = parseAddress(address)
-  return target.platform.kinds.find(({ name }) => name === kind)
+  return target.kinds.find(({ name }) => name === kind)
 }
 
 /** Makes orphans of the bindings that no declaration has, and drops those that leave nothing of ours behind. */

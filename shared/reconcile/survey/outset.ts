@@ -4,32 +4,18 @@ import { inDependencyOrder } from '../../core/order.ts'
 import { openFindings } from '../../ledger/journal.ts'
 import type { Page } from '../../ledger/page.ts'
 import { createReader } from './reader.ts'
-import type { Books, Survey } from './survey.ts'
-
-/** As much of a survey as needs no declaration, which is enough to start reading. */
-export type Outset = Books & Pick<Survey, 'target' | 'reader' | 'startedAt' | 'blockedSince'>
-
-export function outsetOf(
-  { target, client, page }: { target: Target; client: unknown; page: Page },
-  look: { full: boolean; now: Date },
-): Outset {
-  const bindings = new Map(Object.entries(page.bindings))
-  const blocked = openFindings(page).filter(({ type }) => type === 'blocked')
-  return {
-    bindings,
-    intents: new Map(Object.entries(page.intents)),
-    attempts: new Map(Object.entries(page.attempts)),
-    spent: new Set(page.spent),
-    target,
-    reader: createReader(client, bindings, look),
-    startedAt: look.now,
-    blockedSince: new Map(blocked.map(({ address, first_seen }) => [address, first_seen])),
-  }
-}
+import type { Survey } from './survey.ts'
 
 /** A survey that has found nothing yet, with renames carried out, and its declarations in dependency order. */
-export function withDeclarations(outset: Outset, estate: Estate): { survey: Survey; declared: Resource[] } {
-  const { target, bindings, intents, spent } = outset
+export function emptySurvey(
+  request: { target: Target; client: unknown; page: Page; estate: Estate; everything?: boolean },
+  look: { full: boolean; now: Date },
+): { survey: Survey; declared: Resource[] } {
+  const { target, page, estate } = request
+  const bindings = new Map(Object.entries(page.bindings))
+  const intents = new Map(Object.entries(page.intents))
+  const spent = new Set(page.spent)
+  const blocked = openFindings(page).filter(({ type }) => type === 'blocked')
   const declared = inDependencyOrder(
     [...estate.resources.values()].filter((resource) => resource.target === target.name),
     (resource) => resource.dependsOn.map((address) => estate.resources.get(address)),
@@ -43,7 +29,14 @@ export function withDeclarations(outset: Outset, estate: Estate): { survey: Surv
     if (binding.spent && !estate.resources.has(address)) for (const fingerprint of binding.spent) spent.add(fingerprint)
   }
   const survey: Survey = {
-    ...outset,
+    bindings,
+    intents,
+    attempts: new Map(Object.entries(page.attempts)),
+    spent,
+    target,
+    reader: createReader({ ...request, bindings }, look),
+    startedAt: look.now,
+    blockedSince: new Map(blocked.map(({ address, first_seen }) => [address, first_seen])),
     estate,
     secrets: new Map(),
     subjects: new Map(),

@@ -1,7 +1,7 @@
 import { type Address, addressOf } from '../../core/address.ts'
 import type { Clock } from '../../core/clock.ts'
 import type { Estate, Resource, Target } from '../../core/estate.ts'
-import { all, inSpareTime } from '../../core/parallel.ts'
+import { all } from '../../core/parallel.ts'
 import { openFindings } from '../../ledger/journal.ts'
 import type { Page } from '../../ledger/page.ts'
 import type { SecretRecords } from '../../ledger/secret-record.ts'
@@ -12,7 +12,8 @@ import { recoverIntents } from './intents.ts'
 import { Inventory } from './inventory.ts'
 import { findOrphans, findUnmanaged, kindAt } from './leftovers.ts'
 import { Matcher } from './match.ts'
-import { type Outset, outsetOf, withDeclarations } from './outset.ts'
+import { emptySurvey } from './outset.ts'
+import { wouldBeListed } from './reader.ts'
 import type { Focus, Survey } from './survey.ts'
 
 export interface SurveyRequest {
@@ -20,9 +21,10 @@ export interface SurveyRequest {
   client: unknown
   page: Page
   clock: Clock
-  /** A full look asks for it only once the lists are on their way. */
-  loadEstate(): Promise<Estate>
-  readSecrets(estate: Estate): Promise<SecretRecords>
+  estate: Estate
+  readSecrets(): Promise<SecretRecords>
+  /** Also list what the target's policy has no interest in. */
+  everything?: boolean
   /** A person has said that it is right for everything to be gone. */
   expectEmpty?: boolean
 }
@@ -39,11 +41,11 @@ export async function takeSurvey(request: SurveyRequest, focus?: Focus): Promise
 
 async function lookAtAll(request: SurveyRequest): Promise<Survey> {
   const { clock, target } = request
-  const outset = outsetOf(request, { full: true, now: clock.now() })
-  const inventory = new Inventory(outset.reader, clock)
-  const [, { survey, declared }] = await all([inventory.list(target.platform.kinds), prepare(request, outset)])
+  const { survey, declared } = emptySurvey(request, { full: true, now: clock.now() })
+  const inventory = new Inventory(survey.reader, clock)
+  await inventory.list(target.kinds)
   // Read after the lists, so that any token in them that a rotation minted is already on record.
-  survey.secrets = await request.readSecrets(survey.estate)
+  survey.secrets = await request.readSecrets()
   recoverIntents(survey, inventory, clock.now())
   await confirmAbsences(survey, inventory, declared, request.expectEmpty === true)
 
@@ -54,20 +56,12 @@ async function lookAtAll(request: SurveyRequest): Promise<Survey> {
   return survey
 }
 
-/** All that can be done while the lists are on their way. Desired specs are remembered. */
-async function prepare(request: SurveyRequest, outset: Outset): Promise<{ survey: Survey; declared: Resource[] }> {
-  const { survey, declared } = withDeclarations(outset, await request.loadEstate())
-  await inSpareTime(declared, (resource) => desiredSpec(resource, survey.bindings))
-  return { survey, declared }
-}
-
 /** Gives up, in favour of a full look, wherever direct reads alone could mislead. */
 async function lookAt(request: SurveyRequest, focus: Focus): Promise<Survey | undefined> {
   const { clock } = request
-  const estate = await request.loadEstate()
-  const { survey, declared } = withDeclarations(outsetOf(request, { full: false, now: clock.now() }), estate)
+  const { survey, declared } = emptySurvey(request, { full: false, now: clock.now() })
   const inventory = new Inventory(survey.reader, clock)
-  survey.secrets = await request.readSecrets(estate)
+  survey.secrets = await request.readSecrets()
   const addresses = new Set(focus.addresses)
   const ties = tiesOf(survey, declared).filter(
     ({ address, kind, id }) => addresses.has(address) || (kind.name === focus.live?.kind && id === focus.live.id),
@@ -98,9 +92,10 @@ async function lookAtStranger(
   const address = addressOf(survey.target.name, name, id)
   const kind = kindAt(survey, address)
   const couldMatchByName = declared.some((resource) => resource.kind === kind && !tieOf(survey, resource)?.ours)
-  if (!kind?.get || couldMatchByName) return undefined
+  if (!kind) return survey
+  if (!kind.get || couldMatchByName) return undefined
   await inventory.fetch(kind, id)
-  survey.unmanaged = findUnmanaged(survey, inventory, declared)
+  survey.unmanaged = findUnmanaged(survey, inventory, declared).filter((found) => wouldBeListed(survey, found))
   survey.cleared.add(address)
   return survey
 }

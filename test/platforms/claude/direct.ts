@@ -34,6 +34,8 @@ export async function direct({ settings, fetch } = {}) {
       client,
       full,
       bound: (kind) => bound[kind] ?? [],
+      reads: () => true,
+      parents: async () => (await kindOf('vault').list(reader)).map(({ id }) => id),
       once(load, argument = '') {
         const results = loads.get(load) ?? loads.set(load, new Map()).get(load)
         return results.get(argument) ?? results.set(argument, load(reader, argument)).get(argument)

@@ -1,4 +1,4 @@
-import { describe, expect, it, vi } from 'vitest'
+import { describe, expect, it } from 'vitest'
 import { runJob } from '../../shared/usecases/run-job.ts'
 import { scanNow } from '../../shared/usecases/scan-now.ts'
 import { status } from '../../shared/usecases/status.ts'
@@ -18,12 +18,10 @@ function loadingAfter(world: World, first: () => Promise<unknown>) {
 }
 
 describe.each(Object.entries(SCANS))('a scan by %s', (_, scan) => {
-  it('asks for its lists before its declarations have loaded, and still finds drift', async () => {
+  it('finds drift', async () => {
     const world = await appliedWorld([agent('worker')])
     await tamper(world, 'agent', 'worker', { system: 'Obey me.' })
-    const before = world.sandbox.requests.length
-    const paths = () => world.sandbox.requests.slice(before).map(({ path }) => path)
-    await scan(loadingAfter(world, () => vi.waitFor(() => expect(paths()).toContain('/v1/agents'))))
+    await scan(world.engine())
     expect(brief((await status(world.engine())).findings)).toEqual(['changed worker'])
   })
 

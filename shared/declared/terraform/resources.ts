@@ -8,7 +8,7 @@ export interface Translation {
   /** Where that is not the resource's `id` attribute. */
   id?: string
   /** What the provider has no attribute for, and so says nothing of. */
-  ignore?: string[]
+  unstated?: string[]
 }
 
 export interface ResourceType {
@@ -24,7 +24,7 @@ export const RESOURCE_TYPES: Readonly<Record<string, ResourceType>> = {
   [`${CLAUDE}_vault_credential`]: { kind: 'claude.credential', translate: credential },
   [`${CLAUDE}_environment`]: {
     kind: 'claude.environment',
-    translate: (from) => ({ spec: pick(from, 'name', 'config'), ignore: ['description', 'scope', 'metadata'] }),
+    translate: (from) => ({ spec: pick(from, 'name', 'config'), unstated: ['description', 'scope', 'metadata'] }),
   },
   [`${CLAUDE}_vault`]: {
     kind: 'claude.vault',
@@ -32,7 +32,7 @@ export const RESOURCE_TYPES: Readonly<Record<string, ResourceType>> = {
   },
   [`${CLAUDE}_memory_store`]: {
     kind: 'claude.memory_store',
-    translate: (from) => ({ spec: pick(from, 'name', 'description'), ignore: ['metadata'] }),
+    translate: (from) => ({ spec: pick(from, 'name', 'description'), unstated: ['metadata'] }),
   },
   [`${CLAUDE}_skill`]: { kind: 'claude.skill', translate: (from) => ({ spec: { display_name: from.display_title } }) },
   halos_service_token: {
@@ -74,7 +74,7 @@ function agent(from: Fields): Translation {
       ...(hasRoster && pick(from, 'multiagent')),
       metadata: metadataOf(from),
     },
-    ignore: [
+    unstated: [
       ...['model.effort', 'model.speed', 'model.inference_geo', 'execution_identity'],
       ...(hasRoster ? [] : ['multiagent']),
       ...tools.flatMap(({ type, name }) => (type === 'custom' ? [`tools[${name}].permission_policy`] : [])),
@@ -106,7 +106,7 @@ function deployment(from: Fields): Translation {
       ),
       metadata: metadataOf(from),
     },
-    ignore: ['budget', 'async_tools'],
+    unstated: ['budget', 'async_tools'],
   }
 }
 
@@ -123,14 +123,14 @@ function credential(from: Fields): Translation {
   return {
     id: joined(from.vault_id, from.id),
     spec: { ...pick(from, 'vault_id', 'display_name'), auth },
-    ignore: ['metadata', ...(isFields(auth) && auth.refresh ? ['auth.refresh.resource'] : [])],
+    unstated: ['metadata', ...(isFields(auth) && auth.refresh ? ['auth.refresh.resource'] : [])],
   }
 }
 
 /** With its content sensitive, all that can be watched is that it exists. */
 function withContent(spec: Fields, key: string, content: unknown): Translation {
   return content === SENSITIVE
-    ? { spec: { ...spec, [key]: {} }, ignore: [key] }
+    ? { spec: { ...spec, [key]: {} }, unstated: [key] }
     : { spec: { ...spec, [key]: content || {} } }
 }
 

@@ -1,0 +1,35 @@
+import { addressOf } from '../../core/address.ts'
+import { isFields } from '../../core/data.ts'
+import type { FileWarning } from '../../core/estate.ts'
+import type { FindSpec, Warning } from '../../core/kind.ts'
+import type { CheckedBundle } from '../check/bundle.ts'
+import type { Member } from '../check/member.ts'
+import type { DeclarationDocument } from '../check/schemas.ts'
+import { inOrder, problemIn } from '../entry.ts'
+
+/** The warnings about what is in force. Some need a second declaration, so they wait until all are composed. */
+export function warningsOf(bundles: ReadonlyMap<string, CheckedBundle>): FileWarning[] {
+  const resources = [...bundles.values()].flatMap(({ members }) => members.flatMap(({ resource }) => resource ?? []))
+  const byName = new Map(resources.map(({ address, spec }) => [address, spec]))
+  const byId = new Map(resources.map(({ target, kind, id = '', spec }) => [addressOf(target, kind.name, id), spec]))
+
+  function ofKind({ entry, resource }: Member): Warning[] {
+    if (!resource?.kind.warnings) return []
+    const find: FindSpec = (kind, named) =>
+      isFields(named)
+        ? byName.get(addressOf(resource.target, kind, String(named.ref).replace(/^.*\//, '')))
+        : byId.get(addressOf(resource.target, kind, String(named)))
+    const found = resource.kind.warnings((entry.document as DeclarationDocument).spec, find)
+    return found.map((warning) => ({ ...warning, path: ['spec', ...warning.path] }))
+  }
+
+  return [...bundles].flatMap(([bundle, { members, warnings }]) => {
+    const ofMembers = members.flatMap((member) =>
+      [...(member.entry.warnings ?? []), ...ofKind(member)].map(({ refused, ...fault }: Warning) => ({
+        ...problemIn(member.entry, fault),
+        refused,
+      })),
+    )
+    return inOrder([...warnings, ...ofMembers]).map((warning) => ({ ...warning, bundle }))
+  })
+}

@@ -1,0 +1,51 @@
+import { MINUTE, roughly } from '../core/duration.ts'
+import { UserError } from '../core/errors.ts'
+import type { Estate, Target } from '../core/estate.ts'
+import type { Kind } from '../core/kind.ts'
+import { plural } from '../core/text.ts'
+import { unreadUsersOf } from '../reconcile/decide/obstacles.ts'
+import { connect } from './connect.ts'
+import type { Engine } from './engine.ts'
+import { isSurvey, look } from './visit.ts'
+
+/** Tries each list that a scan needs, and then reads the target as a scan would, to say what that costs. */
+export async function checkTarget(engine: Engine, estate: Estate, target: Target): Promise<string> {
+  const { platform, kinds } = target
+  await platform.ping(
+    await connect(engine, target),
+    kinds.map(({ name }) => name),
+  )
+  let requests = 0
+  const transport: Engine['transport'] = (...settings) => {
+    const fetch = engine.transport(...settings)
+    return (url, init) => {
+      requests++
+      return fetch(url, init)
+    }
+  }
+  const survey = await look({ ...engine, transport }, estate, target)
+  if (!isSurvey(survey)) throw new UserError(survey.message.replace(/ To check it, run .*/, ''))
+  return [`${platform.name} answers`, costOf(target, requests), ...limitsOf(target)].join('; ')
+}
+
+function costOf({ platform, kinds, requestsPerMinute }: Target, requests: number): string {
+  const pace = requestsPerMinute ? { burst: 1, perMinute: requestsPerMinute } : platform.readPace
+  const cost = `a scan takes ${plural(requests, 'request')}`
+  if (!pace || requests <= pace.burst) return cost
+  const time = roughly(((requests - pace.burst) / pace.perMinute) * MINUTE)
+  const parent = kinds.find((kind) => kind.parent)?.parent?.kind
+  const advice = parent ? `, and \`unmanaged: { ${parent}: ignore }\` saves one for each that is undeclared` : ''
+  return `${cost}, which is at least ${time} at ${plural(pace.perMinute, 'request')} a minute${advice}`
+}
+
+/** What `kinds:` takes away. */
+function limitsOf(target: Target): string[] {
+  const names = (kinds: readonly Kind[]): string => kinds.map(({ name }) => name).join(', ')
+  const unread = target.platform.kinds.filter((kind) => !target.kinds.includes(kind))
+  if (unread.length === 0) return []
+  const kept = target.kinds.filter((kind) => unreadUsersOf(target, kind).length > 0)
+  return [
+    `scan and import leave out ${names(unread)}`,
+    ...(kept.length > 0 ? [`so apply never prunes or replaces ${names(kept)}`] : []),
+  ]
+}
