@@ -104,6 +104,13 @@ function keepVersion(workspace: Workspace, agent: Agent): Agent {
   return workspace.agentVersions.put(`${agent.id}@${agent.version}`, agent)
 }
 
+/** As if it had been updated until it reached this version. Every earlier one has the same content. */
+export function raiseVersion(workspace: Workspace, agent: Agent, version: number): Agent {
+  let latest = agent
+  while (latest.version < version) latest = keepVersion(workspace, nextVersion(latest))
+  return workspace.agents.put(agent.id, latest)
+}
+
 export const agents = new Hono<ClaudeEnv>()
   .post('/', ({ env: { workspace, request } }) => {
     const sent = parse(Create, request.body)

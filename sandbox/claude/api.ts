@@ -33,8 +33,8 @@ const ERROR_TYPES: Record<number, string> = {
   529: 'overloaded_error',
 }
 
-export function errorBody({ status, message, extras }: Refusal): unknown {
+export function errorBody({ status, message, extras }: Refusal, headers: Record<string, string>): unknown {
   const type = ERROR_TYPES[status] ?? (status >= 500 ? 'api_error' : 'invalid_request_error')
   const details = extras.code && { error_code: extras.code }
-  return { type: 'error', error: { type, message, details }, request_id: 'req_sandbox' }
+  return { type: 'error', error: { type, message, details }, request_id: headers['request-id'] }
 }

@@ -1,7 +1,7 @@
 import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import { KEYS } from '../keys.ts'
 import type { Clock } from '../server/clock.ts'
-import { bearerToken } from '../server/incoming.ts'
+import { bearerToken, type Incoming } from '../server/incoming.ts'
 import { refuse } from '../server/refusal.ts'
 import { type Call, caller, dispatch, type Service } from '../server/service.ts'
 import { Journal } from '../server/table.ts'
@@ -12,8 +12,9 @@ import { showDeployment } from './deployments.ts'
 import { addFile } from './files.ts'
 import { find } from './lifecycle.ts'
 import { fire, type PausingError, type Run } from './runs.ts'
+import { createAs, type Identity, Ids, skillForm } from './seed.ts'
 import { addPrebuiltSkills } from './skills.ts'
-import { type WebhookDelivery, Webhooks } from './webhooks.ts'
+import { ORGANIZATION_ID, type WebhookDelivery, Webhooks } from './webhooks.ts'
 import { type Organization, type Secrets, Workspace } from './workspace.ts'
 
 type Collection = 'agents' | 'environments' | 'vaults' | 'credentials' | 'memory_stores' | 'skills' | 'deployments'
@@ -21,7 +22,14 @@ type Rows = { [Name in Collection]: ReturnType<Workspace[Name]['all']> }
 
 /** Looks into and acts on the workspace of `KEYS.claude`. */
 export interface Claude {
+  /** As replies and webhooks name it. It may be set. */
+  workspaceId: string
   call: Call
+  /**
+   * A create, such as `seed('/v1/agents', body, { id, version: 3 })`, whose result has the given id and version.
+   * A skill's body is `{ display_name, files }`, with the text of each file by its path, such as `triage/SKILL.md`.
+   */
+  seed<Reply = Record<string, unknown>>(path: string, body: Record<string, unknown>, as: Identity): Promise<Reply>
   /** Copies, oldest first, with archived ones and without prebuilt skills. */
   all<Name extends Collection>(collection: Name): Rows[Name]
   /** The write-only values that a credential holds, by field, or that a deployment holds, by repository URL. */
@@ -41,10 +49,8 @@ export interface Claude {
 }
 
 export function createClaude(clock: Clock, quotas: boolean): { service: Service; controls: Claude } {
-  let issued = 0
-  const newId = (prefix: string): string => `${prefix}_01${String(++issued).padStart(22, '0')}`
   const journal = new Journal()
-  const organization: Organization = { clock, journal, webhooks: new Webhooks(clock), quotas, newId }
+  const organization: Organization = { clock, journal, webhooks: new Webhooks(clock), quotas, ids: new Ids() }
   const main = new Workspace('wrkspc_sandbox', organization)
   const workspaces = new Map<unknown, Workspace>([
     [KEYS.claude, main],
@@ -55,12 +61,22 @@ export function createClaude(clock: Clock, quotas: boolean): { service: Service;
   journal.forget()
   const limits = quotas ? new RateLimits(clock) : undefined
 
+  const workspaceOf = (request: Incoming): Workspace | undefined =>
+    workspaces.get(bearerToken(request) ?? request.headers.get('x-api-key'))
+  let replies = 0
+
   const service: Service = {
     journal,
     errorBody,
+    replyHeaders(request) {
+      const workspace = workspaceOf(request)
+      return {
+        'request-id': `req_01${String(++replies).padStart(22, '0')}`,
+        ...(workspace && { 'anthropic-organization-id': ORGANIZATION_ID, 'anthropic-workspace-id': workspace.id }),
+      }
+    },
     answer(request) {
-      const key = bearerToken(request) ?? request.headers.get('x-api-key')
-      const workspace = workspaces.get(key) ?? refuse(401, 'invalid API key')
+      const workspace = workspaceOf(request) ?? refuse(401, 'invalid API key')
       checkHeaders(request)
       limits?.spend(request)
       return dispatch(api, { request, workspace })
@@ -82,8 +98,20 @@ export function createClaude(clock: Clock, quotas: boolean): { service: Service;
     return change()
   }
 
+  const answer: Service['answer'] = (request) => dispatch(api, { request, workspace: main })
+
   const controls: Claude = {
-    call: caller({ ...service, answer: (request) => dispatch(api, { request, workspace: main }) }, {}),
+    get workspaceId() {
+      return main.id
+    },
+    set workspaceId(id) {
+      main.id = id
+    },
+    call: caller({ ...service, answer }, {}),
+    seed(path, body, identity) {
+      const call = caller({ ...service, answer: (request) => createAs(main, identity, () => answer(request)) }, {})
+      return call('POST', path, path === '/v1/skills' ? skillForm(body) : body)
+    },
     all: (collection) => structuredClone(rows[collection]()),
     secretsOf: (id) => ({ ...main.secrets.get(id) }),
     filesOf: (id) => ({ ...main.skillFiles.get(find(main.skills, id).latest_version_id) }),

@@ -3,6 +3,8 @@ import { KEYS } from '../keys.ts'
 import type { Clock } from '../server/clock.ts'
 import { Listeners } from '../server/listeners.ts'
 
+export const ORGANIZATION_ID = 'org_sandbox'
+
 export interface WebhookDelivery {
   body: string
   headers: Record<string, string>
@@ -33,7 +35,7 @@ export class Webhooks {
       id: subject.id,
       vault_id: subject.vault_id,
       [`${subject.type}_id`]: subject.id,
-      organization_id: 'org_sandbox',
+      organization_id: ORGANIZATION_ID,
       workspace_id: workspaceId,
     }
     const body = JSON.stringify({ type: 'event', id, created_at: this.clock.now().toISOString(), data })

@@ -4,6 +4,7 @@ import type { Env } from '../server/service.ts'
 import { type Journal, Table } from '../server/table.ts'
 import type { Agent } from './agents.ts'
 import { Timetable } from './schedule.ts'
+import type { Ids } from './seed.ts'
 import type { Webhooks } from './webhooks.ts'
 
 export type Secrets = Record<string, string>
@@ -15,7 +16,7 @@ export interface Organization {
   journal: Journal
   webhooks: Webhooks
   quotas: boolean
-  newId(prefix: string): string
+  ids: Ids
 }
 
 export class Workspace {
@@ -37,7 +38,7 @@ export class Workspace {
   readonly timetable: Timetable
 
   constructor(
-    readonly id: string,
+    public id: string,
     readonly organization: Organization,
   ) {
     const { journal, clock } = organization
@@ -60,7 +61,7 @@ export class Workspace {
   }
 
   newId(prefix: string): string {
-    return this.organization.newId(prefix)
+    return this.organization.ids.next(prefix)
   }
 
   /** The fields that every archivable object starts with. */

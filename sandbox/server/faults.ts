@@ -80,7 +80,7 @@ export async function serveFaulty(
   signal: AbortSignal = new AbortController().signal,
 ): Promise<Response> {
   if ('stale' in fault) return serve(service, request, true)
-  if ('echoBody' in fault) return errorReply(service, new Refusal(400, `could not process ${request.text}`))
+  if ('echoBody' in fault) return errorReply(service, request, new Refusal(400, `could not process ${request.text}`))
   if ('maintenancePage' in fault) return new Response(MAINTENANCE_PAGE, { headers: { 'content-type': 'text/html' } })
   if ('hang' in fault) {
     if (!signal.aborted) await once(signal, 'abort')
@@ -95,5 +95,5 @@ export async function serveFaulty(
     return typeof body === 'string' ? new Response(body, { status, headers }) : Response.json(body, { status, headers })
   }
   if (status < 400) return new Response(null, { status, headers })
-  return errorReply(service, new Refusal(status, `the sandbox was told to answer ${status}`, { headers }))
+  return errorReply(service, request, new Refusal(status, `the sandbox was told to answer ${status}`, { headers }))
 }

@@ -7,7 +7,9 @@ import type { Journal } from './table.ts'
 export interface Service {
   journal?: Journal
   answer(request: Incoming): Response | Promise<Response>
-  errorBody(refusal: Refusal): unknown
+  /** What it adds to each of its replies. */
+  replyHeaders?(request: Incoming): Record<string, string>
+  errorBody(refusal: Refusal, headers: Record<string, string>): unknown
 }
 
 /** Someone else, behind the client's back: no fault, latency or log applies. Throws on an error status. */
@@ -35,15 +37,18 @@ export async function serve(service: Service, request: Incoming, stale = false):
   const { journal } = service
   if (request.method !== 'GET') journal?.begin()
   try {
-    return await (stale && journal ? journal.rewound(() => service.answer(request)) : service.answer(request))
+    const reply = await (stale && journal ? journal.rewound(() => service.answer(request)) : service.answer(request))
+    for (const [name, value] of Object.entries(service.replyHeaders?.(request) ?? {})) reply.headers.set(name, value)
+    return reply
   } catch (error) {
-    if (error instanceof Refusal) return errorReply(service, error)
+    if (error instanceof Refusal) return errorReply(service, request, error)
     throw error
   }
 }
 
-export function errorReply(service: Service, refusal: Refusal): Response {
-  return Response.json(service.errorBody(refusal), { status: refusal.status, headers: refusal.extras.headers })
+export function errorReply(service: Service, request: Incoming, refusal: Refusal): Response {
+  const headers = { ...service.replyHeaders?.(request), ...refusal.extras.headers }
+  return Response.json(service.errorBody(refusal, headers), { status: refusal.status, headers })
 }
 
 export function caller(service: Service, headers: Record<string, string>): Call {

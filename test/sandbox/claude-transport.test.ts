@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { KEYS } from '../../sandbox/sandbox.ts'
-import { clientOf, refusal, setup } from './setup.ts'
+import { clientOf, model, refusal, setup } from './setup.ts'
 
 test('lists page newest first, filter, and keep their place across a write', async () => {
   const { memoryStores } = setup().beta
@@ -29,6 +29,39 @@ test('a key sees its own workspace alone, and wrong keys and betas are refused',
     headers: { 'anthropic-version': '2026-10-21' },
   })
   expect(body.error.message).toContain('anthropic-beta')
+})
+
+test('each reply has a request id of its own, and names the owner of a key that was accepted', async () => {
+  const { beta, sandbox } = setup()
+  const { response, request_id } = await beta.vaults.list().withResponse()
+  expect(Object.fromEntries(response.headers)).toMatchObject({
+    'anthropic-organization-id': 'org_sandbox',
+    'anthropic-workspace-id': sandbox.claude.workspaceId,
+  })
+  const error = await clientOf({ apiKey: 'wrong', fetch: sandbox.fetch })
+    .beta.vaults.list()
+    .catch((thrown) => thrown)
+  expect(error.headers.has('anthropic-workspace-id')).toBe(false)
+  expect(error.error.request_id).toBe(error.requestID)
+  expect(new Set([request_id, error.requestID, null]).size).toBe(3)
+})
+
+test('a resource is seeded under a given id, and an agent or a skill at a given version', async () => {
+  const { beta, sandbox } = setup()
+  const { seed } = sandbox.claude
+  const files = { 'triage/SKILL.md': '---\nname: triage\ndescription: Sorts\n---\n' }
+  await seed('/v1/skills', { display_name: 'Triage', files }, { id: 'skill_theirs', version: '1759178010641129' })
+  const skills = [{ type: 'custom', skill_id: 'skill_theirs', version: '1759178010641129' }]
+  await seed('/v1/agents', { name: 'a', model, skills }, { id: 'agent_theirs', version: 3 })
+  await seed('/v1/vaults', { display_name: 'v' }, { id: 'vlt_theirs' })
+
+  expect(await beta.skills.retrieve('skill_theirs')).toMatchObject({ latest_version_id: '1759178010641129' })
+  expect(await beta.agents.retrieve('agent_theirs', { version: 2 })).toMatchObject({ version: 2, skills })
+  expect(await beta.agents.update('agent_theirs', { version: 3, system: 'New' })).toMatchObject({ version: 4 })
+  await expect(seed('/v1/vaults', { display_name: 'w' }, { id: 'vlt_theirs' })).rejects.toThrow('exists already')
+  await expect(seed('/v1/vaults', {}, { id: 'vlt_refused' })).rejects.toThrow('400')
+  await beta.vaults.create({ display_name: 'own' })
+  expect(sandbox.claude.all('vaults').map(({ id }) => id)).toEqual(['vlt_theirs', expect.stringMatching(/^vlt_010/)])
 })
 
 test('webhooks are signed, and silent for vault updates, manual runs and no-ops', async () => {

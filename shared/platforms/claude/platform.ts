@@ -20,6 +20,7 @@ export const claude: Platform = definePlatform<Client, Settings>({
   async ping({ api }) {
     await page(api.agents.list({ limit: 1 }))
   },
+  workspaceOf: ({ api }) => api.answeredFor,
   hint,
   follow,
 })

@@ -28,6 +28,8 @@ export class Api extends BaseAnthropic {
   readonly memoryStores = new MemoryStores(this)
   readonly skills = new Skills(this)
   readonly vaults = new Vaults(this)
+  /** The workspace that the latest successful reply named. */
+  answeredFor: string | undefined
 
   constructor({ endpoint, token, workspaceId, fetch }: Access) {
     // Each option that is left out would be read from an ANTHROPIC_* variable.
@@ -45,6 +47,7 @@ export class Api extends BaseAnthropic {
         async ({ url, method, headers, body }) => {
           const response = await fetch(url, { method, headers, body })
           if (!response.ok) throw await failureOf(response)
+          this.answeredFor = response.headers.get('anthropic-workspace-id') ?? this.answeredFor
           return response
         },
       ],

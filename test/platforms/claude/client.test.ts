@@ -50,6 +50,14 @@ describe('the Claude client', () => {
     expect(seen).toMatchObject([{ headers: { 'anthropic-workspace-id': 'wrkspc_sandbox' } }])
   })
 
+  it('knows its workspace once a reply has named it', async () => {
+    const { sandbox, client, look } = await direct()
+    sandbox.claude.workspaceId = 'wrkspc_01Theirs'
+    expect(claude.workspaceOf(client)).toBeUndefined()
+    await kindOf('vault').list(look())
+    expect(claude.workspaceOf(client)).toBe('wrkspc_01Theirs')
+  })
+
   it.each([
     [{ token: 'sk-ant-literal' }],
     [{ token: { env: 'KEY' }, endpoint: 'http://example.com' }],
