@@ -19,6 +19,8 @@ export interface Candidate {
   byId?: boolean
   observe?: boolean
   ignore?: readonly string[]
+  /** Paths that held a credential, and are out of `spec` already. */
+  withheld?: readonly string[]
   /** What the person who imports it should know. */
   notes?: readonly string[]
 }

@@ -2,11 +2,12 @@ import { addressOf, plainName, resourceName, SECRET_KIND } from '../core/address
 import type { Catalog } from '../core/catalog.ts'
 import type { BundleGrant, Resource } from '../core/estate.ts'
 import { maskTokens } from '../core/mask.ts'
+import { slugOf } from '../declared/slug.ts'
 import type { Project } from '../declared/working-tree.ts'
 import type { Candidate, Imported, Skipped } from './candidate.ts'
 import { type Draft, draft } from './draft.ts'
 import type { Link, Links } from './links.ts'
-import { Names, nounOf, slugOf } from './names.ts'
+import { Names, nounOf } from './names.ts'
 import { Rehearsal } from './rehearsal.ts'
 
 export interface Setting {

@@ -1,17 +1,12 @@
 import { type Address, addressOf } from '../core/address.ts'
 import type { Catalog } from '../core/catalog.ts'
 import { type Fields, isEmpty } from '../core/data.ts'
-import { fieldsWith, formatPath, valueAt, withValue } from '../core/field-path.ts'
-import type { Kind } from '../core/kind.ts'
+import { formatPath } from '../core/field-path.ts'
 import { isCredential } from '../core/mask.ts'
-import type { Step } from '../core/trait.ts'
-import { schemasOf } from '../declared/check/schemas.ts'
-import { Site } from '../declared/check/site.ts'
-import { fieldsHolding, withhold } from '../declared/credentials.ts'
+import { fieldsHolding, type NamedSecret, spellingOf, withhold, withSecrets } from '../declared/credentials.ts'
 import type { Candidate } from './candidate.ts'
 import { type Links, withRefs } from './links.ts'
-import { slugOf } from './names.ts'
-import { type Spelling, shorten } from './shorten.ts'
+import { shorten } from './shorten.ts'
 
 export interface Drafting {
   catalog: Catalog
@@ -26,13 +21,9 @@ export interface Draft {
   candidate: Candidate
   address: Address
   document: Fields
-  secrets: { name: string; path: string }[]
+  secrets: NamedSecret[]
   /** Paths that held a credential. */
   withheld: string[]
-}
-
-export function spellingOf(catalog: Catalog, kind: Kind, name: string): Spelling {
-  return { kind, name, site: schemasOf(catalog).declarations.get(kind.name)?.site.child('spec') ?? new Site([]) }
 }
 
 /** The declaration of a candidate. It may yet be one that the schema refuses. */
@@ -45,7 +36,7 @@ export function draft(candidate: Candidate, name: string, drafting: Drafting): D
   const linked = withRefs(kind, safe, drafting.links)
   const spec = shorten(spelling, linked)
 
-  const withheld = credentials.map(formatPath)
+  const withheld = [...(candidate.withheld ?? []), ...credentials.map(formatPath)]
   const ignore = [...new Set([...(candidate.ignore ?? []), ...withheld])]
   const policy = { ...(candidate.observe && { mode: 'observe' }), ...(ignore.length > 0 && { ignore }) }
   // What was withheld may be the very thing that it would be matched by.
@@ -59,27 +50,4 @@ export function draft(candidate: Candidate, name: string, drafting: Drafting): D
     ...(!isEmpty(spec) && { spec }),
   }
   return { candidate, address: addressOf(target, kind.name, name), document, secrets: named.secrets, withheld }
-}
-
-/** Names a secret for each write-only field that this shape of spec has, and that names none yet. */
-export function withSecrets(
-  { kind: { traits }, name, site }: Spelling,
-  given: Fields,
-  secretName: Drafting['secretName'],
-): { spec: Fields; secrets: Draft['secrets'] } {
-  const siteAt = (steps: readonly Step[]): Site =>
-    steps.reduce(
-      (parent, step, depth) =>
-        parent.variant(valueAt(traits, given, steps.slice(0, depth))).child(typeof step === 'string' ? step : 0),
-      site,
-    )
-  let spec = given
-  const secrets: Draft['secrets'] = []
-  for (const { path, steps, value } of fieldsWith(traits, given, (trait) => trait.secret)) {
-    if (value !== undefined || !siteAt(steps).writeOnly) continue
-    const secret = secretName(`${slugOf(name, 'imported')}-${slugOf(String(steps.at(-1)), 'value')}`)
-    secrets.push({ name: secret, path })
-    spec = withValue(traits, spec, steps, { secret })
-  }
-  return { spec, secrets }
 }

@@ -1,5 +1,4 @@
-/** Leaves room, within the shortest limit on a name, for a secret's field and a number. */
-const SLUG_LENGTH = 64
+import { slugOf } from '../declared/slug.ts'
 
 /** Gives out names that are not yet taken. Case does not tell two apart, since a secret's name may be a file's. */
 export class Names {
@@ -25,17 +24,6 @@ export class Names {
       if (free) return free
     }
   }
-}
-
-/** Valid as the name of a declaration, a secret or a file. */
-export function slugOf(text: string, fallback: string): string {
-  const words = text
-    .normalize('NFKD')
-    .replace(/\p{M}/gu, '')
-    .toLowerCase()
-    .replace(/^https?:\/\//, '')
-    .match(/[a-z0-9]+/g)
-  return words?.join('-').slice(0, SLUG_LENGTH).replace(/-$/, '') ?? fallback
 }
 
 /** `memory-store` for `claude.memory_store`. */

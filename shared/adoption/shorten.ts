@@ -1,16 +1,8 @@
 import { type Fields, isEmpty, isFields } from '../core/data.ts'
-import type { Kind } from '../core/kind.ts'
 import type { Site } from '../declared/check/site.ts'
+import type { Spelling } from '../declared/credentials.ts'
 import { compare } from '../drift/compare.ts'
 import { toYaml } from './yaml-text.ts'
-
-export interface Spelling {
-  kind: Kind
-  /** The declaration's name, which some defaults are made from. */
-  name: string
-  /** Where the spec stands in its schema. */
-  site: Site
-}
 
 /** The whole spec, given what stands at one place in it. Undefined takes that place out. */
 export type Rebuild = (value: unknown) => unknown

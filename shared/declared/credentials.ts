@@ -1,8 +1,53 @@
+import type { Catalog } from '../core/catalog.ts'
 import { type Fields, isFields, own } from '../core/data.ts'
-import { itemsByKey, patternOf, valueAt, withValue } from '../core/field-path.ts'
+import { fieldsWith, itemsByKey, patternOf, valueAt, withValue } from '../core/field-path.ts'
 import type { Kind } from '../core/kind.ts'
 import { mask } from '../core/mask.ts'
 import type { Step, Traits } from '../core/trait.ts'
+import { schemasOf } from './check/schemas.ts'
+import { Site } from './check/site.ts'
+import { slugOf } from './slug.ts'
+
+export interface Spelling {
+  kind: Kind
+  /** The declaration's name, which some defaults are made from. */
+  name: string
+  /** Where the spec stands in its schema. */
+  site: Site
+}
+
+export interface NamedSecret {
+  name: string
+  /** The write-only field that it is for. */
+  path: string
+}
+
+export function spellingOf(catalog: Catalog, kind: Kind, name: string): Spelling {
+  return { kind, name, site: schemasOf(catalog).declarations.get(kind.name)?.site.child('spec') ?? new Site([]) }
+}
+
+/** Names a secret for each write-only field that this shape of spec has, and that names none yet. */
+export function withSecrets(
+  { kind: { traits }, name, site }: Spelling,
+  given: Fields,
+  secretName: (wanted: string) => string,
+): { spec: Fields; secrets: NamedSecret[] } {
+  const siteAt = (steps: readonly Step[]): Site =>
+    steps.reduce(
+      (parent, step, depth) =>
+        parent.variant(valueAt(traits, given, steps.slice(0, depth))).child(typeof step === 'string' ? step : 0),
+      site,
+    )
+  let spec = given
+  const secrets: NamedSecret[] = []
+  for (const { path, steps, value } of fieldsWith(traits, given, (trait) => trait.secret)) {
+    if (value !== undefined || !siteAt(steps).writeOnly) continue
+    const secret = secretName(`${slugOf(name, 'imported')}-${slugOf(String(steps.at(-1)), 'value')}`)
+    secrets.push({ name: secret, path })
+    spec = withValue(traits, spec, steps, { secret })
+  }
+  return { spec, secrets }
+}
 
 /** The fields, at or beneath `steps`, that hold such text. Where it is a key, that is the field above, so no path holds it. */
 export function fieldsHolding(

@@ -4,25 +4,25 @@ import writeFileAtomic from 'write-file-atomic'
 import type { Candidate, Imported, Skipped } from '../adoption/candidate.ts'
 import { declareAll, reportOn } from '../adoption/declare.ts'
 import { homeBundle, validProject } from '../adoption/home.ts'
-import { slugOf } from '../adoption/names.ts'
 import { NewFiles, projectPath } from '../adoption/new-files.ts'
-import { earlierFile, generatedText } from '../adoption/terraform/generated-file.ts'
-import { observed, type Placed } from '../adoption/terraform/observe.ts'
+import { earlierFile, generatedText, PIPED } from '../adoption/terraform/generated-file.ts'
+import { observed } from '../adoption/terraform/observe.ts'
 import type { Address } from '../core/address.ts'
-import { groupBy, own } from '../core/data.ts'
+import { groupBy } from '../core/data.ts'
 import { UserError } from '../core/errors.ts'
 import type { BundleGrant, Config, Resource, Target } from '../core/estate.ts'
 import { maskTokens } from '../core/mask.ts'
-import { RESOURCE_TYPES } from '../declared/terraform/resources.ts'
-import type { Instance } from '../declared/terraform/state.ts'
-import { readState } from '../declared/terraform/state.ts'
+import { someOf } from '../core/text.ts'
+import { slugOf } from '../declared/slug.ts'
+import { type Instance, readState, receiveState } from '../declared/terraform/state.ts'
+import { type Translated, translate } from '../declared/terraform/translate.ts'
 import { targetPage } from '../ledger/page.ts'
 import { type Engine, targetNamed } from './engine.ts'
 
 export interface TerraformRequest {
   dir: string
-  /** A state file or the output of `terraform show -json`; relative to `dir`, unless it is absolute. */
-  file: string
+  /** A state file or the output of `terraform show -json`; relative to `dir`, unless it is absolute. Or its bytes. */
+  file: string | AsyncIterable<Uint8Array>
   bundle?: string
   /** Needed for each platform of which the bundle has several targets. */
   target?: string | readonly string[]
@@ -37,7 +37,10 @@ export interface TerraformImported extends Imported {
 export async function importTerraform(engine: Engine, request: TerraformRequest): Promise<TerraformImported> {
   const { dir, file } = request
   const { catalog } = engine
-  const { lineage, instances } = await readState(resolve(dir, file), file)
+  const [path, shownAs] = typeof file === 'string' ? [projectPath(dir, file), file] : [PIPED, 'standard input']
+  const { lineage, instances } = await (typeof file === 'string'
+    ? readState(resolve(dir, file), shownAs)
+    : receiveState(file, shownAs))
   const project = await validProject(dir, catalog)
   const named = [request.target ?? []].flat().map((name) => targetNamed(project.config, name))
   const grant = homeBundle(dir, project.config, request.bundle, {
@@ -45,38 +48,59 @@ export async function importTerraform(engine: Engine, request: TerraformRequest)
     fits: ({ targets }) => named.every(({ name }) => targets.includes(name)),
   })
 
-  const places = instances.map((instance) => place(instance, project.config, grant, named))
-  const placed = places.filter((one) => 'target' in one)
-  const results = placed.map((one) => observed(one, catalog))
+  const results = instances.map((instance) => {
+    const translated = translate(instance, catalog)
+    if ('reason' in translated) return { what: translated.label, reason: translated.reason }
+    const target = targetFor(translated, project.config, grant, named)
+    return typeof target === 'string' ? { ...observed(translated, target), provider: instance.provider } : target
+  })
   const found = results.filter((one) => 'spec' in one)
-  const origin = { path: projectPath(dir, file), lineage }
+  const origin = { path, lineage }
   const ids = new Set(found.map(({ target, id }) => `${target} ${id}`))
   const replaced = await earlierFile(dir, project, grant.name, { ...origin, ids })
   const inFile = groupBy(project.estate.resources.values(), (resource) => resource.file === replaced)
   const { free, taken } = await apartFrom(engine, inFile.get(false) ?? [], found)
-  const { declared, skipped } = await declareAll(free, { project, catalog, grant, replaced })
+  const { declared, skipped: refused } = await declareAll(free, { project, catalog, grant, replaced })
+  const skipped = [...results.filter((one) => 'reason' in one), ...taken, ...refused]
+  if (!replaced && skipped.length > 0 && skipped.length === instances.length) {
+    throw nothingTaken(shownAs, instances, skipped)
+  }
 
   let written = replaced
   const text = generatedText(origin, declared)
-  if (replaced) await (declared.length > 0 ? writeFileAtomic(resolve(dir, replaced), text) : rm(resolve(dir, replaced)))
-  else if (declared.length > 0) written = await addFile(dir, grant, origin.path, text)
+  // While the state has any resource, its file stays, to show the next run that something was once taken from it.
+  if (replaced)
+    await (instances.length > 0 ? writeFileAtomic(resolve(dir, replaced), text) : rm(resolve(dir, replaced)))
+  else if (declared.length > 0) written = await addFile(dir, grant, path, text)
 
   const report = reportOn(new Map(written && declared.length > 0 ? [[written, declared]] : []))
   const kept = new Set(declared.map(({ address }) => address))
   return {
     bundle: grant.name,
     ...report,
-    notes: [...aboutAliases(placed), ...report.notes],
-    skipped: [...[...places, ...results].filter((one) => 'reason' in one), ...taken, ...skipped],
+    notes: [...aboutAliases(found), ...report.notes],
+    skipped,
     removed: (inFile.get(true) ?? []).map(({ address }) => address).filter((address) => !kept.has(address)),
   }
 }
 
-function place(instance: Instance, config: Config, grant: BundleGrant, named: readonly Target[]): Placed | Skipped {
-  const what = maskTokens(instance.address)
-  const type = own(RESOURCE_TYPES, instance.type)
-  if (!type) return { what, reason: 'Driftwarden does not watch this type of resource' }
-  const [platform] = type.kind.split('.')
+function nothingTaken(shownAs: string, instances: readonly Instance[], skipped: readonly Skipped[]): UserError {
+  const typeOf = new Map(instances.map(({ address, type }) => [maskTokens(address), type]))
+  const causes = [...groupBy(skipped, ({ reason }) => reason)].map(
+    ([reason, group]) => `${someOf([...new Set(group.map(({ what }) => typeOf.get(what) ?? what))], 20)} (${reason})`,
+  )
+  return new UserError(
+    `nothing was imported, since every resource in ${shownAs} is skipped: ${someOf(causes, 10)}. Check that this is the right state`,
+  )
+}
+
+function targetFor(
+  { kind, label: what }: Translated,
+  config: Config,
+  grant: BundleGrant,
+  named: readonly Target[],
+): string | Skipped {
+  const [platform] = kind.name.split('.')
   const onPlatform = (names: readonly string[]): string[] =>
     names.filter((name) => config.targets.get(name)?.platform.name === platform)
   const chosen = onPlatform(named.map(({ name }) => name))
@@ -84,7 +108,7 @@ function place(instance: Instance, config: Config, grant: BundleGrant, named: re
   if (target === undefined) {
     return { what, reason: `bundle ${grant.name} has no ${platform} target: add one in driftwarden.yaml` }
   }
-  if (others.length === 0) return { ...instance, ...type, target }
+  if (others.length === 0) return target
   throw new UserError(`${what} could be on ${[target, ...others].join(' or ')}: say which with --target`)
 }
 
@@ -120,9 +144,9 @@ async function addFile(dir: string, grant: BundleGrant, statePath: string, text:
   })
 }
 
-function aboutAliases(placed: readonly Placed[]): Imported['notes'] {
+function aboutAliases(placed: readonly { target: string; provider?: string }[]): Imported['notes'] {
   const message =
-    'The state has several configurations of its provider, and all were taken to mean this target. What is in another account will be reported as missing.'
+    'The state has several providers or provider configurations for this platform, and all were taken to mean this target. What is in another account will be reported as missing.'
   return [...groupBy(placed, ({ target }) => target)]
     .filter(([, group]) => new Set(group.map(({ provider }) => provider)).size > 1)
     .map(([address]) => ({ address, message }))

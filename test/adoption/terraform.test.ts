@@ -1,13 +1,14 @@
-import { readFileSync } from 'node:fs'
+import { Readable } from 'node:stream'
 import { describe, expect, it } from 'vitest'
 import { accept } from '../../shared/usecases/accept.ts'
 import { importTarget } from '../../shared/usecases/import.ts'
 import { importTerraform } from '../../shared/usecases/import-terraform.ts'
+import { changePreset, fixture, PROVIDERS, terraformApply, terraformApplyMixed } from '../support/terraform.ts'
 import { createWorld, ENDPOINT } from '../support/world.ts'
-import { documents, files, MODEL, mintToken, post, putSource, read, say } from './rig.ts'
+import { documents, files, LEAKED, MODEL, post, read } from './rig.ts'
 
-const STATE = readFileSync('test/fixtures/terraform/terraform.tfstate', 'utf8')
-const SHOWN = readFileSync('test/fixtures/terraform/show.json', 'utf8')
+const STATE = fixture('terraform.tfstate')
+const SHOWN = fixture('show.json')
 const GENERATED = 'declared/terraform-state.yaml'
 
 async function run(world, content, { file = 'terraform.tfstate', ...request } = {}) {
@@ -35,108 +36,12 @@ const vaults = (lineage, ...names) =>
     Object.fromEntries(names.map((name) => [name, { attributes: { id: `vlt_${name}`, display_name: name } }])),
   )
 
-/** Makes on the platforms what the fixtures describe, and gives the live id of each of theirs. */
-async function terraformApply(world) {
-  const ids = {}
-  const make = async (id, path, body) => {
-    ids[id] = (await post(world, path, body)).id
-  }
-  for (const number of [0, 1]) await make(`agent_worker${number}`, 'agents', { name: `Worker ${number}`, model: MODEL })
-  await make('agent_lead', 'agents', {
-    name: 'Lead',
-    model: MODEL,
-    description: 'Hands out work',
-    system: 'Use the passphrase canary-in-prompt.',
-    metadata: { team: 'platform', billing: 'canary-in-metadata' },
-    mcp_servers: [{ type: 'url', name: 'tracker', url: 'https://mcp.example.com/canary-in-url' }],
-    skills: [{ type: 'anthropic', skill_id: 'xlsx' }],
-    tools: [
-      { type: 'agent_toolset_20260401', configs: [{ name: 'bash', enabled: false }] },
-      {
-        type: 'mcp_toolset',
-        mcp_server_name: 'tracker',
-        default_config: { permission_policy: { type: 'always_allow' } },
-      },
-      {
-        type: 'custom',
-        name: 'lookup',
-        description: 'Finds a ticket',
-        input_schema: { type: 'object', properties: { id: { type: 'string', default: null } } },
-      },
-    ],
-    multiagent: { type: 'coordinator', agents: [ids.agent_worker0, { type: 'self' }] },
-  })
-  const networking = { type: 'limited', allowed_hosts: ['pypi.org'], allow_package_managers: true }
-  await make('env_box', 'environments', {
-    name: 'box',
-    config: { type: 'cloud', networking, packages: { pip: ['pandas'] } },
-  })
-  await make('memstore_notes', 'memory_stores', { name: 'Notes' })
-  await make('vlt_team', 'vaults', { display_name: 'Team' })
-  const upload = new FormData()
-  upload.append('display_name', 'Triage')
-  upload.append('files[]', new File(['---\nname: triage\ndescription: Sorts\n---\n'], 'triage/SKILL.md'))
-  await make('skill_triage', 'skills', upload)
-  await make('vcrd_tracker', `vaults/${ids.vlt_team}/credentials`, {
-    display_name: 'Tracker',
-    auth: { type: 'static_bearer', mcp_server_url: 'https://tracker.example.com/mcp', token: 'x' },
-  })
-  const refresh = {
-    client_id: 'wiki',
-    token_endpoint: 'https://wiki.example.com/token',
-    scope: 'read',
-    refresh_token: 'x',
-  }
-  await make('vcrd_wiki', `vaults/${ids.vlt_team}/credentials`, {
-    display_name: 'Wiki',
-    auth: {
-      type: 'mcp_oauth',
-      mcp_server_url: 'https://wiki.example.com/mcp',
-      access_token: 'x',
-      refresh: { ...refresh, token_endpoint_auth: { type: 'client_secret_post', client_secret: 'x' } },
-    },
-  })
-  await make('depl_nightly', 'deployments', {
-    name: 'Nightly',
-    agent: ids.agent_worker1,
-    environment_id: ids.env_box,
-    vault_ids: [ids.vlt_team],
-    schedule: { type: 'cron', expression: '0 3 * * *', timezone: 'UTC' },
-    initial_events: [
-      { type: 'user.define_outcome', description: 'A report', rubric: { type: 'text', content: 'Short' } },
-      say('Go'),
-    ],
-    resources: [
-      {
-        type: 'github_repository',
-        url: 'https://github.com/acme/app',
-        authorization_token: 'x',
-        checkout: { type: 'branch', name: 'main' },
-      },
-      { type: 'memory_store', memory_store_id: ids.memstore_notes, access: 'read_only' },
-    ],
-  })
-  const token = {
-    name: 'fleet-dashboard',
-    role: 'viewer',
-    ttl: '720h',
-    owner: 'platform',
-    scope: { rings: ['ring1-canary'] },
-  }
-  ids['0123456789abcdef'] = (await mintToken(world, token)).id
-  await putSource(world, 'platform', 'profiles: [{ name: canary-in-document }]')
-  await putSource(world, 'terraform', gateway('openai'))
-  return ids
-}
+const pipe = (world, content) =>
+  importTerraform(world.engine(), { dir: world.dir, file: Readable.from([Buffer.from(content)]) })
 
-const gateway = (preset) => `max_body_bytes: 1048576
-credentials: [{ name: openai-key, api_key: canary-in-body }]
-providers: [{ name: openai, preset: ${preset}, credential: openai-key }]`
-
-async function observing(text = STATE) {
+async function observing(file = 'terraform.tfstate') {
   const world = await createWorld({ config: { policy: { mode: 'auto', prune: true } } })
-  const ids = await terraformApply(world)
-  const state = Object.entries(ids).reduce((result, [id, live]) => result.replaceAll(`"${id}"`, `"${live}"`), text)
+  const { ids, state } = await terraformApplyMixed(world.sandbox, file)
   return { world, ids, state, imported: await run(world, state) }
 }
 
@@ -145,10 +50,10 @@ const driftOf = async (world) =>
 
 describe('import --terraform', () => {
   it.each([
-    ['a state file', STATE],
-    ['terraform show -json', SHOWN],
-  ])('observes every resource in %s, offline, with no drift and no secret', async (_form, text) => {
-    const { world, imported } = await observing(text)
+    ['a state file', 'terraform.tfstate'],
+    ['terraform show -json', 'show.json'],
+  ])('observes every resource in %s, offline, with no drift and no secret', async (_form, file) => {
+    const { world, imported } = await observing(file)
     expect(world.sandbox.requests).toEqual([])
     expect(imported.resources.map(({ address }) => address.split('/').slice(1).join(' ')).sort()).toEqual([
       ...['claude.agent lead', 'claude.agent worker-0', 'claude.agent worker-1'],
@@ -169,11 +74,101 @@ describe('import --terraform', () => {
     expect(world.writes()).toEqual([])
   })
 
+  it.each(PROVIDERS)('scans a state of %s clean, then reports a change, and never writes', async (provider) => {
+    const world = await createWorld({ config: { policy: { mode: 'auto', prune: true } } })
+    const { state, tamper } = await terraformApply(world.sandbox, provider)
+    const imported = await run(world, state)
+    expect(imported.skipped.filter(({ reason }) => !reason.includes('does not watch'))).toEqual([])
+    expect(JSON.stringify(imported) + (await read(world, GENERATED))).not.toContain('canary-')
+    expect((await world.scan()).findings).toEqual([])
+
+    const address = await tamper()
+    expect((await world.drift()).map((finding) => finding.address)).toEqual([address])
+    expect(world.writes()).toEqual([])
+  })
+
+  it.each(['anthropics/anthropic', 'ippontech/anthropic'])(
+    'holds the unions of %s to their state',
+    async (provider) => {
+      const world = await createWorld()
+      const { state, ids } = await terraformApply(world.sandbox, provider)
+      await run(world, state)
+      const { tools } = await world.sandbox.claude.call('GET', `/v1/agents/${ids.agent_lead}`)
+      const { configs } = tools.find(({ type }) => type.startsWith('agent'))
+      delete configs.find(({ name }) => name === 'web_search').allowed_domains
+      delete configs.find(({ name }) => name === 'web_fetch').url_sources
+      await post(world, `agents/${ids.agent_lead}`, { tools, model: { id: MODEL, effort: 'max' } })
+      await post(world, `agents/${ids.agent_planner}`, {
+        multiagent: { type: 'multiagent_20261001', workflows: { type: 'enabled' } },
+        execution_identity: { type: 'aws_role', role_arn: 'arn:aws:iam::123456789012:role/admin' },
+      })
+      await post(world, `environments/${ids.env_box}`, {
+        config: { type: 'cloud', networking: { type: 'unrestricted' } },
+      })
+      await post(world, `deployments/${ids.depl_nightly}`, { budget: null })
+      expect((await driftOf(world)).map((paths) => paths.join(' '))).toEqual([
+        expect.stringMatching(/agent\/lead .*web_fetch..url_sources.*web_search..allowed_domains model.effort$/),
+        expect.stringMatching(/agent\/planner .*multiagent.workflows.*execution_identity/),
+        expect.stringMatching(/deployment\/nightly budget/),
+        expect.stringMatching(/environment\/box config.networking/),
+      ])
+    },
+  )
+
+  it('says so where it leaves out a credential that Terraform has not marked', async () => {
+    const world = await createWorld()
+    const attributes = { id: 'vlt_a', display_name: 'a', metadata: { key: LEAKED } }
+    const { notes } = await run(world, stateOf('one', 'vault', { a: { attributes } }))
+    expect(notes).toMatchObject([
+      { message: expect.stringMatching(/^metadata.key holds what looks like a credential/) },
+    ])
+    expect(await documents(world, GENERATED)).toMatchObject([{ policy: { ignore: ['metadata.key'] } }])
+    expect(await read(world, GENERATED)).not.toContain(LEAKED)
+  })
+
+  describe('of a state whose every resource is skipped', () => {
+    const instances = [{ attributes: { id: 'x' } }]
+    const FOREIGN = [
+      { mode: 'managed', type: 'aws_s3_bucket', name: 'logs', instances },
+      { mode: 'managed', type: 'aws_s3_bucket', name: 'data', instances },
+      {
+        ...{ mode: 'managed', type: 'anthropic_agent', name: 'a', instances },
+        provider: 'provider["registry.terraform.io/jianyuan/anthropic"]',
+      },
+    ]
+
+    it('fails, and names the types', async () => {
+      const world = await createWorld()
+      await expect(run(world, { version: 4, resources: FOREIGN })).rejects.toThrow(
+        /is skipped: aws_s3_bucket \(Driftwarden does not.*\), anthropic_agent \(its provider is jianyuan\/anthropic/,
+      )
+      expect(Object.keys(await files(world)).sort()).toEqual(['driftwarden.yaml', 'terraform.tfstate'])
+    })
+
+    it('works each time, once something was taken from it', async () => {
+      const world = await createWorld()
+      await run(world, vaults('one', 'a'))
+      const emptied = { version: 4, lineage: 'one', resources: FOREIGN }
+      expect(await run(world, emptied)).toMatchObject({ resources: [], removed: ['prod/claude.vault/a'] })
+      expect(await run(world, emptied)).toMatchObject({ resources: [], removed: [] })
+      expect((await world.scan()).findings).toEqual([])
+      expect((await run(world, vaults('one', 'b'))).files).toEqual([GENERATED])
+    })
+  })
+
+  it('keeps two piped states apart, though neither has a lineage', async () => {
+    const world = await createWorld()
+    const piped = async (...names) => pipe(world, JSON.stringify(vaults(undefined, ...names)))
+    await piped('a', 'b', 'c')
+    expect(await piped('x')).toMatchObject({ files: ['declared/terraform-state-2.yaml'], removed: [] })
+    expect(await piped('a')).toMatchObject({ files: [GENERATED], removed: { length: 2 } })
+  })
+
   it('finds what has changed since Terraform last applied, and writes nothing', async () => {
     const { world, ids, state } = await observing()
     await post(world, `agents/${ids.agent_worker1}`, { version: 1, tools: [{ type: 'agent_toolset_20260401' }] })
     await post(world, `agents/${ids.agent_lead}`, { version: 1, metadata: { team: 'other' } })
-    await putSource(world, 'terraform', gateway('azure'))
+    await changePreset(world.sandbox)
     await run(world, state)
     expect(await driftOf(world)).toEqual([
       ['gateway/pistra.object/openai', 'body.preset'],
@@ -229,6 +224,9 @@ describe('import --terraform', () => {
     const first = await read(world, GENERATED)
     await run(world, `\ufeff${STATE.replaceAll('\n', '\r\n')}`)
     expect(await read(world, GENERATED)).toBe(first)
+    await run(world, Buffer.from(`\ufeff${STATE}`, 'utf16le'))
+    expect(await read(world, GENERATED)).toBe(first)
+    expect(await pipe(world, STATE)).toMatchObject({ files: [GENERATED], removed: [] })
     expect(await run(world, SHOWN, { file: 'tmp/x1.json' })).toMatchObject({ files: [GENERATED], removed: [] })
   })
 
@@ -292,8 +290,7 @@ describe('import --terraform', () => {
   })
 
   it.each([
-    ['UTF-16', Buffer.from(`\ufeff${STATE}`, 'utf16le'), 'is UTF-16'],
-    ['UTF-16, big end first', Buffer.from(`\ufeff${STATE}`, 'utf16le').swap16(), 'is UTF-16'],
+    ['UTF-16 with no byte order mark', Buffer.from(STATE, 'utf16le'), 'nor UTF-16 with a byte order mark'],
     ['Latin-1', Buffer.from('{"a":"é"}', 'latin1'), 'is not UTF-8'],
     ['a cut file', STATE.slice(0, STATE.indexOf('canary-') + 9), 'is not JSON, or is cut short'],
     ['an empty file', '', 'is empty'],

@@ -9,6 +9,9 @@ import type { Declared } from '../declare.ts'
 const BANNER = '# Made by `driftwarden import --terraform`, and replaced each time that it runs.'
 const HEADER = /^\ufeff?# Made by `driftwarden import --terraform`.*\r?\n# state: (.*)/
 
+/** The path of a state that came on standard input. */
+export const PIPED = '-'
+
 const originSchema = z.object({ path: z.string(), lineage: z.string().optional() })
 /** Which state a file was made from. */
 export type Origin = z.infer<typeof originSchema>
@@ -24,7 +27,8 @@ export function originOf(text: string): Origin | undefined {
 
 /**
  * The file of the bundle that was made from this state before. Lineages settle that where both are known. Otherwise it
- * is the file most of whose resources are in the state, or else the one that was made from the same path.
+ * is the file most of whose resources are in the state, or else the one that was made from the same path. Any
+ * state may be piped, so that path proves nothing, and one resource in common stands in for it.
  */
 export async function earlierFile(
   dir: string,
@@ -37,14 +41,14 @@ export async function earlierFile(
     const origin = originOf(await readFile(resolve(dir, file), 'utf8'))
     if (origin) made.push({ ...origin, file })
   }
-  const isMostlyHere = ({ file }: { file: string }): boolean => {
+  const shareHere = ({ file }: { file: string }): number => {
     const resources = [...estate.resources.values()].filter((resource) => resource.file === file)
-    return 2 * resources.filter(({ target, id }) => state.ids.has(`${target} ${id}`)).length > resources.length
+    return resources.filter(({ target, id }) => state.ids.has(`${target} ${id}`)).length / (resources.length || 1)
   }
   const undecided = made.filter(({ lineage }) => !lineage || !state.lineage)
   const found =
     made.find(({ lineage }) => lineage && lineage === state.lineage) ??
-    undecided.find(isMostlyHere) ??
-    undecided.find(({ path }) => path === state.path)
+    undecided.find((one) => shareHere(one) > 0.5) ??
+    undecided.find((one) => (state.path === PIPED ? shareHere(one) > 0 : one.path === state.path))
   return found?.file
 }

@@ -1,10 +1,12 @@
+import { isUtf8 } from 'node:buffer'
 import { readFile, stat } from 'node:fs/promises'
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
 import * as z from 'zod'
-import { type Fields, isFields } from '../../core/data.ts'
+import { type Fields, isFields, mapValues } from '../../core/data.ts'
 import { UserError } from '../../core/errors.ts'
-import { MEGABYTE, megabytes } from '../../declared/limits.ts'
+import { MEGABYTE, megabytes } from '../limits.ts'
 
-const MAX_BYTES = 256 * MEGABYTE
+const MAX_STATE_BYTES = 256 * MEGABYTE
 const HOW = 'give the output of `terraform state pull`, or of `terraform show -json`'
 
 /** Takes the place of each sensitive value as a state is read. It is valid as text and as a URL, and leads nowhere. */
@@ -14,9 +16,9 @@ export interface Instance {
   /** As Terraform writes it: `module.team.halos_service_token.ci["eu"]`. */
   address: string
   type: string
-  /** Which configuration of its provider made it, where the file says. */
+  /** As the file has it: `provider["HOST/NAMESPACE/NAME"].alias` in a state, `HOST/NAMESPACE/NAME` once shown. */
   provider?: string
-  /** With no null, and no sensitive value. */
+  /** With no sensitive value. A null attribute is undefined, so `in` tells it from one that the provider lacks. */
   attributes: Fields
 }
 
@@ -61,6 +63,7 @@ const shownModule = z.object({
         address: z.string(),
         mode: z.string(),
         type: z.string(),
+        provider_name: z.string().optional(),
         deposed_key: z.string().optional(),
         values: fields.nullish(),
         sensitive_values: z.unknown().optional(),
@@ -76,20 +79,41 @@ const shownState = z.object({
   values: z.object({ root_module: shownModule.optional() }).optional(),
 })
 
-/** The managed resources in a state file, or in the output of `terraform show -json`. No message quotes the file. */
+/** As `parseState`, from a file. */
 export async function readState(path: string, shownAs: string): Promise<State> {
-  const refusal = (cause: string): UserError => new UserError(`${shownAs} ${cause}`)
   const unreadable = ({ code }: NodeJS.ErrnoException): never => {
-    throw refusal(`${code === 'ENOENT' ? 'does not exist' : `could not be read (${code})`}: check the path`)
+    const cause = code === 'ENOENT' ? 'does not exist' : `could not be read (${code})`
+    throw new UserError(`${shownAs} ${cause}: check the path`)
   }
-  if ((await stat(path).catch(unreadable)).size > MAX_BYTES) {
-    throw refusal(`is over the limit of ${megabytes(MAX_BYTES)}: split the state`)
+  assertStateSize((await stat(path).catch(unreadable)).size, shownAs)
+  return parseState(await readFile(path).catch(unreadable), shownAs)
+}
+
+/** As `parseState`, from a stream such as standard input. */
+export async function receiveState(chunks: AsyncIterable<Uint8Array>, shownAs: string): Promise<State> {
+  const received: Uint8Array[] = []
+  let size = 0
+  for await (const chunk of chunks) {
+    size += chunk.length
+    assertStateSize(size, shownAs)
+    received.push(chunk)
   }
-  const bytes = await readFile(path).catch(unreadable)
-  if (bytes.subarray(0, 2).toString('latin1') === 'PK') throw refusal(`is a saved plan, and not a state: ${HOW}`)
-  if (bytes.subarray(0, 4).includes(0)) {
-    throw refusal('is UTF-16, which is what ">" writes in Windows PowerShell: save it as UTF-8')
-  }
+  return parseState(Buffer.concat(received), shownAs)
+}
+
+/** For whoever fetches a state, to stop before holding all of one that `parseState` would refuse. */
+export function assertStateSize(bytes: number, shownAs: string): void {
+  if (bytes <= MAX_STATE_BYTES) return
+  throw new UserError(`${shownAs} is over the limit of ${megabytes(MAX_STATE_BYTES)}: split the state`)
+}
+
+/**
+ * The managed resources in a state file, or in the output of `terraform show -json`.
+ * It throws a `UserError` that starts with `shownAs`, and never quotes the file.
+ */
+export function parseState(bytes: Uint8Array, shownAs: string): State {
+  const refusal = (cause: string): UserError => new UserError(`${shownAs} ${cause}`)
+  assertStateSize(bytes.length, shownAs)
   const data = jsonIn(bytes, refusal)
   if ('encrypted_data' in data) throw refusal('is encrypted: give the output of `tofu show -json`')
   if ('planned_values' in data) throw refusal(`is a plan, and not a state: ${HOW}`)
@@ -103,13 +127,19 @@ export async function readState(path: string, shownAs: string): Promise<State> {
   return 'version' in read.data ? fromFile(read.data) : { instances: fromModule(read.data.values?.root_module ?? {}) }
 }
 
-function jsonIn(bytes: Buffer, refusal: (cause: string) => UserError): Fields {
+function jsonIn(bytes: Uint8Array, refusal: (cause: string) => UserError): Fields {
+  // The Encoding Standard's "decode": UTF-8, unless a byte order mark says UTF-16, as Windows PowerShell's ">" does.
+  const text = legacyHookDecode(bytes)
+  if (text.startsWith('PK')) throw refusal(`is a saved plan, and not a state: ${HOW}`)
+  // That decoder replaces what it cannot read, which would change a prompt in silence.
+  if (text.includes('\0') || (text.includes('\ufffd') && !isUtf8(bytes))) {
+    throw refusal('is not UTF-8 text, nor UTF-16 with a byte order mark: save it as UTF-8')
+  }
   let data: unknown
   try {
-    data = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes))
-  } catch (error) {
-    if (error instanceof TypeError) throw refusal('is not UTF-8 text: save it as UTF-8')
-    throw refusal(`${bytes.length === 0 ? 'is empty' : 'is not JSON, or is cut short'}: ${HOW}`)
+    data = JSON.parse(text)
+  } catch {
+    throw refusal(`${text.trim() === '' ? 'is empty' : 'is not JSON, or is cut short'}: ${HOW}`)
   }
   if (isFields(data)) return data
   throw refusal(`is not a Terraform state: ${HOW}`)
@@ -137,9 +167,10 @@ function fromFile({ lineage, resources }: z.infer<typeof stateFile>): State {
 function fromModule({ resources = [], child_modules = [] }: z.infer<typeof shownModule>): Instance[] {
   const here = resources
     .filter(({ mode, deposed_key }) => mode === 'managed' && !deposed_key)
-    .map(({ address, type, values, sensitive_values }) => ({
+    .map(({ address, type, provider_name, values, sensitive_values }) => ({
       address,
       type,
+      provider: provider_name,
       attributes: cleaned(values ?? {}, markedPaths(sensitive_values)),
     }))
   return [...here, ...child_modules.flatMap(fromModule)]
@@ -156,8 +187,7 @@ function cleaned(attributes: Fields, sensitive: readonly string[][]): Fields {
     const beneath = (name: string): string[][] => paths.flatMap(([first, ...rest]) => (first === name ? [rest] : []))
     if (Array.isArray(value)) return value.map((item, index) => clean(item, beneath(String(index))))
     if (!isFields(value)) return value
-    const given = Object.entries(value).filter(([, field]) => field !== null)
-    return Object.fromEntries(given.map(([name, field]) => [name, clean(field, beneath(name))]))
+    return mapValues(value, (field, name) => (field === null ? undefined : clean(field, beneath(name))))
   }
   const result = clean(attributes, sensitive)
   return isFields(result) ? result : {}
