@@ -12,6 +12,7 @@ params:
     alertTopics: ""
     outsideSecrets: ""
     outsideKeys: ""
+    terraformStates: ""
     kmsKey: ""
     subnets: ""
     securityGroups: ""

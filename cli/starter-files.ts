@@ -12,18 +12,29 @@ export interface FirstTarget {
 
 export const CONFIG_FILE = 'driftwarden.yaml'
 
-export function configText({ name, platform, endpoint, token }: FirstTarget): string {
+export function configText({ name, platform, endpoint, token }: FirstTarget, antFolder?: string): string {
   return `# yaml-language-server: $schema=${SCHEMA_FILES.config}
 targets:
   ${scalar(name)}:
     platform: ${platform}${endpoint ? `\n    endpoint: ${JSON.stringify(endpoint)}` : ''}
     token: { ${'env' in token ? `env: ${scalar(token.env)}` : `secret: ${scalar(token.secret)}`} }
-
+${antFolder === undefined ? '' : bundlesText(name, antFolder)}
 # manual: drift is reported, and \`driftwarden apply\` fixes it. auto: it is healed too. observe: nothing is written.
 policy: { mode: manual }
 
 # alerts:
 #   team: { type: slack, url: { secret: slack-url } }
+`
+}
+
+function bundlesText(target: string, antFolder: string): string {
+  const targets = `targets: [${scalar(target)}]`
+  return `
+bundles:
+  # What \`ant apply\` manages. It is watched, and never written.
+  agents: { format: ant, path: ${JSON.stringify(antFolder)}, ${targets} }
+  # Your own declarations, such as credentials for its vaults.
+  default: { path: declared, ${targets}, uses: [agents], secrets: ["*"] }
 `
 }
 

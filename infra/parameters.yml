@@ -13,9 +13,13 @@ Parameters:
     Type: CommaDelimitedList
     Default: ${param:outsideSecrets}
   OutsideKeys:
-    Description: ARNs of the customer keys that encrypt outside secrets and alert topics
+    Description: ARNs of the customer keys that encrypt outside secrets, alert topics and Terraform states
     Type: CommaDelimitedList
     Default: ${param:outsideKeys}
+  TerraformStates:
+    Description: ARNs of the Terraform states in S3 that the scan function may read, and of their buckets
+    Type: CommaDelimitedList
+    Default: ${param:terraformStates}
   AlertTopics:
     Description: ARNs of the SNS topics that alerts may be sent to
     Type: CommaDelimitedList
@@ -37,11 +41,16 @@ Conditions:
   HasKmsKey: !Not [!Equals [!Ref KmsKey, ""]]
   HasOutsideSecrets: !Not [!Equals [!Join ["", !Ref OutsideSecrets], ""]]
   HasOutsideKeys: !Not [!Equals [!Join ["", !Ref OutsideKeys], ""]]
+  HasTerraformStates: !Not [!Equals [!Join ["", !Ref TerraformStates], ""]]
+  HasStateKeys: !And [!Condition HasTerraformStates, !Condition HasOutsideKeys]
   HasAlertTopics: !Not [!Equals [!Join ["", !Ref AlertTopics], ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   InVpc: !Not [!Equals [!Join ["", !Ref Subnets], ""]]
 
 Outputs:
+  Format:
+    Description: The stored format that these functions write. A newer command line asks for a deploy first.
+    Value: "2"
   SecretPrefix:
     Value: ${self:custom.secretPrefix}
   KmsKey:

@@ -43,6 +43,24 @@ Resources:
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource: !Sub ${self:custom.secretArns}/config/targets/*
+              - Fn::If:
+                  - HasTerraformStates
+                  - { Effect: Allow, Action: [s3:GetObject, s3:ListBucket], Resource: !Ref TerraformStates }
+                  - !Ref AWS::NoValue
+              # The lock beside each state.
+              - Fn::If:
+                  - HasTerraformStates
+                  - Effect: Allow
+                    Action: s3:GetObject
+                    Resource: !Split [",", !Join ["", [!Join [".tflock,", !Ref TerraformStates], .tflock]]]
+                  - !Ref AWS::NoValue
+              - Fn::If:
+                  - HasStateKeys
+                  - Effect: Allow
+                    Action: kms:Decrypt
+                    Resource: !Ref OutsideKeys
+                    Condition: { StringLike: { kms:ViaService: s3.*.amazonaws.com } }
+                  - !Ref AWS::NoValue
               # Only through S3 and Secrets Manager, so the key opens nothing that the role could not already read.
               - &useKey
                 Fn::If:

@@ -24,7 +24,8 @@ export const define: Define = (command, session) => {
         lines: paragraphs(
           changes.flatMap(({ path, declared, live }) => [cyan(path), ...indent(differenceLines(declared, live))]),
           [
-            ...(edited ? files.map((file) => ok(`edited ${file}`)) : [`${address} is as declared already.`]),
+            ...files.map((file) => ok(`edited ${file}`)),
+            ...(changes.length === 0 ? [`${address} is as declared already.`] : []),
             ...[...notes, ...remaining].map(attention),
           ],
           edited ? [nextAfterEdit(stack)] : [],

@@ -1,4 +1,4 @@
-import { type DriftEvent, isFindingEvent } from '../../shared/core/event.ts'
+import { type DriftEvent, endingOf, isFindingEvent } from '../../shared/core/event.ts'
 import { checkBundleName } from '../../shared/usecases/engine.ts'
 import { history } from '../../shared/usecases/history.ts'
 import type { Define } from '../commands.ts'
@@ -42,7 +42,12 @@ function row(event: DriftEvent): Span[] {
     const { severity, type, changes } = event.data
     const paths = changes.map(({ path }) => path).join(', ')
     const paint = outcome === 'resolved' ? green : yellow
-    return [time, paint(`finding ${outcome}`), event.subject, `${severity} ${type}${paths && `: ${paths}`}`]
+    return [
+      time,
+      paint(`finding ${outcome === 'resolved' ? endingOf(event) : outcome}`),
+      event.subject,
+      `${severity} ${type}${paths && `: ${paths}`}`,
+    ]
   }
   const { action, actor, message } = event.data
   return [time, outcome === 'failed' ? red(`${action} failed`) : action, event.subject, `${actor}: ${message}`]

@@ -5,10 +5,12 @@ import { plainName } from '../../shared/core/address.ts'
 import { UserError } from '../../shared/core/errors.ts'
 import { maskTokens } from '../../shared/core/mask.ts'
 import { Secret } from '../../shared/core/secret.ts'
+import { printable } from '../../shared/core/text.ts'
 import { setSecret } from '../../shared/usecases/change-secret.ts'
 import { importTarget } from '../../shared/usecases/import.ts'
 import { scanNow } from '../../shared/usecases/scan-now.ts'
 import { catalog } from '../../shared/wiring/catalog.ts'
+import { findAntProject } from '../../shared/wiring/find-ant-project.ts'
 import { SCHEMA_FILES, writeSchemas } from '../../shared/wiring/workspace-schemas.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
@@ -28,11 +30,14 @@ interface Options {
   keyEnv?: string
   keyStdin?: boolean
   import?: boolean
+  ant: boolean
 }
 
 /** What is there afterwards. `key` is absent where the project already had a target. */
 interface Started {
   created: string[]
+  /** The folder of the `ant apply` project that is now watched. */
+  ant?: string
   key?: { reference: FirstTarget['token']; isSet: boolean }
 }
 
@@ -51,6 +56,7 @@ export const define: Define = (command, session) => {
     .addOption(new Option('--key-stdin', 'read its key from stdin, into the secret store').conflicts('keyEnv'))
     .option('--import', 'declare what is live, and scan it')
     .option('--no-import', 'do not offer that')
+    .option('--no-ant', 'do not watch the `ant apply` project that is found here')
     .addHelpText(
       'after',
       examples(
@@ -67,16 +73,17 @@ export const define: Define = (command, session) => {
         throw new UserError('a project starts locally: leave out --stack, and later run `driftwarden migrate`')
       }
       const exists = existsSync(join(session.dir, CONFIG_FILE))
-      const { created, key } = exists ? keep(options) : await start(session, options)
+      const { created, key, ant } = exists ? keep(options) : await start(session, options)
       await writeSchemas(session.dir)
       session.show([
         ...(exists ? [`${CONFIG_FILE} is there already, and was left as it is.`] : []),
         ...created.map((path) => ok(`created ${path}`)),
+        ...(ant ? [ok(`watching the \`ant apply\` project in ${ant}`, 'as a bundle with format: ant')] : []),
         ok(`wrote ${Object.values(SCHEMA_FILES).join(' and ')}`, 'for completion in your editor'),
       ])
 
       if (options.import ?? (key?.isSet && (await wantsImport(session)))) return importAndScan(session, created)
-      session.report({ data: { created, imported: [] }, lines: key ? ['', nextStep(key)] : [] })
+      session.report({ data: { created, imported: [] }, lines: key ? ['', nextStep(key, ant !== undefined)] : [] })
     })
 }
 
@@ -94,8 +101,9 @@ async function start(session: Session, options: Options): Promise<Started> {
   const secret = `${name}-key`
   const token = value ? { secret } : { env: variable }
 
+  const ant = options.ant && platform === 'claude' ? await antProjectToWatch(session) : undefined
   const files = {
-    [CONFIG_FILE]: configText({ name, platform, endpoint, token }),
+    [CONFIG_FILE]: configText({ name, platform, endpoint, token }, ant),
     ...(existsSync(join(session.dir, 'declared')) ? {} : { 'declared/main.yaml': SAMPLE }),
     '.vscode/settings.json': EDITOR_SETTINGS,
   }
@@ -106,7 +114,7 @@ async function start(session: Session, options: Options): Promise<Started> {
     await setSecret(workspace.engine, { name: `config/targets/${secret}` }, value)
     await session.settle(workspace)
   }
-  return { created, key: { reference: token, isSet: value !== undefined || inEnvironment } }
+  return { created, ant, key: { reference: token, isSet: value !== undefined || inEnvironment } }
 }
 
 /** Before anything is written or asked. A key given in the wrong place is not repeated. */
@@ -133,6 +141,14 @@ async function keyToStore(
   if (inEnvironment && (await askYesNo(session, `Use the key in $${variable}?`, true))) return undefined
   const typed = await askHidden(session, `Paste the API key, or leave this empty to use $${variable} later`)
   return typed.trim() ? new Secret(typed.trim()) : undefined
+}
+
+async function antProjectToWatch(session: Session): Promise<string | undefined> {
+  const folder = findAntProject(session.dir)
+  if (folder === undefined || !session.canPrompt) return folder
+  const { askYesNo } = await import('../terminal/prompts.ts')
+  const question = `Found an \`ant apply\` project in ${printable(folder)}. Watch it where it lies?`
+  return (await askYesNo(session, question, true)) ? folder : undefined
 }
 
 async function wantsImport(session: Session): Promise<boolean> {
@@ -168,7 +184,8 @@ async function importAndScan(session: Session, created: string[]): Promise<void>
   })
 }
 
-function nextStep({ reference, isSet }: NonNullable<Started['key']>): string {
+function nextStep({ reference, isSet }: NonNullable<Started['key']>, watchesAnt: boolean): string {
   const first = !isSet && 'env' in reference ? `export ${reference.env}, and ` : ''
+  if (watchesAnt) return `Next, ${first}run \`driftwarden scan\`.`
   return `Next, ${first}run \`driftwarden init --import\` to declare what is live, or write declarations in declared/.`
 }

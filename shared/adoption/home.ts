@@ -23,10 +23,14 @@ export function homeBundle(
   if (named !== undefined && !bundles.has(named)) {
     throw new UserError(`there is no bundle ${named}: ${suggest(named, [...bundles.keys()])}`)
   }
-  const fitting = [...bundles.values()].filter((grant) => grant.name === (named ?? grant.name) && need.fits(grant))
+  const format = named === undefined ? undefined : bundles.get(named)?.format
+  if (format) throw new UserError(`bundle ${named} is read from the files of ${format}: import into one with no format`)
+  const fitting = [...bundles.values()].filter(
+    (grant) => !grant.format && grant.name === (named ?? grant.name) && need.fits(grant),
+  )
   const [grant] = fitting
   if (!grant) {
-    const who = named === undefined ? 'no bundle may' : `bundle ${named} may not`
+    const who = named === undefined ? 'no bundle of our own declarations may' : `bundle ${named} may not`
     throw new UserError(`${who} use ${need.what}: add it to a bundle's targets in driftwarden.yaml`)
   }
   if (fitting.length > 1) {

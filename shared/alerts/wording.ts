@@ -1,4 +1,4 @@
-import { type DriftEvent, isFindingEvent } from '../core/event.ts'
+import { type DriftEvent, endingOf, isFindingEvent } from '../core/event.ts'
 import type { Change } from '../core/finding.ts'
 import { clip, plural, printable } from '../core/text.ts'
 
@@ -32,7 +32,7 @@ export function inert(text: string): string {
 export function label(event: DriftEvent): string {
   if (!isFindingEvent(event)) return `[${event.data.severity}] ${OUTCOMES[event.type]}`
   const { severity, type } = event.data
-  if (event.type === 'driftwarden.finding.resolved') return `[resolved] ${type}`
+  if (event.type === 'driftwarden.finding.resolved') return `[${endingOf(event)}] ${type}`
   return `[${severity}] ${type}${event.type === 'driftwarden.finding.changed' ? ' (updated)' : ''}`
 }
 

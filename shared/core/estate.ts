@@ -1,6 +1,7 @@
 import type { Address } from './address.ts'
 import type { Fields } from './data.ts'
 import type { Problem } from './errors.ts'
+import type { External, ExternalBundle, Tool } from './external.ts'
 import type { Field } from './field-path.ts'
 import type { FindingType, Severity } from './finding.ts'
 import type { Kind } from './kind.ts'
@@ -42,6 +43,8 @@ export interface Alert {
 export interface BundleGrant {
   name: string
   path: string
+  /** Absent for a bundle of our own declarations. */
+  format?: Tool
   targets: readonly string[]
   uses: readonly string[]
   limits: { mode?: Mode; prune?: boolean | 'delete'; recreate?: boolean }
@@ -89,6 +92,8 @@ export interface Resource extends Declaration {
   folder?: Field & { hash: string }
   /** What it refs, and the declarations that claim what it mentions. */
   dependsOn: readonly Address[]
+  /** Set for a resource of a bundle with a `format`. */
+  external?: External
 }
 
 /** Where a secret's values come from. It is plain data, since the ledger keeps it with each value, to revoke that by. */
@@ -117,6 +122,8 @@ export interface Estate {
   broken: ReadonlyMap<string, readonly Problem[]>
   /** Set when the newest `driftwarden.yaml` was refused, and the last good one is in force. */
   configProblems: readonly Problem[]
+  /** Each bundle that has a `format`. */
+  external: ReadonlyMap<string, ExternalBundle>
   /** What is in force and probably not as it was meant. */
   warnings: readonly FileWarning[]
 }

@@ -19,11 +19,15 @@ export const outcomeSchema = findingSchema
   .extend({ action: z.string(), actor: z.string() })
 export type Outcome = z.infer<typeof outcomeSchema>
 
+/** Why a finding ended, where it was not mended. `accepted`: the tool that owns it now says what is live. */
+const RESOLUTIONS = ['accepted'] as const
+export type Resolution = (typeof RESOLUTIONS)[number]
+
 export const eventSchema = z.discriminatedUnion('type', [
   z.object({
     ...envelope,
     type: z.enum(['driftwarden.finding.opened', 'driftwarden.finding.changed', 'driftwarden.finding.resolved']),
-    data: findingSchema,
+    data: findingSchema.extend({ resolution: z.enum(RESOLUTIONS).optional() }),
   }),
   z.object({
     ...envelope,
@@ -46,4 +50,9 @@ export type OutcomeEvent = Exclude<DriftEvent, FindingEvent>
 
 export function isFindingEvent(event: DriftEvent): event is FindingEvent {
   return event.type.startsWith('driftwarden.finding.')
+}
+
+/** What became of a finding, in the words that people are shown. */
+export function endingOf({ data }: FindingEvent): string {
+  return data.resolution === 'accepted' ? 'accepted by its owner' : 'resolved'
 }

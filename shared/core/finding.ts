@@ -13,6 +13,7 @@ export const FINDING_TYPES = [
   'unhealthy',
   'blocked',
   'unreadable',
+  'unapplied',
 ] as const
 export type FindingType = (typeof FINDING_TYPES)[number]
 

@@ -50,3 +50,10 @@ export function isCredential(text: string, field = ''): boolean {
   const isSetting = field.endsWith('s') && text.length < 16
   return maskTokens(literal) !== literal || (literal === text && !isSetting && mask(text, field) !== text)
 }
+
+/** Hides only what `isCredential` finds, so that a setting such as `max_tokens` can still be compared. */
+export function maskCredentials(value: unknown, field = ''): unknown {
+  if (typeof value === 'string') return isCredential(value, field) ? mask(value, field) : value
+  if (Array.isArray(value)) return value.map((item) => maskCredentials(item, field))
+  return isFields(value) ? mapValues(value, maskCredentials) : value
+}

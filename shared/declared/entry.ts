@@ -1,3 +1,4 @@
+import * as z from 'zod'
 import { own } from '../core/data.ts'
 import type { Problem } from '../core/errors.ts'
 import { maskTokens } from '../core/mask.ts'
@@ -11,16 +12,34 @@ export type Path = readonly (string | number)[]
 export interface Fault {
   path: Path
   message: string
+  /** It does not count against a resource that is only observed. */
+  onlyIfWritten?: boolean
 }
 
 /** The line of a value, counted from its document's first, and the outlines of what it holds. */
 export type Outline = number | [number, Record<string, Outline>]
+
+/** What another tool's files say of a declaration. `External` explains the keys that the two share. */
+export const provenanceSchema = z.object({
+  label: z.string().max(4096).transform(printable),
+  version: z.string().optional(),
+  unstated: z.array(z.string()),
+  basis: z.string().optional(),
+  /** The tool's own hash of what it last applied. */
+  applied: z.string().optional(),
+  /** How its file differs from that. A removed one has no spec. */
+  unapplied: z.enum(['edited', 'removed']).optional(),
+  /** What was applied, where an earlier revision showed it. */
+  asApplied: z.object({ spec: z.unknown(), unstated: z.array(z.string()) }).optional(),
+})
+export type Provenance = z.infer<typeof provenanceSchema>
 
 /** One document, with its files and vars filled in. */
 export interface Entry {
   file: string
   line?: number
   document: unknown
+  provenance?: Provenance
   /** An `Outline` as JSON, since it is read only to report a fault. A stored entry has none. */
   outline?: string
   /** What could not be filled in. */

@@ -6,6 +6,7 @@ import type { Bucket, StoredObject } from '../core/runtime.ts'
 import { slotsFor } from '../core/slots.ts'
 import type { Rules } from './check/config.ts'
 import { Composer, type Revisions } from './compose/composer.ts'
+import { withHistory } from './external/with-history.ts'
 import { type ConfigRevision, storedConfig } from './stored/config-revision.ts'
 import { type Folders, fetchFolder, storeFolders } from './stored/folder.ts'
 import { KEYS, refuseNewer } from './stored/format.ts'
@@ -78,7 +79,7 @@ export class Keeper implements DeclaredState {
     for (const [key, { body }] of accepted) refuseNewer(key, body)
     const { rules, body, configProblems } = await this.#config(async () => accepted.get(KEYS.acceptedConfig))
     const lastGood = this.#mirror.revisions(accepted, rules.grants.keys(), KEYS.acceptedBundle)
-    const newest = await this.#source.bundles(rules, lastGood)
+    const newest = withHistory(rules, await this.#source.bundles(rules, lastGood), lastGood)
     const folders = new Map([...newest.keys()].map((name) => [name, this.#source.folders?.(name)]))
     await this.#composer.prepare(rules, newest)
     const estate = this.#composer.estate({ rules, configProblems, newest, lastGood, allowEmpty })

@@ -5,6 +5,7 @@ import type { Bucket, StoredObject } from '../core/runtime.ts'
 import { checkConfig } from './check/config.ts'
 import { Composer, type Inputs } from './compose/composer.ts'
 import { inOrder } from './entry.ts'
+import { withHistory } from './external/with-history.ts'
 import { suggest } from './nearest.ts'
 import { published } from './published.ts'
 import { encodeConfig } from './stored/config-revision.ts'
@@ -39,6 +40,8 @@ export async function publishBundles(
   const { broken } = new Composer(catalog).estate({ ...after, allowEmpty })
   const problems = [...broken].flatMap(([name, found]) => (drafts.has(name) || !before.broken.has(name) ? found : []))
   if (problems.length > 0) throw new InvalidFiles(inOrder(problems))
+  const [locked] = [...drafts].find(([, { revision }]) => revision.contents().external?.lockedSince) ?? []
+  if (locked) throw new UserError(`the state of bundle ${locked} is locked: push it once Terraform has finished`)
 
   const changed = new Set<string>()
   for (const [name, { folders }] of drafts) if (await storeFolders(bucket, name, folders)) changed.add(name)
@@ -85,12 +88,17 @@ async function planPush(bucket: Bucket, catalog: Catalog, project: Project, name
     if (!rules.grants.has(name)) {
       throw new UserError(`the stack's config has no bundle ${name}: have it added with \`driftwarden push --config\``)
     }
-    drafts.set(name, draft)
+    if (!draft.revision.contents().external?.unread) drafts.set(name, draft)
   }
   // What is in force now was there first, whether or not a scan has recorded it yet.
   const inForce = new Map([...lastGood, ...[...newest].filter(([name]) => !estate.broken.has(name))])
   const pushed = new Map([...newest, ...[...drafts].map(([name, { revision }]) => [name, revision] as const)])
-  const after = { rules, configProblems: estate.configProblems, newest: pushed, lastGood: inForce }
+  const after = {
+    rules,
+    configProblems: estate.configProblems,
+    newest: withHistory(rules, pushed, inForce),
+    lastGood: inForce,
+  }
   return { drafts, before: estate, after }
 }
 

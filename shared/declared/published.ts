@@ -1,20 +1,46 @@
 import type { Catalog } from '../core/catalog.ts'
+import type { RemoteFiles } from '../core/external.ts'
+import { isRemote } from '../core/external.ts'
+import { memoised } from '../core/memo.ts'
 import type { Bucket, StoredObject } from '../core/runtime.ts'
+import type { Grant, Rules } from './check/config.ts'
 import { problemAt } from './entry.ts'
+import { RemoteStates } from './external/remote-states.ts'
 import { Keeper, type Source } from './keeper.ts'
 import { type ConfigRevision, storedConfig } from './stored/config-revision.ts'
 import { KEYS } from './stored/format.ts'
 import { Mirror } from './stored/mirror.ts'
-import { isBlank, refusedRevision } from './stored/revision.ts'
+import type { Revision } from './stored/revision.ts'
+import { encodeWithNotices, isBlank, NO_REVISION, refusedRevision } from './stored/revision.ts'
 
 const NO_CONFIG: ConfigRevision = {
   body: new Uint8Array(),
   problems: [problemAt(KEYS.config, undefined, 'the stack has no config: run `driftwarden push --config`')],
 }
 
+interface Options {
+  bucket: Bucket
+  catalog: Catalog
+  /** With it, each state in S3 is read and its translation stored. Without it, the stored translation is used. */
+  remote?: RemoteFiles
+}
+
 /** What was pushed to a stack. */
-export function published({ bucket, catalog }: { bucket: Bucket; catalog: Catalog }): Keeper {
+export function published({ bucket, catalog, remote }: Options): Keeper {
   const mirror = new Mirror(bucket)
+  const states = remote && new RemoteStates(remote, catalog)
+  const bodyOf = memoised((revision: Revision) => encodeWithNotices(revision.contents()))
+
+  async function translation(grant: Grant, rules: Rules): Promise<Revision> {
+    const key = KEYS.translation(grant.name)
+    // Read before the state, so that a slow scan's write conflicts and cannot put back an older translation.
+    const stored = await mirror.get(key)
+    if (!states) return stored ? mirror.revisionIn(key, stored) : NO_REVISION
+    const revision = await states.read(grant, rules)
+    await mirror.replace(key, bodyOf(revision), stored)
+    return revision
+  }
+
   let last: { object: StoredObject; config: ConfigRevision } | undefined
 
   const source: Source = {
@@ -27,10 +53,13 @@ export function published({ bucket, catalog }: { bucket: Bucket; catalog: Catalo
       return last.config
     },
 
-    async bundles({ grants }, lastGood) {
+    async bundles(rules, lastGood) {
+      const { grants } = rules
       const keys = new Set([...grants.keys()].map(KEYS.bundle))
       const objects = await mirror.list(KEYS.declared, (key) => keys.has(key))
       const revisions = mirror.revisions(objects, grants.keys(), KEYS.bundle)
+      for (const grant of [...grants.values()].filter(isRemote))
+        revisions.set(grant.name, await translation(grant, rules))
       for (const [name, before] of lastGood) {
         if (revisions.has(name) || isBlank(before)) continue
         const message = `bundle ${name} was pushed before, and is gone: push it again`

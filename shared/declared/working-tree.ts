@@ -4,6 +4,7 @@ import * as z from 'zod'
 import type { Catalog } from '../core/catalog.ts'
 import { InvalidFiles, type Problem, UserError } from '../core/errors.ts'
 import type { Config, DeclaredState, Estate } from '../core/estate.ts'
+import type { RemoteFiles } from '../core/external.ts'
 import type { Bucket } from '../core/runtime.ts'
 import { shapeFaults } from './check/bundle.ts'
 import { checkConfig, DEFAULT_BUNDLE } from './check/config.ts'
@@ -12,8 +13,9 @@ import { Site } from './check/site.ts'
 import { faultsOf } from './check/validate.ts'
 import { Composer } from './compose/composer.ts'
 import { CONFIG_FILE, type Entry, inOrder, problemIn } from './entry.ts'
+import { withHistory } from './external/with-history.ts'
 import { Keeper } from './keeper.ts'
-import { type Draft, readBundles, type Tree } from './tree/bundle-reader.ts'
+import { type Draft, readBundles, readDrafts, type Tree } from './tree/bundle-reader.ts'
 import { readConfigFile } from './tree/config-reader.ts'
 import { Disk } from './tree/disk.ts'
 import { ParseCache } from './tree/parse-cache.ts'
@@ -25,11 +27,13 @@ export interface WorkingTreeOptions {
   bucket: Bucket
   /** Where parsed files are kept from one run to the next. */
   cacheDir?: string
+  /** Without it, a state in S3 is left unread. */
+  remote?: RemoteFiles
 }
 
 /** The files as the declared state, with their last good revisions kept in the bucket. */
-export function workingTree({ dir, catalog, bucket, cacheDir }: WorkingTreeOptions): DeclaredState {
-  return new Keeper(new TreeSource(resolve(dir), catalog, cacheDir), bucket, catalog)
+export function workingTree({ dir, catalog, bucket, cacheDir, remote }: WorkingTreeOptions): DeclaredState {
+  return new Keeper(new TreeSource(resolve(dir), catalog, cacheDir, remote), bucket, catalog)
 }
 
 /** The files by themselves, with no history. */
@@ -50,8 +54,8 @@ export async function readProject(dir: string, catalog: Catalog): Promise<Projec
   const { rules, problems } = checkConfig(entry, catalog)
   if (!rules) throw new InvalidFiles([...problems, ...(await shapeProblems(entry.document, tree))])
 
-  const bundles = await readBundles([...rules.grants.values()], tree)
-  const newest = new Map([...bundles].map(([name, { revision }]) => [name, revision]))
+  const bundles = await readDrafts(rules, tree)
+  const newest = withHistory(rules, new Map([...bundles].map(([name, { revision }]) => [name, revision])))
   const composer = new Composer(catalog)
   const estate = composer.estate({ rules, newest })
   const found = estate.broken.size > 0 ? composer.problems(rules, newest) : []
@@ -87,7 +91,9 @@ export async function readStackName(dir: string): Promise<string | undefined> {
 }
 
 const placesSchema = z.object({
-  bundles: z.record(z.string(), bundleKeys.pick({ path: true, vars: true }).strip()).optional(),
+  bundles: z
+    .record(z.string(), bundleKeys.pick({ path: true, vars: true, format: true, exclude: true }).strip())
+    .optional(),
 })
 
 async function shapeProblems(config: unknown, tree: Tree): Promise<Problem[]> {

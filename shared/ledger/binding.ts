@@ -20,6 +20,12 @@ const ownershipSchema = z.object({
 })
 export type Ownership = z.infer<typeof ownershipSchema>
 
+/** A value at one place in a spec. */
+const placedSchema = z.object({
+  steps: z.array(z.union([z.string(), z.object({ item: z.string() })])).readonly(),
+  value: z.unknown().optional(),
+})
+
 /** Ties an address to a live resource. */
 export const bindingSchema = ownershipSchema.extend({
   id: z.string(),
@@ -38,6 +44,10 @@ export const bindingSchema = ownershipSchema.extend({
   version: z.union([z.string(), z.number()]).optional(),
   /** What the platform picked for fields that were left out, and the declared parent that it picked for. */
   picks: z.record(z.string(), z.object({ parent: z.string(), value: z.unknown() })).optional(),
+  /** Of an external resource, by top-level field: the values that its tool says nothing of, as they were first seen. */
+  firstSeen: z.record(z.string(), z.object({ basis: z.string(), values: z.array(placedSchema) })).optional(),
+  /** Of an external resource that has drifted: a hash of each live value that differs. */
+  differing: z.array(placedSchema).optional(),
   /** As our last write left them. */
   writtenAt: z.string().optional(),
   revision: z.number().optional(),

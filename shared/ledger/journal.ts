@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { canonicalJson } from '../core/data.ts'
-import type { DriftEvent, FindingEvent, Outcome, OutcomeEvent } from '../core/event.ts'
+import type { DriftEvent, FindingEvent, Outcome, OutcomeEvent, Resolution } from '../core/event.ts'
 import { type Finding, isAtLeast, type Observation, type Severity } from '../core/finding.ts'
 import type { Run } from '../core/run.ts'
 import type { Page, PageName } from './page.ts'
@@ -18,13 +18,17 @@ export class Journal {
   }
 
   /** Opens and updates what was observed, and resolves the findings that were looked for and not seen. */
-  observe(observations: readonly Observation[], lookedFor: (finding: Finding) => boolean): void {
+  observe(
+    observations: readonly Observation[],
+    lookedFor: (finding: Finding) => boolean,
+    resolutionOf?: (finding: Finding) => Resolution | undefined,
+  ): void {
     const { findings } = this.#draft
     const seen = merged(observations)
     for (const [key, { finding, reach }] of Object.entries(findings)) {
       if (seen.has(key) || !lookedFor(finding)) continue
       delete findings[key]
-      this.#announce('driftwarden.finding.resolved', finding, reach)
+      this.#announce('driftwarden.finding.resolved', { ...finding, resolution: resolutionOf?.(finding) }, reach)
     }
     for (const [key, observation] of seen) {
       const open = findings[key]
@@ -46,7 +50,7 @@ export class Journal {
     this.report('driftwarden.audit', { action, address, message, bundle: null, severity: 'info' })
   }
 
-  #announce(type: FindingEvent['type'], finding: Finding, reach: Severity): void {
+  #announce(type: FindingEvent['type'], finding: FindingEvent['data'], reach: Severity): void {
     this.#post({ ...this.#envelope(finding.address), type, data: finding }, reach)
   }
 

@@ -1,10 +1,8 @@
 import * as z from 'zod'
 import { UserError } from '../core/errors.ts'
+import { FORMAT, isKnownFormat } from '../core/format.ts'
 import { jsonFields } from '../core/redactor.ts'
 import type { Bucket } from '../core/runtime.ts'
-
-/** Of everything that the ledger stores. A change to a stored shape raises it, and adds a migration and a fixture. */
-export const FORMAT = 1
 
 export function encode(value: object): Uint8Array {
   return Buffer.from(JSON.stringify({ format: FORMAT, ...value }))
@@ -19,7 +17,7 @@ export function decode<T>(key: string, body: Uint8Array, schema: z.ZodType<T>): 
     )
   }
   const parsed = schema.safeParse(stored)
-  if (parsed.success && stored?.format === FORMAT) return parsed.data
+  if (parsed.success && isKnownFormat(stored?.format)) return parsed.data
   const at = z.core.toDotPath(parsed.error?.issues[0]?.path ?? ['format'])
   throw new UserError(`${key} in the bucket is damaged${at && ` at ${at}`}: restore an earlier version of it`)
 }

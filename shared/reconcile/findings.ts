@@ -1,9 +1,15 @@
 import { type Address, secretArgument, secretCommand } from '../core/address.ts'
+import { isEmpty } from '../core/data.ts'
+import type { Resource } from '../core/estate.ts'
+import type { Resolution } from '../core/event.ts'
+import type { External } from '../core/external.ts'
+import { TOOLS } from '../core/external.ts'
 import type { Finding, FindingType, Observation, Severity } from '../core/finding.ts'
-import type { Note } from '../core/kind.ts'
+import type { Live, Note } from '../core/kind.ts'
 import { maskTokens } from '../core/mask.ts'
 import { unmanagedPolicy } from '../core/policy.ts'
 import { clip, someOf } from '../core/text.ts'
+import type { Difference } from '../core/trait.ts'
 import { toChange } from '../drift/changes.ts'
 import { concerns, widensAccess } from '../drift/significance.ts'
 import { isExpiring, signedIn } from './decide/decide-mint.ts'
@@ -12,6 +18,7 @@ import { howToRecreate, wrongId } from './decide/obstacles.ts'
 import { allowedRemoval } from './decide/prune.ts'
 import { type Assessment, assess, recordFor } from './survey/assess.ts'
 import { secretOwnedBy } from './survey/bind.ts'
+import { isUnstated, pendingChanges } from './survey/external.ts'
 import { type Found, type Orphan, type Subject, type Survey, unmanagedAddress } from './survey/survey.ts'
 
 // A message holds nothing that moves by itself, such as an age, or every scan would report a change.
@@ -38,8 +45,15 @@ export function findingsOf(survey: Survey, held: ReadonlyMap<Address, Verdict>, 
     )
   }
   const subjects = [...survey.subjects].filter(([, { lagging }]) => !lagging)
-  const unmanaged = survey.unmanaged.filter(({ kind }) => unmanagedPolicy(survey.target.policy, kind.name) !== 'ignore')
+  // What a locked state's run is making is not in the state yet.
+  const isLocked = [...survey.suspended.values()].includes(undefined)
+  const unmanaged = survey.unmanaged
+    .filter(({ kind }) => unmanagedPolicy(survey.target.policy, kind.name) !== 'ignore')
+    .filter((found) => !isLocked || survey.knownUnmanaged.has(unmanagedAddress(survey, found)))
   return [
+    ...[...survey.suspended].flatMap(([bundle, why]) =>
+      why ? about(bundle, bundle, [say('unreadable', 'high', why)]) : [],
+    ),
     ...subjects.flatMap(([address, subject]) =>
       about(address, subject.resource.bundle, ofSubject(survey, subject, now)),
     ),
@@ -54,6 +68,13 @@ export function findingsOf(survey: Survey, held: ReadonlyMap<Address, Verdict>, 
 export function wasLookedFor({ reader, subjects, cleared }: Survey, { address }: Finding): boolean {
   const subject = subjects.get(address)
   return subject ? !subject.lagging : reader.full || cleared.has(address)
+}
+
+/** An external resource's drift also ends when the tool that owns it takes in what is live, or lets go of it. */
+export function resolutionOf({ estate, subjects }: Survey, { address, bundle, type }: Finding): Resolution | undefined {
+  if (!estate.external.has(bundle ?? '') || (type !== 'changed' && type !== 'missing')) return undefined
+  const subject = subjects.get(address)
+  return !subject || (subject.accepted && subject.live) ? 'accepted' : undefined
 }
 
 function ofSubject(survey: Survey, subject: Subject, now: Date): Statement[] {
@@ -73,11 +94,34 @@ function ofSubject(survey: Survey, subject: Subject, now: Date): Statement[] {
       say('stale_secret', 'low', `${message}; to send it now, run \`driftwarden apply ${resource.address}\`.`),
     )
   }
+  if (resource.external?.unapplied) statements.push(...ofUnapplied(resource, resource.external, live))
   if (resource.kind.issuer && isExpiring(survey, resource, live, now)) {
     statements.push(say('expiring', 'low', `It expires at ${live.expiresAt}. ${remedy(survey, subject)}`))
   }
   if (trouble) statements.push(say('unhealthy', 'high', trouble))
   return [...statements, ...ofFormerSecrets(survey, subject, assessment), ...noted]
+}
+
+/** A file that differs from what was applied only in its spelling is not worth a word. A folder cannot be compared. */
+function ofUnapplied(resource: Resource, { tool, unapplied, version }: External, live: Live): Statement[] {
+  const { apply } = TOOLS[tool]
+  if (!unapplied?.edited) {
+    return [
+      say(
+        'unapplied',
+        'info',
+        `${resource.file} is gone, which is not drift. Run \`${apply} --prune\`, or restore it.`,
+      ),
+    ]
+  }
+  const changes = pendingChanges(resource, unapplied.edited, live).slice(0, MAX_CHANGES).map(toChange)
+  if (changes.length === 0 && !Object.values(resource.kind.traits).some(({ folder }) => folder)) return []
+  const isUnproved = isEmpty(resource.spec) && version === undefined
+  const caveat = isUnproved
+    ? ' What was applied is not known, so only changes since it was first scanned are found.'
+    : ''
+  const message = `${resource.file} has been edited and not yet applied, which is not drift. Run \`${apply}\`.${caveat}`
+  return [{ ...say('unapplied', 'info', message), changes }]
 }
 
 /** A field that was pointed at a secret with no value goes on holding the one that it named before. */
@@ -97,7 +141,7 @@ function ofAbsence(survey: Survey, subject: Subject): Statement {
   if (ended === 'expired')
     return say('expiring', 'high', `It has expired, so what holds it is refused. ${remedy(survey, subject)}`)
   const anew = resource.kind.recognisedBy !== 'identity' && !resource.policy.recreate
-  const mistyped = anew && ended === 'deleted' && wrongId({ survey, resource })
+  const mistyped = anew && !resource.external && ended === 'deleted' && wrongId({ survey, resource })
   return say(
     'missing',
     'high',
@@ -106,7 +150,7 @@ function ofAbsence(survey: Survey, subject: Subject): Statement {
 }
 
 function ofDifferences(survey: Survey, subject: Subject, { differences, desired, overwritten }: Assessment): Statement {
-  const { kind, policy } = subject.resource
+  const { kind, policy, external } = subject.resource
   const widening = differences.filter((difference) => widensAccess(kind.traits, difference, desired))
   const ranked = [...new Set([...widening, ...differences])]
   const paths = someOf(ranked.map(({ path }) => clip(path, 100)))
@@ -117,7 +161,8 @@ function ofDifferences(survey: Survey, subject: Subject, { differences, desired,
     overwritten.length === differences.length
       ? `Someone else has written to it, and may have overwritten ${paths}`
       : `It differs from its declaration in ${paths}${risk}`
-  const message = `${cause}. ${remedy(survey, subject, anew)}`
+  const advice = external ? externalRemedy(subject.resource, external, differences) : remedy(survey, subject, anew)
+  const message = `${cause}. ${advice}`
   return { ...say('changed', risk ? 'high' : 'low', message), changes: ranked.slice(0, MAX_CHANGES).map(toChange) }
 }
 
@@ -143,7 +188,9 @@ function ofUnmanaged({ target }: Survey, { kind, live }: Found): Statement {
 }
 
 function remedy(survey: Survey, { resource, live }: Subject, anew = false): string {
-  const { address, kind, policy } = resource
+  const { address, kind, policy, external } = resource
+  if (external)
+    return `${TOOLS[external.tool].name} owns it, as ${external.label}: to make it anew, run \`${TOOLS[external.tool].restore}\`.`
   const accept = live && !kind.issuer ? `, or \`driftwarden accept ${address}\` to declare what is live` : ''
   if (policy.mode === 'observe') return `It is only observed: put it right with the tool that owns it${accept}.`
   if (kind.issuer)
@@ -153,4 +200,22 @@ function remedy(survey: Survey, { resource, live }: Subject, anew = false): stri
   return policy.mode === 'auto' && !survey.bindings.get(address)?.matched
     ? `It is healed automatically; to heal it now, run ${apply}.`
     : `Run ${apply} to put it right${accept}.`
+}
+
+export function externalRemedy(
+  resource: Resource,
+  { tool, label }: External,
+  differences: readonly Difference[],
+): string {
+  const { name, restore } = TOOLS[tool]
+  // Where the tool's own spec is unknown, every field counts as unstated, and yet the tool would put them back.
+  const unstated = isEmpty(resource.spec) ? [] : differences.filter((difference) => isUnstated(resource, difference))
+  const paths = someOf(unstated.map(({ path }) => clip(path, 100)))
+  return [
+    unstated.length < differences.length && `${name} owns it, as ${label}: to put it back, run \`${restore}\`.`,
+    unstated.length > 0 &&
+      `${name} does not set ${paths}: put that back by hand, or keep it with \`driftwarden accept ${resource.address}\`.`,
+  ]
+    .filter(Boolean)
+    .join(' ')
 }

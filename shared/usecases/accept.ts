@@ -1,5 +1,6 @@
 import { resolve } from 'node:path'
 import writeFileAtomic from 'write-file-atomic'
+import type { Accepted } from '../adoption/accept/accepted.ts'
 import { type Edit, editsFor } from '../adoption/accept/edit-files.ts'
 import { revise } from '../adoption/accept/revise.ts'
 import { Unsafe } from '../adoption/accept/splice.ts'
@@ -10,7 +11,6 @@ import { type Address, secretCommand } from '../core/address.ts'
 import { formatProblem, UserError } from '../core/errors.ts'
 import type { Resource } from '../core/estate.ts'
 import { withValue } from '../core/field-path.ts'
-import type { Change } from '../core/finding.ts'
 import type { Live } from '../core/kind.ts'
 import { isCredential, maskTokens } from '../core/mask.ts'
 import { printable, someOf } from '../core/text.ts'
@@ -24,25 +24,17 @@ import { widensAccess } from '../drift/significance.ts'
 import { assess, isWithdrawal } from '../reconcile/survey/assess.ts'
 import { desiredSpec } from '../reconcile/survey/desired.ts'
 import type { Survey } from '../reconcile/survey/survey.ts'
+import { acceptExternal } from './accept-external.ts'
 import { asPerson, type Engine, servicePage, targetNamed } from './engine.ts'
 import { isSurvey, look } from './visit.ts'
-
-/** What `accept` did. It is plain data, and holds no secret. */
-export interface Accepted {
-  address: Address
-  /** In each, `live` is now declared. Empty if nothing differed. */
-  changes: Change[]
-  /** Those that were edited, relative to the project. */
-  files: string[]
-  /** Differences that no file can take, each with what to do instead. */
-  remaining: string[]
-  notes: string[]
-}
 
 /** Edits a declaration to say what is live. It writes to no platform, and leaves the files as they were if it fails. */
 export async function accept(base: Engine, { dir, address }: { dir: string; address: Address }): Promise<Accepted> {
   const engine = asPerson(base)
   await servicePage(engine)
+  const inForce = await engine.declared.load()
+  const watched = inForce.resources.get(address)
+  if (watched?.external) return acceptExternal(engine, inForce, watched, watched.external)
   const project = await validProject(dir, engine.catalog)
   const resource = resourceAt(project, address)
   const target = targetNamed(project.config, resource.target)

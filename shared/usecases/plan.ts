@@ -49,7 +49,7 @@ export async function plan(base: Engine, selection: Selection = {}, baseline?: E
   const described = await all(
     plans.map(({ survey, steps }) => describeSteps(engine, survey, steps, rotations, baseline)),
   )
-  const broken = unreadableParts(estate).filter(({ bundle }) => bundle === (selection.bundle ?? bundle))
+  const broken = unreadableParts(estate, now).filter(({ bundle }) => bundle === (selection.bundle ?? bundle))
   const unmended = plans
     .flatMap((planned) => leftOver(planned, now))
     .filter((finding) => isSelected(finding, selection, mandate))

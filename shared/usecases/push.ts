@@ -33,7 +33,7 @@ export async function planWithPush(engine: Engine, project: Project, selection: 
   const unpushed: string[] = []
   for (const name of names) {
     const revision = project.bundles.get(name)?.revision
-    if (!revision) continue
+    if (!revision || revision.contents().external?.unread) continue
     const differs = isBlank(revision)
       ? declarationsOf(baseline).some(({ bundle }) => bundle === name)
       : !(await holds(engine, KEYS.bundle(name), revision.body))

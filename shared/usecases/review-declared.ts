@@ -1,3 +1,5 @@
+import { millisecondsSince } from '../core/clock.ts'
+import { HOUR } from '../core/duration.ts'
 import { formatProblem, type Problem } from '../core/errors.ts'
 import type { Estate } from '../core/estate.ts'
 import type { Observation } from '../core/finding.ts'
@@ -7,13 +9,14 @@ import { bundlePage, type PageName, SERVICE_PAGE, targetPage } from '../ledger/p
 import { type Engine, servicePage } from './engine.ts'
 import { alertAbout } from './visit.ts'
 
+const LONGEST_LOCK = HOUR
 const CONFIG_ADDRESS = 'driftwarden.yaml'
 
 /** Reports what could not be read, and resolves the findings of targets and bundles that are no longer configured. */
 export async function reviewDeclared(engine: Engine, estate: Estate): Promise<void> {
   const { targets, bundles } = estate.config
   await servicePage(engine)
-  await observeAll(engine, SERVICE_PAGE, unreadableParts(estate))
+  await observeAll(engine, SERVICE_PAGE, unreadableParts(estate, engine.clock.now()))
 
   const configured = new Set<PageName>([
     SERVICE_PAGE,
@@ -23,7 +26,7 @@ export async function reviewDeclared(engine: Engine, estate: Estate): Promise<vo
   for (const name of await engine.ledger.names()) if (!configured.has(name)) await observeAll(engine, name, [])
 }
 
-export function unreadableParts({ broken, configProblems }: Estate): Observation[] {
+export function unreadableParts({ broken, configProblems, external }: Estate, now: Date): Observation[] {
   const unreadable = (address: string, bundle: string | null, problems: readonly Problem[]): Observation => {
     const causes = someOf(problems.map((problem) => clip(formatProblem(problem), 400)))
     const message = `Its newest revision was refused, so the last good one stays in force, and nothing of it is pruned: ${causes}. For every problem, run \`driftwarden validate\`.`
@@ -32,7 +35,18 @@ export function unreadableParts({ broken, configProblems }: Estate): Observation
   return [
     ...(configProblems.length > 0 ? [unreadable(CONFIG_ADDRESS, null, configProblems)] : []),
     ...[...broken].map(([bundle, problems]) => unreadable(bundle, bundle, problems)),
+    ...[...external].flatMap(([bundle, { lockedSince }]) => (lockedSince ? locked(bundle, lockedSince, now) : [])),
   ]
+}
+
+/** A run of Terraform is no cause for alarm, but a lock that was left behind would hide drift for good. */
+function locked(bundle: string, since: string, now: Date): Observation {
+  const about = { address: bundle, bundle, changes: [] }
+  const cause = `Its state has been locked since ${since}, so nothing new is concluded about it`
+  if (millisecondsSince(since, now) < LONGEST_LOCK)
+    return { ...about, type: 'blocked', severity: 'info', message: `${cause}.` }
+  const message = `${cause}. If no run is under way, run \`terraform force-unlock\`.`
+  return { ...about, type: 'unreadable', severity: 'high', message }
 }
 
 async function observeAll(engine: Engine, name: PageName, observations: Observation[]): Promise<void> {

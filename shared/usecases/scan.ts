@@ -1,6 +1,7 @@
 import { millisecondsSince } from '../core/clock.ts'
 import { SECOND } from '../core/duration.ts'
 import type { Target } from '../core/estate.ts'
+import type { Observation } from '../core/finding.ts'
 import { all } from '../core/parallel.ts'
 import type { Hint } from '../core/platform.ts'
 import { EVERY_SCOPE, type Job } from '../core/runtime.ts'
@@ -14,6 +15,7 @@ import { Bookkeeper } from '../reconcile/write/bookkeeper.ts'
 import { connect } from './connect.ts'
 import { type Engine, enqueue, forJob, servicePage } from './engine.ts'
 import { reviewDeclared } from './review-declared.ts'
+import type { Look } from './visit.ts'
 import { holdingTarget, isSurvey, look, recordFailedLook, recordSurvey } from './visit.ts'
 
 /** A webhook that has waited this long stands in a burst, which one full scan clears sooner than a read for each. */
@@ -45,11 +47,10 @@ async function scanTarget(engine: Engine, target: Target, request: ScanRequest):
 
   const hasWork = await holdingTarget(engine, target, async (lease) => {
     const startedAt = clock.now().toISOString()
-    // Read under the lease, or what its last holder has just applied would look like drift.
-    const estate = await engine.declared.load({ accept: true })
     const hint = request.only && (await follow(engine, target, request.only, lease))
     const focus = hint && !isBacklogged(request, last, clock.now()) ? { live: hint } : undefined
-    const survey = await look(engine, estate, target, { focus, lease })
+    // The files are read under the lease, or what its last holder has just applied would look like drift.
+    const survey = await lookWithSteadyFiles(engine, target, { focus, lease })
     const readable = isSurvey(survey)
     if (readable && hint?.trouble) noteTrouble(survey, hint)
     const plan = readable
@@ -72,6 +73,14 @@ async function scanTarget(engine: Engine, target: Target, request: ScanRequest):
   // A request is saved before it is queued, so one that still waits may have lost its message.
   const { requests } = await engine.ledger.read(targetPage(target.name))
   if (hasWork || requests.length > 0) await enqueue(engine, 'reconcile', [target.name])
+}
+
+/** Another tool takes no lease of ours. If its files moved during the read, so may what is live, and both are read again. */
+async function lookWithSteadyFiles(engine: Engine, target: Target, options: Look): Promise<Survey | Observation> {
+  const estate = await engine.declared.load({ accept: true })
+  const survey = await look(engine, estate, target, options)
+  const after = estate.external.size > 0 ? await engine.declared.load({ accept: true }) : estate
+  return after === estate ? survey : look(engine, after, target, options)
 }
 
 /** Undefined where the resource cannot be told, which makes the scan a full one. */

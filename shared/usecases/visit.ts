@@ -10,7 +10,7 @@ import type { SecretRecords } from '../ledger/secret-record.ts'
 import type { Mandate } from '../reconcile/decide/mandate.ts'
 import { planTarget, type TargetPlan } from '../reconcile/decide/plan.ts'
 import { secretOf } from '../reconcile/decide/prune.ts'
-import { findingsOf, wasLookedFor } from '../reconcile/findings.ts'
+import { findingsOf, resolutionOf, wasLookedFor } from '../reconcile/findings.ts'
 import { WrongAccount } from '../reconcile/survey/absences.ts'
 import type { Focus, Survey } from '../reconcile/survey/survey.ts'
 import { takeSurvey } from '../reconcile/survey/take-survey.ts'
@@ -103,7 +103,10 @@ export async function recordSurvey(
   const plan = planTarget(survey, service, now)
   const observations = findingsOf(survey, plan.held, now)
   const lookedFor = (finding: Finding): boolean => wasLookedFor(survey, finding)
-  await alertAbout(engine, await bookkeeper.save((journal) => journal.observe(observations, lookedFor)))
+  const page = await bookkeeper.save((journal) =>
+    journal.observe(observations, lookedFor, (finding) => resolutionOf(survey, finding)),
+  )
+  await alertAbout(engine, page)
   return plan
 }
 

@@ -8,6 +8,7 @@ import { type LocalRuntime, localRuntime, makeStateFolder, STATE_FOLDER } from '
 import { type Engine, SERVICE_ACTOR } from '../usecases/engine.ts'
 import { drain, runJobs } from '../usecases/run-job.ts'
 import { catalog } from './catalog.ts'
+import { remoteFiles } from './remote-files.ts'
 
 export interface LocalProject {
   runtime: LocalRuntime
@@ -29,7 +30,7 @@ export async function openLocal(dir: string, access: 'read' | 'write'): Promise<
   if (access === 'write' && existsSync(join(dir, CONFIG_FILE))) await makeStateFolder(state)
   const cacheDir = existsSync(join(state, '.gitignore')) ? join(state, 'cache') : undefined
   const runtime = localRuntime(dir)
-  return { runtime, declared: workingTree({ dir, catalog, bucket: runtime.bucket, cacheDir }) }
+  return { runtime, declared: workingTree({ dir, catalog, bucket: runtime.bucket, cacheDir, remote: remoteFiles() }) }
 }
 
 /** Does what a stack's functions would do next. Alerts go last, so that a slow destination holds nothing up. */

@@ -2,7 +2,8 @@ import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-clo
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts'
 import * as z from 'zod'
 import { UserError } from '../core/errors.ts'
-import type { Runtime } from '../core/runtime.ts'
+import { FORMAT } from '../core/format.ts'
+import type { Bucket, Runtime } from '../core/runtime.ts'
 import { awsError, type ClientSettings, isNamed, withTimeouts } from '../runtime/aws/calls.ts'
 import type { QueueUrls } from '../runtime/aws/queue.ts'
 import { type AwsSettings, awsRuntime } from '../runtime/aws/runtime.ts'
@@ -11,6 +12,8 @@ import { localProcess } from '../runtime/local/process.ts'
 // `checkStack` is in stack-check.ts and `redrive` in stack-redrive.ts, so that connecting does not load their clients.
 
 const outputsSchema = z.object({
+  /** The first release has none. */
+  Format: z.coerce.number().default(1),
   Bucket: z.string(),
   SecretPrefix: z.string(),
   KmsKey: z.string().optional(),
@@ -29,6 +32,7 @@ const outputsSchema = z.object({
 export interface Stack extends AwsSettings {
   name: string
   status: string
+  format: number
   deadLetterUrls: QueueUrls
   alarmTopic: string
   /** Of the API, the dashboard and the webhooks. */
@@ -39,12 +43,29 @@ export interface StackRuntime extends Runtime {
   /** The caller's ARN, for the history. */
   actor?: string
   url?: string
+  /** Throws if the stack's functions could not read what this program writes. */
+  assertWritable(): void
 }
 
 /** The bucket, queues and secrets of a deployed stack, reached with the caller's own AWS credentials. */
 export async function connectStack(name: string, client?: ClientSettings): Promise<StackRuntime> {
   const [stack, actor] = await Promise.all([describeStack(name, client), callerArn(client)])
-  return { ...awsRuntime({ ...stack, process: localProcess() }), actor, url: stack.url }
+  const runtime = awsRuntime({ ...stack, process: localProcess() })
+  const assertWritable = (): void => {
+    if (stack.format >= FORMAT) return
+    throw new UserError(
+      `the stack ${name} reads format ${stack.format}, and this Driftwarden writes format ${FORMAT}: deploy this version first`,
+    )
+  }
+  const bucket: Bucket = {
+    get: (key, knownEtag) => runtime.bucket.get(key, knownEtag),
+    list: (prefix) => runtime.bucket.list(prefix),
+    async put(key, body, ifEtag) {
+      assertWritable()
+      return runtime.bucket.put(key, body, ifEtag)
+    },
+  }
+  return { ...runtime, bucket, actor, url: stack.url, assertWritable }
 }
 
 export async function describeStack(name: string, client?: ClientSettings): Promise<Stack> {
@@ -71,6 +92,7 @@ export async function describeStack(name: string, client?: ClientSettings): Prom
   return {
     name,
     status,
+    format: outputs.Format,
     client,
     bucket: outputs.Bucket,
     secretPrefix: outputs.SecretPrefix,

@@ -34,7 +34,9 @@ export async function openWorkspace(place: Place, access: 'read' | 'write', call
     return { ...place, engine, settle: () => settleLocal(engine, runtime) }
   }
   const { connectStack } = await import('./stack.ts')
-  const { actor = caller.actor, ...runtime } = await connectStack(place.stack)
+  const { actor = caller.actor, assertWritable, ...runtime } = await connectStack(place.stack)
+  // Before a secret is stored that the ledger could then not record.
+  if (access === 'write') assertWritable()
   const declared: DeclaredState = published({ bucket: runtime.bucket, catalog })
   const engine = createEngine({ ...caller, actor, runtime, declared })
   return { ...place, engine, settle: async () => ({ done: [], failures: [], undelivered: [] }) }

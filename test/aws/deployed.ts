@@ -18,8 +18,9 @@ import { startRecorder } from './recorder.ts'
 export type Moto = Awaited<ReturnType<typeof startMoto>>
 
 /** Creates the packaged template's stack. */
-export async function createStack(moto: Moto, params: Record<string, string> = {}) {
+export async function createStack(moto: Moto, params: Record<string, string> = {}, edit = (_template) => {}) {
   const template = await packagedTemplate(params)
+  edit(template)
   // Given an event source mapping, moto would take each message itself and try to run the function in Docker.
   const Resources = Object.fromEntries(
     Object.entries(template.Resources).filter(([, { Type }]) => Type !== 'AWS::Lambda::EventSourceMapping'),

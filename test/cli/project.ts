@@ -86,7 +86,8 @@ export async function emptyProject() {
     },
     setSecret: (name: string, input: string | Uint8Array, ...flags: string[]) =>
       project.start(['secret', 'set', name, ...flags], { input }).ended,
-    secret: async (name: string) => (await localRuntime(dir).secrets.read(`bundles/default/${name}`))?.reveal(),
+    secret: async (name: string, bundle = 'default') =>
+      (await localRuntime(dir).secrets.read(`bundles/${bundle}/${name}`))?.reveal(),
 
     async write(path: string, text: string) {
       await mkdir(dirname(join(dir, path)), { recursive: true })

@@ -1,5 +1,6 @@
 import { build } from 'esbuild'
 import { describe, expect, it } from 'vitest'
+import { FORMAT } from '../../shared/core/format.ts'
 import { previewPublish, publishBundles, publishConfig } from '../../shared/declared/publish.ts'
 import { published } from '../../shared/declared/published.ts'
 import { agent, catalog, doc, namesIn, project, TARGETS, twoBundles, whyBroken } from './rig.ts'
@@ -99,11 +100,11 @@ describe('push', () => {
   it('leaves a newer format untouched', async () => {
     const { bucket, push, read } = await stack()
     for (const key of ['declared/a.json', 'config.json']) {
-      bucket.plant(key, { format: 2 })
+      bucket.plant(key, { format: FORMAT + 1 })
       await expect(key === 'config.json' ? publishConfig(bucket, catalog, await read()) : push()).rejects.toThrow(
         'a newer Driftwarden',
       )
-      expect(bucket.json(key)).toEqual({ format: 2 })
+      expect(bucket.json(key)).toEqual({ format: FORMAT + 1 })
     }
   })
 
@@ -142,7 +143,7 @@ describe('what is published', () => {
 
   it.each([
     ['not JSON', '<html>hunter2', 'not as `driftwarden push` writes it'],
-    ['in a newer format', { format: 2 }, 'a newer Driftwarden'],
+    ['in a newer format', { format: FORMAT + 1 }, 'a newer Driftwarden'],
     ['empty', body(), 'no longer declares anything'],
     ['above its limits', one({ policy: { mode: 'auto' } }), 'is limited to mode: manual'],
     ['a literal secret', one({ spec: { auth: { type: 'bearer', token: 'hunter2' } } }), 'write-only'],

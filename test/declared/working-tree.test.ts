@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest'
+import { FORMAT } from '../../shared/core/format.ts'
 import { agent, catalog, doc, namesIn, peerOf, project, TARGETS, twoBundles, whyBroken } from './rig.ts'
 
 afterEach(() => vi.useRealTimers())
@@ -84,9 +85,9 @@ describe('the last good revision', () => {
 
   it('in a newer format is refused, untouched', async () => {
     const tree = await scanned({ 'declared/x.yaml': agent('one') })
-    tree.bucket.plant('accepted/bundles/default.json', { format: 2 })
+    tree.bucket.plant('accepted/bundles/default.json', { format: FORMAT + 1 })
     await expect(tree.scan()).rejects.toThrow('a newer Driftwarden wrote this')
-    expect(tree.bucket.json('accepted/bundles/default.json')).toEqual({ format: 2 })
+    expect(tree.bucket.json('accepted/bundles/default.json')).toEqual({ format: FORMAT + 1 })
   })
 
   it('is not put back by a slow reader', async () => {

@@ -6,7 +6,10 @@ import { SANDBOX_PORT } from '../../cli/sandbox-settings.ts'
 import { emptyProject } from '../cli/project.ts'
 
 const EXAMPLES = join(import.meta.dirname, '../../examples')
-const NAMES = readdirSync(EXAMPLES).filter((name) => existsSync(join(EXAMPLES, name, 'driftwarden.yaml')))
+// Those that watch another tool's resources are in getting-started.test.ts.
+const NAMES = readdirSync(EXAMPLES).filter(
+  (name) => !name.startsWith('from-') && existsSync(join(EXAMPLES, name, 'driftwarden.yaml')),
+)
 
 /** A copy on this test's sandbox, with the secrets set as the top of its driftwarden.yaml says. */
 async function example(name: string) {

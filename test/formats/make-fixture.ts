@@ -1,13 +1,14 @@
 // Makes the fixture of the current format, from the project of the first. Never remake one that has been released.
 //   npx tsx test/formats/make-fixture.ts
+
 import { cp, mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { DAY } from '../../shared/core/duration.ts'
+import { FORMAT } from '../../shared/core/format.ts'
 import { Secret } from '../../shared/core/secret.ts'
 import { publishBundles, publishConfig } from '../../shared/declared/publish.ts'
 import { readProject } from '../../shared/declared/working-tree.ts'
-import { FORMAT } from '../../shared/ledger/stored-json.ts'
 import { apply } from '../../shared/usecases/apply.ts'
 import { revoke, setSecret } from '../../shared/usecases/change-secret.ts'
 import { pause, silence } from '../../shared/usecases/controls.ts'

@@ -59,6 +59,8 @@ export function resolveTemplate(template, { parameters = {}, bucket = 'the-bucke
     'Fn::Join': ([glue, parts]) => resolve(parts).join(glue),
     'Fn::If': ([condition, yes, no]) => resolve(holds(condition) ? yes : no),
     'Fn::Equals': ([a, b]) => resolve(a) === resolve(b),
+    'Fn::Split': ([glue, text]) => resolve(text).split(glue),
+    'Fn::And': (conditions) => conditions.every(({ Condition }) => holds(Condition)),
     'Fn::Not': ([condition]) => !resolve(condition),
   }
 

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest'
+import { FORMAT } from '../../shared/core/format.ts'
 import { Ledger } from '../../shared/ledger/ledger.ts'
 import { fakeClock } from '../support/fake-clock.ts'
 import { MemoryBucket } from '../support/memory-runtime.ts'
@@ -56,7 +57,7 @@ describe('an update', () => {
 })
 
 it.each([
-  ['of a newer format', '{"format":2,"anything":true}', 'upgrade Driftwarden'],
+  ['of a newer format', `{"format":${FORMAT + 1},"anything":true}`, 'upgrade Driftwarden'],
   ['that is cut short', '{"format":1,"writes":[', 'is damaged'],
   ['with a section missing', '{"format":1,"writes":[]}', 'is damaged at bindings'],
 ])('refuses a page %s, and leaves it untouched', async (_name, text, message) => {

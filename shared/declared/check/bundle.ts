@@ -6,12 +6,13 @@ import { inSpareTime } from '../../core/parallel.ts'
 import type { Policy, PolicyLayer } from '../../core/policy.ts'
 import { type Entry, type Fault, problemIn } from '../entry.ts'
 import { suggest } from '../nearest.ts'
-import type { Contents } from '../stored/revision.ts'
+import type { Contents, ExternalContents } from '../stored/revision.ts'
 import type { Grant, Rules } from './config.ts'
+import { externalMember } from './external.ts'
 import { type Member, Refusal, type Scope } from './member.ts'
 import { clamped, layered, limitFaults } from './policy.ts'
 import { resourceMember, targetOf } from './resource.ts'
-import { type DeclarationDocument, type Grammar, schemasOf } from './schemas.ts'
+import { type DeclarationDocument, declarationKeys, type Grammar, grammarOf, schemasOf } from './schemas.ts'
 import { secretMember } from './secret.ts'
 import { faultsOf } from './validate.ts'
 
@@ -22,11 +23,16 @@ export interface CheckedBundle {
   problems: readonly Problem[]
   /** Those that belong to no declaration. */
   warnings: readonly Problem[]
+  external?: ExternalContents
   /** The names of the declarations that are not among the members. */
   refused: ReadonlySet<unknown>
   /** Some file could not be read, so that any name may be declared in it. */
   partial: boolean
 }
+
+const WITHOUT_SPEC = grammarOf(declarationKeys)
+
+const NOT_EXTERNAL = { path: [], message: "this was read from another tool's files, and its bundle has no format" }
 
 interface Verdict {
   entry: Entry
@@ -64,7 +70,15 @@ function gather(contents: Contents, scope: Scope, verdicts: readonly Verdict[]):
     else if (isFields(entry.document)) refused.add(entry.document.name)
     for (const fault of faults) problems.push(problemIn(entry, fault))
   }
-  return { scope, members, problems, warnings: contents.warnings ?? [], refused, partial: contents.problems.length > 0 }
+  return {
+    scope,
+    members,
+    problems,
+    warnings: contents.warnings ?? [],
+    external: contents.external,
+    refused,
+    partial: contents.problems.length > 0,
+  }
 }
 
 export function grammarFor(document: unknown, catalog: Catalog): Grammar | undefined {
@@ -76,6 +90,7 @@ export function grammarFor(document: unknown, catalog: Catalog): Grammar | undef
 export function shapeFaults(entry: Entry, catalog: Catalog): readonly Fault[] {
   const { document } = entry
   const grammar = grammarFor(document, catalog)
+  if (grammar && entry.provenance?.unapplied === 'removed') return faultsOf(entry, WITHOUT_SPEC)
   if (grammar) return faultsOf(entry, grammar)
   if (!isFields(document) || typeof document.kind !== 'string') {
     return [{ path: [], message: 'this is not a declaration: give it a kind and a name, or move it out of the bundle' }]
@@ -87,8 +102,9 @@ export function shapeFaults(entry: Entry, catalog: Catalog): readonly Fault[] {
 /** A fault in its policy leaves a declaration fit to stay in force, held to the limits. */
 function checkEntry(entry: Entry, scope: Scope): Verdict {
   const { catalog, grant } = scope
+  if (entry.provenance && !grant.format) return { entry, faults: [NOT_EXTERNAL] }
   const malformed = scope.vouched ? [] : shapeFaults(entry, catalog)
-  if (malformed.length > 0) return { entry, faults: malformed }
+  if (malformed.some(({ onlyIfWritten }) => !onlyIfWritten)) return { entry, faults: malformed }
 
   // Schemas change nothing, and Zod's copy would leave out a key named `__proto__`.
   const document = entry.document as DeclarationDocument
@@ -99,7 +115,9 @@ function checkEntry(entry: Entry, scope: Scope): Verdict {
     const kind = catalog.kinds.get(document.kind)
     if (!kind) return { entry, member: secretMember(entry, document, policyOn(), scope), faults }
     const target = targetOf(kind, document.target, scope)
-    return { entry, member: resourceMember(entry, document, { kind, target, policy: policyOn(target) }, scope), faults }
+    if (malformed.length > 0 && policyOn(target).mode !== 'observe') return { entry, faults: malformed }
+    const toMember = grant.format ? externalMember : resourceMember
+    return { entry, member: toMember(entry, document, { kind, target, policy: policyOn(target) }, scope), faults }
   } catch (error) {
     // Whatever one bundle holds, the others go on.
     const fault = error instanceof Refusal ? error.fault : { path: ['spec'], message: messageOf(error) }

@@ -5,6 +5,7 @@ import { type Fields, isFields } from '../../core/data.ts'
 import { toMilliseconds } from '../../core/duration.ts'
 import type { Problem } from '../../core/errors.ts'
 import type { Alert, BundleGrant, Config, Target } from '../../core/estate.ts'
+import { isRemote } from '../../core/external.ts'
 import { DEFAULT_TIMEOUT_MS } from '../../core/http.ts'
 import { type CredentialRef, credentialRef } from '../../core/placeholder.ts'
 import type { PolicyLayer } from '../../core/policy.ts'
@@ -34,7 +35,10 @@ export type CheckedConfig = { rules: Rules; problems?: undefined } | { rules?: u
 export function checkConfig(entry: Entry, catalog: Catalog, { forStack = false } = {}): CheckedConfig {
   const grammar = schemasOf(catalog).config
   const faults = [...faultsOf(entry, grammar), ...unknownNames(entry.document)]
-  if (faults.length === 0) faults.push(...unknownKinds(entry.document as ConfigDocument, catalog))
+  if (faults.length === 0) {
+    const document = entry.document as ConfigDocument
+    faults.push(...unknownKinds(document, catalog), ...formatFaults(document))
+  }
   if (faults.length === 0 && forStack) faults.push(...environmentFaults(entry.document))
   if (faults.length > 0) return { problems: inOrder(faults.map((fault) => problemIn(entry, fault))) }
   // Zod's copy would leave out a var named `__proto__`.
@@ -75,7 +79,7 @@ function rulesOf(document: ConfigDocument, catalog: Catalog): Rules {
   const bundles: NonNullable<ConfigDocument['bundles']> = document.bundles ?? {
     [DEFAULT_BUNDLE.name]: { path: DEFAULT_BUNDLE.path, targets: targets.map(({ name }) => name), secrets: ['*'] },
   }
-  const grants = byName(Object.entries(bundles).map(([name, keys]): Grant => ({ name, uses: [], limits: {}, ...keys })))
+  const grants = byName(Object.entries(bundles).map(([name, keys]): Grant => grantOf(name, keys)))
   const { read_token: readToken, write_token: writeToken, webhook_key: webhookKey } = document.http ?? {}
   const config: Config = {
     stack: document.stack,
@@ -96,6 +100,24 @@ function rulesOf(document: ConfigDocument, catalog: Catalog): Rules {
     ],
   }
   return { config, grants, policy }
+}
+
+/** Even a write that restores the same content would block the next run of the tool that owns an external bundle. */
+function grantOf(name: string, keys: z.infer<typeof bundleKeys>): Grant {
+  const grant = { name, uses: [], limits: {}, ...keys }
+  return keys.format ? { ...grant, limits: { mode: 'observe', prune: false, recreate: false } } : grant
+}
+
+function formatFaults({ bundles = {} }: ConfigDocument): Fault[] {
+  return Object.entries(bundles).flatMap(([name, keys]) => {
+    const fault = (key: string, message: string): Fault => ({ path: ['bundles', name, key], message })
+    const { format, path, prefix, exclude } = keys
+    if (isRemote(keys) && format !== 'terraform')
+      return fault('path', 'only a state is read from S3: add format: terraform')
+    if (isRemote(keys) && !/^s3:\/\/[\w.-]+\/.*[^/]$/.test(path)) return fault('path', 'write s3://BUCKET/KEY')
+    if (prefix && !format) return fault('prefix', 'this is only for a bundle with a format: take it out')
+    return exclude && format ? fault('exclude', `${format} says what the bundle holds: take this out`) : []
+  })
 }
 
 /** It takes a document of any shape, so that these faults are told together with the schema's. */

@@ -9,6 +9,7 @@ import type { Trait } from '../../core/trait.ts'
 import type { Entry, Path } from '../entry.ts'
 import { suggest } from '../nearest.ts'
 import { without } from './config.ts'
+import type { Hold } from './member.ts'
 import { addressHolds, type Member, Refusal, type Scope, type Want } from './member.ts'
 import type { DeclarationDocument } from './schemas.ts'
 import { declaredSecret, secretHolds, secretWant } from './secret.ts'
@@ -94,11 +95,7 @@ export function resourceMember(
     dependsOn: [...new Set(refs.flatMap((field) => field.address ?? []))],
   }
 
-  const holds = addressHolds(resource)
-  if (id !== undefined) holds.push({ key: idKey(target, kind.name, id), path: ['id'] })
-  for (const claim of kind.claims?.(spec) ?? []) {
-    holds.push({ key: nameKey(target, claim.name), path: ['spec'], shared: claim.shared })
-  }
+  const holds = resourceHolds(resource)
   for (const mention of kind.mentions?.(spec) ?? []) {
     wants.push({ by: 'mention', key: nameKey(target, mention), path: ['spec'] })
   }
@@ -107,6 +104,16 @@ export function resourceMember(
   const origin = { kind: kind.name, target, settings: spec }
   const secret = { ...declaredSecret(entry, document, policy, scope.grant), owner: address, origin }
   return { address, bundle, entry, resource, secret, holds: [...holds, ...secretHolds(secret)], wants }
+}
+
+export function resourceHolds(resource: Resource): Hold[] {
+  const { target, kind, id, spec } = resource
+  const holds = addressHolds(resource)
+  if (id !== undefined) holds.push({ key: idKey(target, kind.name, id), path: ['id'] })
+  for (const claim of kind.claims?.(spec) ?? []) {
+    holds.push({ key: nameKey(target, claim.name), path: ['spec'], shared: claim.shared })
+  }
+  return holds
 }
 
 /** Rewrites each `{ ref }` to hold a whole address. */

@@ -4,6 +4,7 @@ import type { Catalog } from '../../core/catalog.ts'
 import type { Fields } from '../../core/data.ts'
 import { duration, MINUTE, toMilliseconds } from '../../core/duration.ts'
 import { FINDING_TYPES, SEVERITIES } from '../../core/finding.ts'
+import type { Kind } from '../../core/kind.ts'
 import { credentialRef } from '../../core/placeholder.ts'
 import { MODES, policySchema } from '../../core/policy.ts'
 import { rotationSettings } from '../../core/rotation-settings.ts'
@@ -49,7 +50,18 @@ export const alertKeys = z.object({
 })
 
 export const bundleKeys = z.strictObject({
-  path: z.string().min(1).describe('Its folder, relative to this file.'),
+  path: z
+    .string()
+    .min(1)
+    .describe(
+      "Its folder, relative to this file. With a format: ant's lock or its folder, or a state file or s3://BUCKET/KEY.",
+    ),
+  format: z
+    .enum(['ant', 'terraform'])
+    .optional()
+    .describe("Watch another tool's files where they lie, and write nothing."),
+  prefix: plainName.optional().describe('With a format: put before each name, where two bundles would give the same.'),
+  exclude: z.array(z.string().min(1)).optional().describe("What is not a declaration, in .gitignore's syntax."),
   targets: z.array(plainName).describe('The targets that it may use.'),
   vars: z.record(z.string(), asTyped).optional().describe('The values of `{ var: NAME }`.'),
   uses: z.array(plainName).optional().describe('Bundles whose resources it may name.'),
@@ -124,7 +136,11 @@ export function schemasOf(catalog: Catalog): Schemas {
   return schemas
 }
 
-function grammarOf(schema: z.ZodObject): Grammar {
+export function specSite(catalog: Catalog, { name }: Kind): Site {
+  return schemasOf(catalog).declarations.get(name)?.site.child('spec') ?? new Site([])
+}
+
+export function grammarOf(schema: z.ZodObject): Grammar {
   return { schema, site: new Site([schema]) }
 }
 

@@ -41,9 +41,9 @@ export function faultsOf({ document: written, faults = [] }: Entry, { schema, si
   const unfilled = new Set(faults.map(({ path }) => path.join('\0')))
   const follows = ({ path }: Fault): boolean => path.some((_, end) => unfilled.has(path.slice(0, end + 1).join('\0')))
   const found = explainAll(issues, { path: [], value: document, site: site.variant(document) })
-  const told = found.map(({ path, message }) => ({
-    path: path.map((step) => (step === STAND_IN ? PROTO : step)),
-    message,
+  const told = found.map((fault) => ({
+    ...fault,
+    path: fault.path.map((step) => (step === STAND_IN ? PROTO : step)),
   }))
   return [...faults, ...told.filter((fault) => !follows(fault))]
 }
@@ -85,6 +85,8 @@ function explain(issue: Issue, place: Place, from: Place): Fault[] {
     const choices = choicesOf(issue)
     return say(`this is required: ${choices.length ? `use one of ${choices.join(', ')}` : 'add it'}`)
   }
+  if (issue.code === 'custom' && issue.params?.onlyIfWritten)
+    return [{ path, message: issue.message, onlyIfWritten: true }]
   if (issue.message !== UNWORDED) return say(issue.message)
   if (issue.code === 'invalid_key') return explainAll(issue.issues, place)
   if (issue.code !== 'invalid_union' || issue.errors.length === 0) return say(wordsFor([issue], value))

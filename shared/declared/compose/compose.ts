@@ -17,7 +17,7 @@ export interface Candidate {
   changed: boolean
 }
 
-export type Composition = Pick<Estate, 'resources' | 'secrets' | 'broken' | 'warnings'>
+export type Composition = Pick<Estate, 'resources' | 'secrets' | 'broken' | 'external' | 'warnings'>
 
 /**
  * Puts each bundle's newest revision in force, or else its last good one. Of that, only what the config
@@ -37,7 +37,13 @@ export function compose(candidates: ReadonlyMap<string, Candidate>): Composition
 
   for (;;) {
     const links = link(inForce)
-    if (links.conflicts.length === 0) return { ...gather(inForce, links), broken, warnings: warningsOf(inForce) }
+    if (links.conflicts.length === 0)
+      return {
+        ...gather(inForce, links),
+        broken,
+        external: externalOf(candidates, inForce),
+        warnings: warningsOf(inForce),
+      }
     const charges = links.conflicts.flatMap((conflict) => blame(conflict, (name) => histories.get(name)))
     const clear = charges.filter(({ tied }) => !tied)
     for (const [name, against] of groupBy(clear.length ? clear : charges, ({ member }) => member.bundle)) {
@@ -51,6 +57,20 @@ export function compose(candidates: ReadonlyMap<string, Candidate>): Composition
       }
     }
   }
+}
+
+/** A lock counts only while the newest revision has it. The workspace is that of what is in force. */
+function externalOf(
+  candidates: ReadonlyMap<string, Candidate>,
+  inForce: ReadonlyMap<string, CheckedBundle>,
+): Composition['external'] {
+  const external = [...candidates].filter(([, { newest }]) => newest.scope.grant.format)
+  return new Map(
+    external.map(([name, { newest }]) => [
+      name,
+      { lockedSince: newest.external?.lockedSince, workspace: inForce.get(name)?.external?.workspace },
+    ]),
+  )
 }
 
 function lacking(bundle: CheckedBundle, dropped: ReadonlySet<Member>): CheckedBundle {

@@ -101,7 +101,8 @@ function memoKey(grant: Grant, revision: Revision): string {
   return `${grant.name}/${revision.key}`
 }
 
-function emptyRevision({ name, path }: Grant): Revision {
-  const message = `bundle ${name} no longer declares anything: restore it, or if that is meant run \`driftwarden apply --prune\``
+function emptyRevision({ name, path, format }: Grant): Revision {
+  const advice = format ? 'take the bundle out of driftwarden.yaml' : 'run `driftwarden apply --prune`'
+  const message = `bundle ${name} no longer declares anything: restore it, or if that is meant ${advice}`
   return refusedRevision(problemAt(path, undefined, message))
 }

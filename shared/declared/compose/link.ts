@@ -52,7 +52,7 @@ export function link(bundles: ReadonlyMap<string, CheckedBundle>): Links {
         else if (holder && want.by !== 'id') append(needs, member, [holder.member])
         else if (want.by === 'secret' && bundle.refused.has(parseAddress(want.key).name)) {
           unmet(`${want.key} was refused: put its declaration right`, true)
-        } else if (want.by === 'ref') {
+        } else if (want.by === 'ref' && !reach.some((other) => bundles.get(other)?.external?.unread)) {
           const known = unknownRefs++ < SUGGESTIONS ? holdings.keys() : []
           unmet(
             undeclared(want.key, known),
@@ -85,7 +85,9 @@ export function overlapProblem({ member, hold }: Holding, rival: Holding): Probl
   const sameBundle = member.bundle === rival.member.bundle
   const place = placeOf(rival.member.entry, rival.hold.path)
   const other = sameBundle ? place : `bundle ${rival.member.bundle} (${place})`
-  const advice = hold.former || rival.hold.former ? 'take moved_from out' : 'only one may have it'
+  const external = [member, rival.member].find(({ resource }) => resource?.external && hold.key === resource.address)
+  const ifDistinct = external ? `, so if they are two resources, give bundle ${external.bundle} a prefix` : ''
+  const advice = hold.former || rival.hold.former ? 'take moved_from out' : `only one may have it${ifDistinct}`
   const claimant = sameBundle ? '' : `bundle ${member.bundle} claims `
   const message = `${claimant}${hold.key}${sameBundle ? ' is also claimed by' : ', and so does'} ${other}: ${advice}`
   return problemIn(member.entry, { path: hold.path, message })

@@ -14,7 +14,7 @@ export function warningsOf(bundles: ReadonlyMap<string, CheckedBundle>): FileWar
   const byId = new Map(resources.map(({ target, kind, id = '', spec }) => [addressOf(target, kind.name, id), spec]))
 
   function ofKind({ entry, resource }: Member): Warning[] {
-    if (!resource?.kind.warnings) return []
+    if (!resource?.kind.warnings || entry.provenance?.unapplied === 'removed') return []
     const find: FindSpec = (kind, named) =>
       isFields(named)
         ? byName.get(addressOf(resource.target, kind, String(named.ref).replace(/^.*\//, '')))

@@ -2,10 +2,9 @@ import { hash } from 'node:crypto'
 import type * as z from 'zod'
 import { isFields } from '../../core/data.ts'
 import { InvalidFiles, type Problem } from '../../core/errors.ts'
+import { FORMAT, isKnownFormat } from '../../core/format.ts'
 import { problemAt } from '../entry.ts'
 import { LIMITS, TOO_BIG, TOO_DEEP } from '../limits.ts'
-
-const FORMAT = 1
 
 export const KEYS = {
   config: 'config.json',
@@ -15,6 +14,8 @@ export const KEYS = {
   acceptedBundles: 'accepted/bundles/',
   bundle: (name: string): string => `declared/${name}.json`,
   acceptedBundle: (name: string): string => `accepted/bundles/${name}.json`,
+  /** What a scan last made of a state in S3. */
+  translation: (name: string): string => `accepted/states/${name}.json`,
   folder: (bundle: string, hash: string): string => `folders/${bundle}/${hash}.json`,
 }
 
@@ -36,14 +37,14 @@ export function decode<T>(key: string, body: Uint8Array, schema: z.ZodType<T>): 
   if (isNewer(json)) return { problem: newerFormat(key) }
   // The stored form wraps each document in three levels of its own.
   if (isDeeper(json, LIMITS.depth + 3)) return refusal(TOO_DEEP)
-  const parsed = isFields(json) && json.format === FORMAT ? schema.safeParse(json) : undefined
+  const parsed = isFields(json) && isKnownFormat(json.format) ? schema.safeParse(json) : undefined
   return parsed?.success ? { value: parsed.data } : refusal('this is not as `driftwarden push` writes it: push again')
 }
 
 /** For an object that is about to be replaced. */
 export function refuseNewer(key: string, body: Uint8Array): void {
-  const ours = `{"format":${FORMAT},`
-  if (new TextDecoder().decode(body.subarray(0, ours.length)) === ours) return
+  const [, format] = /^\{"format":(\d+),/.exec(new TextDecoder().decode(body.subarray(0, 20))) ?? []
+  if (isKnownFormat(Number(format))) return
   if (isNewer(parseJson(body))) throw new InvalidFiles([newerFormat(key)])
 }
 

@@ -43,12 +43,15 @@ export class Mirror {
     const revisions = new Map<string, Revision>()
     for (const bundle of bundles) {
       const object = objects.get(keyOf(bundle))
-      if (!object) continue
-      const revision = this.#revisions.get(object) ?? storedRevision(keyOf(bundle), object.body)
-      this.#revisions.set(object, revision)
-      revisions.set(bundle, revision)
+      if (object) revisions.set(bundle, this.revisionIn(keyOf(bundle), object))
     }
     return revisions
+  }
+
+  revisionIn(key: string, object: StoredObject): Revision {
+    const revision = this.#revisions.get(object) ?? storedRevision(key, object.body)
+    this.#revisions.set(object, revision)
+    return revision
   }
 
   /** Writes `body` unless it is there already, or someone else has written since `old` was read. */

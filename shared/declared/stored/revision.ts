@@ -1,19 +1,33 @@
 import * as z from 'zod'
 import type { Problem } from '../../core/errors.ts'
 import { printable } from '../../core/text.ts'
-import { type Entry, problemAt } from '../entry.ts'
+import { type Entry, problemAt, provenanceSchema } from '../entry.ts'
 import { LIMITS, TOO_MANY } from '../limits.ts'
 import { once } from '../once.ts'
 import { decode, encode, sha256 } from './format.ts'
+
+const externalSchema = z.object({
+  lockedSince: z.iso.datetime().optional(),
+  workspace: z.string().max(200).transform(printable).optional(),
+  /** The tool's record is whole, so that no entries means no resources. */
+  whole: z.boolean().optional(),
+  /** The types of the resources that were passed over. */
+  skippedTypes: z.array(z.string().transform(printable)).optional(),
+  /** It is in S3, and this command works offline. */
+  unread: z.boolean().optional(),
+})
+export type ExternalContents = z.infer<typeof externalSchema>
 
 export interface Contents {
   entries: readonly Entry[]
   /** Those that belong to no entry, such as a file that does not parse. */
   problems: readonly Problem[]
-  /** Those that belong to no entry. A stored revision has none. */
+  /** Those that belong to no entry. A pushed revision has none. */
   warnings?: readonly Problem[]
   /** It was pushed with no declarations on purpose. */
   emptied?: boolean
+  /** Set for a bundle with a `format`. */
+  external?: ExternalContents
   /** Given if this very program has found these entries sound before: the hash of each spec, by address. */
   vouched?: Readonly<Record<string, string>>
 }
@@ -29,21 +43,30 @@ export interface Revision {
   contents(): Contents
 }
 
+const notices = z
+  .array(
+    z.object({ file: z.string(), message: z.string() }).transform((one) => problemAt(one.file, undefined, one.message)),
+  )
+  .optional()
+
 const storedSchema = z.object({
+  external: externalSchema.optional(),
+  problems: notices,
+  warnings: notices,
   emptied: z.boolean().optional(),
   declarations: z.array(
     z.object({
       file: z.string().max(4096).transform(printable),
       line: z.int().positive().optional(),
       document: z.unknown(),
+      provenance: provenanceSchema.optional(),
     }),
   ),
 })
 
 /** `source` stands for whatever else it was made from. */
 export function revisionOf(contents: Contents, source = ''): Revision {
-  const declarations = contents.entries.map(({ file, line, document }) => ({ file, line, document }))
-  const body = encode({ emptied: contents.emptied, declarations })
+  const body = encode(storedForm(contents))
   const hash = sha256(body)
   const faults = contents.entries.flatMap(({ faults = [], warnings = [] }) => [...faults, ...warnings])
   return {
@@ -52,6 +75,16 @@ export function revisionOf(contents: Contents, source = ''): Revision {
     key: sha256(JSON.stringify([hash, source, contents.problems, contents.warnings, faults])),
     contents: () => contents,
   }
+}
+
+/** As a body that also holds what went wrong, for readers that cannot see the files for themselves. */
+export function encodeWithNotices(contents: Contents): Uint8Array {
+  return encode({ ...storedForm(contents), problems: contents.problems, warnings: contents.warnings })
+}
+
+function storedForm({ entries, emptied, external }: Contents): object {
+  const declarations = entries.map(({ file, line, document, provenance }) => ({ file, line, document, provenance }))
+  return { emptied, external, declarations }
 }
 
 export const NO_REVISION = revisionOf({ entries: [], problems: [] })
@@ -66,9 +99,9 @@ export function storedRevision(key: string, body: Uint8Array): Revision {
   const contents = once((): Contents => {
     const { value, problem } = decode(key, body, storedSchema)
     if (problem) return { entries: [], problems: [problem] }
-    const { declarations: entries, emptied } = value
+    const { declarations: entries, problems = [], ...rest } = value
     if (entries.length > LIMITS.declarations) return { entries: [], problems: [problemAt(key, undefined, TOO_MANY)] }
-    return { entries, problems: [], emptied }
+    return { entries, problems, ...rest }
   })
   return { body, hash, key: hash, contents }
 }

@@ -2,15 +2,18 @@ import { relative, resolve, sep } from 'node:path'
 import type { Catalog } from '../../core/catalog.ts'
 import { type Fields, isFields, own } from '../../core/data.ts'
 import type { Problem } from '../../core/errors.ts'
+import type { Tool } from '../../core/external.ts'
 import { patternOf } from '../../core/field-path.ts'
 import { Pacer } from '../../core/parallel.ts'
 import type { FolderFile } from '../../core/placeholder.ts'
 import { grammarFor } from '../check/bundle.ts'
+import type { Rules } from '../check/config.ts'
 import { DEFAULT_BUNDLE } from '../check/config.ts'
 import { type Entry, type Path, problemAt } from '../entry.ts'
+import { readExternal } from '../external/readers.ts'
 import { LIMITS, TOO_BIG, TOO_MANY } from '../limits.ts'
 import type { Folders } from '../stored/folder.ts'
-import { type Revision, refusedRevision, revisionOf } from '../stored/revision.ts'
+import { NO_REVISION, type Revision, refusedRevision, revisionOf } from '../stored/revision.ts'
 import { declarationFiles, type Found } from './declaration-files.ts'
 import type { Disk } from './disk.ts'
 import { fill, type Supplies } from './fill.ts'
@@ -29,6 +32,8 @@ export interface BundlePlace {
   name: string
   path: string
   vars?: Fields
+  format?: Tool
+  exclude?: readonly string[]
 }
 
 export interface Tree {
@@ -48,6 +53,18 @@ interface ReadFile {
   folders: Map<string, FolderFile[]>
 }
 
+/** Every bundle of a config, whatever its format. */
+export async function readDrafts({ grants, config }: Rules, tree: Tree): Promise<Map<string, Draft>> {
+  const ours = await readBundles([...grants.values()], tree)
+  const drafts = new Map<string, Draft>()
+  for (const grant of grants.values()) {
+    const setting = { grant, config, catalog: tree.catalog }
+    drafts.set(grant.name, ours.get(grant.name) ?? draftOf(await readExternal(setting, tree.dir, tree.disk)))
+  }
+  return drafts
+}
+
+/** The bundles of our own declarations. The files of the others are kept out of them. */
 export async function readBundles(places: readonly BundlePlace[], tree: Tree): Promise<Map<string, Draft>> {
   const { dir, disk } = tree
   const roots = places
@@ -56,6 +73,7 @@ export async function readBundles(places: readonly BundlePlace[], tree: Tree): P
   const allRoots = new Set(roots.filter((root) => root !== undefined))
   const drafts = new Map<string, Draft>()
   for (const [index, place] of places.entries()) {
+    if (place.format) continue
     const root = roots[index]
     drafts.set(place.name, root === undefined ? absent(place) : await readBundle(place, root, allRoots, tree))
   }
@@ -70,7 +88,10 @@ function absent({ name, path }: BundlePlace): Draft {
 }
 
 function refused(problem: Problem | undefined): Draft {
-  const revision = problem ? refusedRevision(problem) : revisionOf({ entries: [], problems: [] })
+  return draftOf(problem ? refusedRevision(problem) : NO_REVISION)
+}
+
+function draftOf(revision: Revision): Draft {
   return { revision, folders: new Map(), files: new Map() }
 }
 

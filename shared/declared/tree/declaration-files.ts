@@ -42,8 +42,9 @@ export function declarationFiles(disk: Disk, root: string, otherRoots: ReadonlyS
         if (isFolder === false && !DECLARATION.test(name)) continue
         attempt(listed, () => {
           const path = entry.isSymbolicLink() ? follow(listed) : listed
-          if (!isFolder) found.set(path, { path })
-          else if (!otherRoots.has(path)) folders.add(path)
+          if (otherRoots.has(path)) return
+          if (isFolder) folders.add(path)
+          else found.set(path, { path })
         })
       }
     })

@@ -2,16 +2,20 @@ import * as z from 'zod'
 import type { Catalog } from '../../core/catalog.ts'
 import { digest, groupBy } from '../../core/data.ts'
 import type { Estate } from '../../core/estate.ts'
+import type { RemoteFiles } from '../../core/external.ts'
+import { isRemote } from '../../core/external.ts'
 import { printable } from '../../core/text.ts'
 import { checkConfig, type Rules } from '../check/config.ts'
 import { schemasOf } from '../check/schemas.ts'
 import type { Revisions } from '../compose/composer.ts'
+import { RemoteStates } from '../external/remote-states.ts'
 import type { Source } from '../keeper.ts'
 import { type ConfigRevision, encodeConfig } from '../stored/config-revision.ts'
 import type { Folders } from '../stored/folder.ts'
 import { sameBytes } from '../stored/mirror.ts'
 import type { Revision } from '../stored/revision.ts'
-import { type Draft, readBundles } from './bundle-reader.ts'
+import type { Draft } from './bundle-reader.ts'
+import { readDrafts } from './bundle-reader.ts'
 import { CacheFile } from './cache-file.ts'
 import { readConfigFile } from './config-reader.ts'
 import { Disk } from './disk.ts'
@@ -25,10 +29,12 @@ export class TreeSource implements Source {
   readonly #verdicts: CacheFile<Record<string, string>>
   /** Apart, so that the config can be had without loading what is cached of the bundles. */
   readonly #configCache: ParseCache
+  readonly #remote: RemoteStates | undefined
   #config: { disk: Disk; hash?: string; revision: ConfigRevision } | undefined
   #bundles: { disk: Disk; rules: Rules; drafts: ReadonlyMap<string, Draft>; cached?: true } | undefined
 
-  constructor(dir: string, catalog: Catalog, cacheDir?: string) {
+  constructor(dir: string, catalog: Catalog, cacheDir?: string, remote?: RemoteFiles) {
+    this.#remote = remote && new RemoteStates(remote, catalog)
     this.#tree = { dir, catalog, cache: new ParseCache(cacheDir) }
     this.#configCache = new ParseCache(cacheDir, 'config.json')
     this.#verdicts = new CacheFile(cacheDir, 'checked.json', z.record(z.string(), z.string()))
@@ -52,7 +58,7 @@ export class TreeSource implements Source {
     let read = this.#bundles
     if (read?.rules !== rules || !read.disk.unchanged()) {
       const disk = new Disk()
-      read = { disk, rules, drafts: await readBundles([...rules.grants.values()], { ...this.#tree, disk }) }
+      read = { disk, rules, drafts: await readDrafts(rules, { ...this.#tree, disk }) }
       this.#bundles = read
     }
     const verdicts = this.#verdicts.read()
@@ -63,6 +69,9 @@ export class TreeSource implements Source {
         contents: () => ({ ...revision.contents(), vouched: verdicts.get(verdictKey(name, revision, rules)) }),
       },
     ])
+    for (const grant of [...rules.grants.values()].filter(isRemote)) {
+      if (this.#remote) revisions.push([grant.name, await this.#remote.read(grant, rules)])
+    }
     return new Map(revisions)
   }
 

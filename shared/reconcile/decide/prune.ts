@@ -45,10 +45,17 @@ export function decidePruning(situation: Situation, specs?: ReadonlyMap<string, 
   const dropped = wanted.filter(({ orphan }) => !orphan.binding.replaced).length
   const tooMany = !mandate.attended && dropped > MAX_SHARE * survey.bindings.size
   const claimantOf = claimants([...survey.subjects.values()].map(({ resource }) => resource))
+  const externalOwners = new Map(
+    [...survey.subjects.values()].flatMap(({ resource: { external, kind, id = '', address } }) =>
+      external ? [[keyOf(kind.name, id), address] as const] : [],
+    ),
+  )
   let remaining = wanted.filter(({ orphan, step }) => {
     const claimant = orphan.binding.replaced ? undefined : claimantOf(orphan)
+    const owner = externalOwners.get(keyOf(orphan.kind.name, orphan.live.id))
     const blocked =
       (tooMany && !orphan.binding.replaced ? tooManyMessage(survey, dropped) : undefined) ??
+      (owner && `It now belongs to ${owner}. Run \`driftwarden forget ${orphan.address}\`.`) ??
       (claimant && claimedMessage(survey, orphan, claimant.address)) ??
       secretInUse(situation, orphan) ??
       unreadUsers(survey, orphan.kind)

@@ -9,6 +9,7 @@ import { isIgnored } from '../../drift/ignore.ts'
 import type { Binding } from '../../ledger/binding.ts'
 import { generationHeld, isDeliverable, recordOf, type SecretRecord } from '../../ledger/secret-record.ts'
 import { desiredSpec, handedBack, picksOf } from './desired.ts'
+import { compareExternal } from './external.ts'
 import type { Subject, Survey } from './survey.ts'
 
 /** How a resource stands against its declaration. */
@@ -27,7 +28,7 @@ export interface Assessment {
 type Knowledge = Pick<Survey, 'estate' | 'bindings' | 'secrets'>
 
 export function assess(known: Knowledge, { resource, live }: Subject): Assessment {
-  const { kind, policy } = resource
+  const { kind, policy, external } = resource
   const desired = desiredSpec(resource, known.bindings)
   const valueless = resource.secrets.filter((field) => !isDeliverable(recordFor(known, field)))
   if (!live) return { desired, differences: [], ignored: [], behind: [], overwritten: [], valueless }
@@ -38,7 +39,7 @@ export function assess(known: Knowledge, { resource, live }: Subject): Assessmen
   const unsealed = written && binding?.seal !== undefined && binding.seal !== live.seal
   const overwritten = resource.secrets.filter((field) => unsealed && binding?.sent?.[field.path] && counts(field))
   const all = [
-    ...compareOnce(kind, desired, live),
+    ...(external ? compareExternal({ resource, external, desired, binding, live }) : compareOnce(kind, desired, live)),
     ...overwritten.map(({ path, steps }) => ({ path, steps, declared: 'as we sent it', live: 'possibly overwritten' })),
     ...(written ? [...folderDifference(resource, binding, unsealed), ...handedBack(resource, binding)] : []),
   ]

@@ -37,6 +37,7 @@ export function findOrphans(survey: Survey, inventory: Inventory, now: Date): vo
 /** What is live and neither bound, nor issued by a rotation, nor part of something declared. */
 export function findUnmanaged(survey: Survey, inventory: Inventory, declared: readonly Resource[]): Found[] {
   const bound = new Set([...survey.bindings].map(([address, { id }]) => keyOf(parseAddress(address).kind, id)))
+  for (const { external, kind, id } of declared) if (external && id) bound.add(keyOf(kind.name, id))
   const inUse = new Set([...survey.estate.secrets.values()].map((secret) => recordOf(survey.secrets, secret)))
   // No rotation will ever retire the last value of a secret that is no longer declared.
   const tended = [...survey.secrets.values()].flatMap((record) =>

@@ -1,11 +1,13 @@
 import { type Address, parseAddress } from '../../core/address.ts'
 import { groupBy } from '../../core/data.ts'
 import type { Resource } from '../../core/estate.ts'
+import type { External } from '../../core/external.ts'
 import type { Kind, Live } from '../../core/kind.ts'
 import { someOf } from '../../core/text.ts'
 import { asMatching, assess } from './assess.ts'
 import { see, tieOf } from './bind.ts'
 import { desiredSpec } from './desired.ts'
+import { firstSeenIn, liveHashes } from './external.ts'
 import { placeOf } from './intents.ts'
 import type { Inventory } from './inventory.ts'
 import type { Subject, Survey } from './survey.ts'
@@ -39,8 +41,14 @@ export class Matcher {
     const survey = this.#survey
     const subject: Subject = { resource, notes: [] }
     if (resource.kind.onlyAsserts?.(resource.spec)) return subject
+    if (survey.suspended.has(resource.bundle)) {
+      // What is live still counts as a user of other resources.
+      return { ...subject, live: this.#inventory.get(resource.kind, resource.id ?? ''), lagging: true }
+    }
     this.#find(subject)
-    for (const message of this.#trespasses(resource)) subject.notes.push({ type: 'blocked', message })
+    if (resource.external) noteExternal(survey, subject, resource.external)
+    for (const message of resource.external ? [] : this.#trespasses(resource))
+      subject.notes.push({ type: 'blocked', message })
 
     const binding = survey.bindings.get(resource.address)
     if (binding && subject.live && !subject.lagging && assess(survey, subject).differences.length === 0) {
@@ -136,4 +144,21 @@ export class Matcher {
     this.#byIdentity.set(kind, index)
     return index.get(identity) ?? []
   }
+}
+
+/** Remembers what an external resource is held to from now on, and tells whether its owner has taken its drift in. */
+export function noteExternal(survey: Survey, subject: Subject, external: External): void {
+  const { resource, live } = subject
+  const binding = survey.bindings.get(resource.address)
+  if (!binding || !live || subject.lagging) return
+  const comparison = { resource, external, binding, live, desired: desiredSpec(resource, survey.bindings) }
+  const seen = { ...binding, firstSeen: firstSeenIn(comparison) }
+  survey.bindings.set(resource.address, seen)
+  const { differences } = assess(survey, subject)
+  const { differing = [] } = binding
+  subject.accepted = liveHashes(comparison, differing).some((now, index) => now.value === differing[index]?.value)
+  survey.bindings.set(resource.address, {
+    ...seen,
+    differing: differences.length > 0 ? liveHashes(comparison, differences) : undefined,
+  })
 }

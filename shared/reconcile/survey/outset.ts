@@ -38,6 +38,8 @@ export function emptySurvey(
     startedAt: look.now,
     blockedSince: new Map(blocked.map(({ address, first_seen }) => [address, first_seen])),
     estate,
+    suspended: new Map(),
+    knownUnmanaged: new Set(openFindings(page).flatMap(({ type, address }) => (type === 'unmanaged' ? address : []))),
     secrets: new Map(),
     subjects: new Map(),
     orphans: new Map(),

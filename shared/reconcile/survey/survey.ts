@@ -16,10 +16,12 @@ export interface Subject {
   live?: Live
   /** Set if it did exist. */
   ended?: NonNullable<Live['ended']> | 'deleted'
-  /** The read is older than our last write, so nothing follows from it. */
+  /** The read is older than our last write, or its bundle is suspended, so nothing follows from it. */
   lagging?: true
   /** Which live resource is meant cannot be told, or it is not this bundle's to name. */
   unresolved?: true
+  /** Of an external resource: a live value that was drift at the last look is still there. */
+  accepted?: boolean
   notes: Note[]
 }
 
@@ -51,6 +53,10 @@ export interface Survey extends Books {
   unmanaged: Found[]
   /** Addresses whose create had no clear reply, and turned out to have landed. */
   recovered: Set<Address>
+  /** External bundles of which nothing is concluded: the state is locked or, with a reason, of another workspace. */
+  suspended: Map<string, string | undefined>
+  /** The addresses that are already reported as unmanaged. */
+  knownUnmanaged: ReadonlySet<Address>
   /** When each open `blocked` finding was first seen. */
   blockedSince: ReadonlyMap<Address, string>
   /** Addresses that were read although no subject or orphan has them now. */

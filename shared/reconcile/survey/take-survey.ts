@@ -15,6 +15,7 @@ import { Matcher } from './match.ts'
 import { emptySurvey } from './outset.ts'
 import { wouldBeListed } from './reader.ts'
 import type { Focus, Survey } from './survey.ts'
+import { suspendBundles, suspendStrangers } from './suspension.ts'
 
 export interface SurveyRequest {
   target: Target
@@ -47,7 +48,10 @@ async function lookAtAll(request: SurveyRequest): Promise<Survey> {
   // Read after the lists, so that any token in them that a rotation minted is already on record.
   survey.secrets = await request.readSecrets()
   recoverIntents(survey, inventory, clock.now())
-  await confirmAbsences(survey, inventory, declared, request.expectEmpty === true)
+  suspendBundles(survey)
+  const active = declared.filter(({ bundle }) => !survey.suspended.has(bundle))
+  await confirmAbsences(survey, inventory, active, request.expectEmpty === true)
+  suspendStrangers(survey, inventory, active)
 
   const matcher = new Matcher(survey, inventory, declared)
   for (const resource of declared) survey.subjects.set(resource.address, matcher.match(resource))
@@ -78,6 +82,7 @@ async function lookAt(request: SurveyRequest, focus: Focus): Promise<Survey | un
     return live !== undefined && !(live.ended && survey.bindings.get(address)?.matched)
   }
   if (!ties.every(isSettled)) return undefined
+  suspendBundles(survey)
   const matcher = new Matcher(survey, inventory, declared)
   for (const resource of resources) survey.subjects.set(resource.address, matcher.match(resource))
   return survey
@@ -95,6 +100,7 @@ async function lookAtStranger(
   if (!kind) return survey
   if (!kind.get || couldMatchByName) return undefined
   await inventory.fetch(kind, id)
+  suspendBundles(survey)
   survey.unmanaged = findUnmanaged(survey, inventory, declared).filter((found) => wouldBeListed(survey, found))
   survey.cleared.add(address)
   return survey
@@ -105,7 +111,9 @@ async function runChecks({ subjects, bindings, reader }: Survey, unchecked: Read
     .filter(({ resource, lagging }) => resource.kind.check && !lagging && !unchecked.has(resource.address))
     .map(async ({ resource, live, notes }) => {
       const match = live && { live, bound: !bindings.get(resource.address)?.matched }
-      notes.push(...((await resource.kind.check?.(reader, desiredSpec(resource, bindings), match)) ?? []))
+      // What another tool applied may not be known in full, so it is the live side that is checked.
+      const spec = resource.external ? live?.spec : desiredSpec(resource, bindings)
+      if (spec) notes.push(...((await resource.kind.check?.(reader, spec, match)) ?? []))
     })
   await all(checks)
 }

@@ -8,6 +8,7 @@ import { type AwsRuntime, awsRuntime } from '../../runtime/aws/runtime.ts'
 import type { Engine } from '../../usecases/engine.ts'
 import { catalog } from '../catalog.ts'
 import { createEngine, type EngineOptions } from '../engine.ts'
+import { remoteFiles } from '../remote-files.ts'
 import { type Count, embeddedMetrics } from './metrics.ts'
 
 /** As serverless.yml sets it. */
@@ -46,7 +47,8 @@ export function createHost(name: string): Host {
     secretPrefix: env.SECRET_PREFIX,
     kmsKeyId: env.KMS_KEY || undefined,
   })
-  const declared = published({ bucket: runtime.bucket, catalog })
+  // A state holds secrets in clear, so only the scan function may read one.
+  const declared = published({ bucket: runtime.bucket, catalog, remote: name === 'scan' ? remoteFiles() : undefined })
   const ledger = new Ledger(runtime.bucket, systemClock)
 
   // Lambda freezes the process as soon as it has answered, so nothing may wait in a buffer.

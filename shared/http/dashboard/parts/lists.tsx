@@ -1,5 +1,5 @@
 import type { FC } from 'hono/jsx'
-import { type DriftEvent, isFindingEvent } from '../../../core/event.ts'
+import { type DriftEvent, endingOf, isFindingEvent } from '../../../core/event.ts'
 import { EVERY_SCOPE } from '../../../core/runtime.ts'
 import type { OpenFinding } from '../../../usecases/status.ts'
 import { AddressLink, Badge, label, Message, Time, type Tone } from './text.tsx'
@@ -61,7 +61,8 @@ export const EventList: FC<EventListProps> = ({ events, now, brief, about }) => 
 
 function headline(event: DriftEvent): string {
   const [, topic = '', outcome] = event.type.split('.')
-  if (isFindingEvent(event)) return `Finding ${outcome}: ${label(event.data.type).toLowerCase()}`
+  if (isFindingEvent(event))
+    return `Finding ${outcome === 'resolved' ? endingOf(event) : outcome}: ${label(event.data.type).toLowerCase()}`
   return outcome ? `${label(topic)} ${outcome}` : label(event.data.action)
 }
 

@@ -1,0 +1,73 @@
+import { addressOf } from '../../core/address.ts'
+import type { Fields } from '../../core/data.ts'
+import { digest } from '../../core/data.ts'
+import type { Resource } from '../../core/estate.ts'
+import type { External } from '../../core/external.ts'
+import { fieldsWith, withValue } from '../../core/field-path.ts'
+import type { Kind } from '../../core/kind.ts'
+import type { Entry, Provenance } from '../entry.ts'
+import type { Member, Scope } from './member.ts'
+import { Refusal } from './member.ts'
+import type { Placement } from './resource.ts'
+import { resourceHolds } from './resource.ts'
+import type { DeclarationDocument } from './schemas.ts'
+import { specSite } from './schemas.ts'
+
+/**
+ * A declaration that was read from another tool's files. It is never written, so it takes no secret and no folder, and
+ * it may name any resource by its id without a grant.
+ */
+export function externalMember(
+  entry: Entry,
+  document: DeclarationDocument,
+  placement: Placement,
+  scope: Scope,
+): Member {
+  const { kind, target, policy } = placement
+  const { name, id } = document
+  const { name: bundle, format: tool } = scope.grant
+  if (!entry.provenance || !tool || id === undefined) {
+    throw new Refusal([], `bundle ${bundle} has format: ${tool}, and this was not read from such files: push it again`)
+  }
+  const { label, version, unapplied, applied, asApplied } = entry.provenance
+  const site = specSite(scope.catalog, kind)
+  const normalise = (written: Fields): Fields => withoutSecrets(kind, kind.normalise(written, name))
+
+  function asLastApplied({ unstated, basis }: Provenance): Pick<External, 'unstated' | 'basis'> & { spec: Fields } {
+    if (!unapplied) return { spec: normalise(document.spec), unstated, basis }
+    if (asApplied && site.accepts(asApplied.spec)) return { ...asApplied, spec: normalise(asApplied.spec as Fields) }
+    // The file was edited before it was ever read, so all that is known of the resource is what is first seen.
+    return { spec: {}, unstated: site.keys, basis: applied }
+  }
+
+  const { spec, ...held } = asLastApplied(entry.provenance)
+  const edited = unapplied === 'edited' ? normalise(document.spec) : undefined
+  const address = addressOf(target, kind.name, name)
+  const resource: Resource = {
+    address,
+    name,
+    bundle,
+    policy,
+    file: entry.file,
+    line: entry.line,
+    target,
+    kind,
+    id,
+    spec,
+    hash: digest(spec),
+    refs: fieldsWith(kind.traits, spec, ({ ref }) => ref).flatMap((field) =>
+      typeof field.value === 'string' ? { ...field, id: field.value } : [],
+    ),
+    secrets: [],
+    dependsOn: [],
+    external: { tool, label, version, ...held, unapplied: unapplied && { edited } },
+  }
+  return { address, bundle, entry, resource, holds: resourceHolds(resource), wants: [] }
+}
+
+function withoutSecrets({ traits }: Kind, spec: Fields): Fields {
+  return fieldsWith(traits, spec, ({ secret }) => secret).reduce(
+    (rest, { steps }) => withValue(traits, rest, steps, undefined),
+    spec,
+  )
+}

@@ -1,0 +1,28 @@
+import { UserError } from '../../core/errors.ts'
+import { isRemote } from '../../core/external.ts'
+import { problemAt } from '../entry.ts'
+import type { Revision } from '../stored/revision.ts'
+import { refusedRevision, revisionOf } from '../stored/revision.ts'
+import type { Disk } from '../tree/disk.ts'
+import { Unreadable } from '../tree/disk.ts'
+import type { Setting } from './placing.ts'
+
+/** An external bundle whose files are on disk. Each reader is loaded only by a project that needs it. */
+export async function readExternal(setting: Setting, dir: string, disk: Disk): Promise<Revision> {
+  const { format, path } = setting.grant
+  if (isRemote(setting.grant)) {
+    const warnings = [problemAt(path, undefined, 'this is read by each scan, and was not checked now')]
+    return revisionOf({ entries: [], problems: [], warnings, external: { unread: true } })
+  }
+  try {
+    return revisionOf(
+      format === 'ant'
+        ? (await import('../ant/reader.ts')).readAntProject(setting, dir, disk)
+        : (await import('../terraform/state-file.ts')).readStateFile(setting, dir, disk),
+    )
+  } catch (error) {
+    if (error instanceof UserError) return refusedRevision(problemAt(path, undefined, error.message))
+    if (!(error instanceof Unreadable)) throw error
+    return refusedRevision(problemAt(path, error.line, `this ${error.message}`))
+  }
+}
