@@ -34,7 +34,10 @@ async function furnish(world: World, file: string, text: string) {
     )
   }
   const bundles = file === 'driftwarden.yaml' ? Object.values(parse(text).bundles ?? {}) : []
-  for (const { path = 'declared' } of bundles) await world.write(join(path, '.keep'), '')
+  for (const { path = 'declared', format } of bundles) {
+    if (format === 'terraform') await world.write(path, '{"version":4}')
+    else await world.write(join(path, format ? 'claude-lock.json' : '.keep'), '')
+  }
 }
 
 describe('each YAML example', () => {
