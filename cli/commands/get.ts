@@ -26,6 +26,7 @@ export const define: Define = (command, session) => {
       'after',
       examples(
         ['driftwarden get killswitch', 'Ask Halos which kills are active'],
+        ['driftwarden get agent-versions prod/claude.agent/support', 'Show every version of that agent'],
         ['driftwarden get source platform --target gateway', 'Show a Pistra source, with its credentials masked'],
       ),
     )

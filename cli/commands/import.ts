@@ -6,9 +6,18 @@ import { importTerraform } from '../../shared/usecases/import-terraform.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import type { Host } from '../host.ts'
+import { someText } from '../options.ts'
 import { paragraphs } from '../terminal/line.ts'
 import { importedLines } from '../views/imported.ts'
 import { attention, nextAfterEdit } from '../views/outcomes.ts'
+
+interface Options {
+  target?: string[]
+  terraform?: string
+  kind?: string[]
+  match?: string[]
+  split?: boolean
+}
 
 export const define: Define = (command, session) => {
   command
@@ -17,30 +26,41 @@ export const define: Define = (command, session) => {
       '--terraform <file>',
       'observe what a state file, or the output of `terraform show -json`, lists; - is stdin',
     )
+    .option('--kind <kind>', 'only this kind, such as agent or claude.agent; may be repeated', collect)
+    .option('--match <pattern>', 'only where the name or id has this text, or fits this glob; may be repeated', collect)
+    .option('--split', 'write a file for each resource, with long prompts as Markdown files beside it')
     .addHelpText(
       'after',
       examples(
         ['driftwarden import --target prod', 'Declare all that nobody has; nothing is written to the platform'],
+        [
+          'driftwarden import --target prod --kind agent --match "support*" --split',
+          'Only those, each in its own file',
+        ],
         ['driftwarden import --terraform terraform.tfstate', 'Watch what Terraform owns; run again after each apply'],
         ['terraform state pull | driftwarden import --terraform -', 'The same, for a remote state'],
       ),
     )
-    .action(async ({ target: targets = [], terraform }: { target?: string[]; terraform?: string }) => {
+    .action(async ({ target: targets = [], terraform, kind: kinds, match, split }: Options) => {
       const [target = ''] = targets
       if (terraform === undefined && targets.length !== 1) command.error('give one --target, or --terraform FILE')
+      if (terraform !== undefined && split) {
+        command.error('--terraform keeps one file for each state, and replaces it on each run: leave out --split')
+      }
       const workspace = await session.open('write')
       const { engine, dir, stack } = workspace
-      const { bundle } = session.flags
+      const request = { dir, bundle: session.flags.bundle, kinds, match }
       session.out.progress('Importing')
       const imported =
         terraform === undefined
-          ? { removed: [], ...(await importTarget(engine, { dir, target, bundle, stack: stack !== undefined })) }
-          : await importTerraform(engine, { dir, file: stateAt(terraform, session.host), target: targets, bundle })
+          ? { removed: [], ...(await importTarget(engine, { ...request, target, split, stack: stack !== undefined })) }
+          : await importTerraform(engine, { ...request, file: stateAt(terraform, session.host), target: targets })
       await session.settle(workspace)
+      const source = terraform === '-' ? 'standard input' : (terraform ?? target)
       session.report({
         data: imported,
         lines: paragraphs(
-          importedLines(imported, terraform === '-' ? 'standard input' : (terraform ?? target)),
+          importedLines(imported, kinds || match ? `${source} that fits --kind and --match` : source),
           imported.removed.map((address) => attention(`${address} has left the state, and is no longer declared`)),
           imported.files.length > 0 ? [nextAfterEdit(stack)] : [],
         ),
@@ -55,5 +75,5 @@ function stateAt(file: string, { cwd, stdin, signal }: Host): string | AsyncIter
 }
 
 function collect(name: string, earlier: string[] = []): string[] {
-  return [...earlier, name]
+  return [...earlier, someText(name)]
 }

@@ -6,10 +6,12 @@ import { attention, ok } from './outcomes.ts'
 
 export type Imported = Awaited<ReturnType<typeof importTarget>>
 
-export function importedLines({ resources, secrets, notes, skipped }: Imported, source: string): Line[] {
-  const written = [...groupBy(resources, ({ file }) => file)].map(([file, { length }]) =>
-    ok(`wrote ${file}`, plural(length, 'declaration')),
-  )
+export function importedLines({ files, resources, secrets, notes, skipped }: Imported, source: string): Line[] {
+  const inFile = groupBy(resources, ({ file }) => file)
+  const written = files.map((file) => {
+    const count = inFile.get(file)?.length
+    return ok(`wrote ${file}`, count ? plural(count, 'declaration') : 'a prompt')
+  })
   return paragraphs(
     [
       ...(written.length > 0 ? written : [`There is nothing new to import from ${source}.`]),

@@ -3,11 +3,12 @@ import { basename, dirname, resolve } from 'node:path'
 import writeFileAtomic from 'write-file-atomic'
 import type { Candidate, Imported, Skipped } from '../adoption/candidate.ts'
 import { declareAll, reportOn } from '../adoption/declare.ts'
+import { chooserOf, type Filter } from '../adoption/filter.ts'
 import { homeBundle, validProject } from '../adoption/home.ts'
 import { NewFiles, projectPath } from '../adoption/new-files.ts'
 import { earlierFile, generatedText, PIPED } from '../adoption/terraform/generated-file.ts'
 import { observed } from '../adoption/terraform/observe.ts'
-import type { Address } from '../core/address.ts'
+import { type Address, addressOf } from '../core/address.ts'
 import { groupBy } from '../core/data.ts'
 import { UserError } from '../core/errors.ts'
 import type { BundleGrant, Config, Resource, Target } from '../core/estate.ts'
@@ -19,7 +20,8 @@ import { type Translated, translate } from '../declared/terraform/translate.ts'
 import { targetPage } from '../ledger/page.ts'
 import { type Engine, targetNamed } from './engine.ts'
 
-export interface TerraformRequest {
+/** The filter chooses what is added. What the state's file has already stays in it, for as long as the state has it. */
+export interface TerraformRequest extends Filter {
   dir: string
   /** A state file or the output of `terraform show -json`; relative to `dir`, unless it is absolute. Or its bytes. */
   file: string | AsyncIterable<Uint8Array>
@@ -37,6 +39,7 @@ export interface TerraformImported extends Imported {
 export async function importTerraform(engine: Engine, request: TerraformRequest): Promise<TerraformImported> {
   const { dir, file } = request
   const { catalog } = engine
+  const { chooses } = chooserOf(request, [...catalog.kinds.values()], 'Driftwarden')
   const [path, shownAs] = typeof file === 'string' ? [projectPath(dir, file), file] : [PIPED, 'standard input']
   const { lineage, instances } = await (typeof file === 'string'
     ? readState(resolve(dir, file), shownAs)
@@ -59,7 +62,14 @@ export async function importTerraform(engine: Engine, request: TerraformRequest)
   const ids = new Set(found.map(({ target, id }) => `${target} ${id}`))
   const replaced = await earlierFile(dir, project, grant.name, { ...origin, ids })
   const inFile = groupBy(project.estate.resources.values(), (resource) => resource.file === replaced)
-  const { free, taken } = await apartFrom(engine, inFile.get(false) ?? [], found)
+  const watched = new Set((inFile.get(true) ?? []).flatMap(({ address, target, id }) => [address, `${target} ${id}`]))
+  const wanted = found.filter(
+    ({ kind, target, id, name, label, spec }) =>
+      watched.has(`${target} ${id}`) ||
+      watched.has(addressOf(target, kind.name, name)) ||
+      chooses(kind, [String(spec.name ?? spec.display_name ?? name), id, label]),
+  )
+  const { free, taken } = await apartFrom(engine, inFile.get(false) ?? [], wanted)
   const { declared, skipped: refused } = await declareAll(free, { project, catalog, grant, replaced })
   const skipped = [...results.filter((one) => 'reason' in one), ...taken, ...refused]
   if (!replaced && skipped.length > 0 && skipped.length === instances.length) {
@@ -78,7 +88,7 @@ export async function importTerraform(engine: Engine, request: TerraformRequest)
   return {
     bundle: grant.name,
     ...report,
-    notes: [...aboutAliases(found), ...report.notes],
+    notes: [...aboutAliases(wanted), ...report.notes],
     skipped,
     removed: (inFile.get(true) ?? []).map(({ address }) => address).filter((address) => !kept.has(address)),
   }
@@ -137,8 +147,8 @@ async function apartFrom(
 async function addFile(dir: string, grant: BundleGrant, statePath: string, text: string): Promise<string> {
   const stem = basename(statePath).replace(/(?:\.tfstate)?(?:\.json)?$/, '')
   const slug = slugOf(stem === 'terraform' ? basename(dirname(statePath)) : stem, 'state')
-  const files = new NewFiles(dir, grant.path)
-  return files.add(`terraform-${slug}`, text).catch(async (error: unknown) => {
+  const files = new NewFiles(dir)
+  return files.add(grant.path, `terraform-${slug}`, text).catch(async (error: unknown) => {
     await files.undo()
     throw error
   })

@@ -1,12 +1,12 @@
 import type { Candidate, Imported, Skipped } from '../adoption/candidate.ts'
 import { choose, labelOf } from '../adoption/choose.ts'
 import { type Declared, declareAll, reportOn } from '../adoption/declare.ts'
+import { type Chooser, chooserOf, type Filter } from '../adoption/filter.ts'
 import { homeBundle, validProject } from '../adoption/home.ts'
 import { holdersOf, linksOf } from '../adoption/links.ts'
-import { nounOf } from '../adoption/names.ts'
 import { NewFiles } from '../adoption/new-files.ts'
+import { assertReadBack, type Written, writeApart, writeByKind } from '../adoption/write-declarations.ts'
 import type { Address } from '../core/address.ts'
-import { groupBy } from '../core/data.ts'
 import { UserError } from '../core/errors.ts'
 import type { BundleGrant, Target } from '../core/estate.ts'
 import { fieldsWith } from '../core/field-path.ts'
@@ -22,12 +22,21 @@ import { type Found, type Survey, unmanagedAddress } from '../reconcile/survey/s
 import { asPerson, type Engine, servicePage, targetNamed } from './engine.ts'
 import { alertAbout, holdingTarget, isSurvey, look } from './visit.ts'
 
-export interface ImportRequest {
+export interface ImportRequest extends Filter {
   dir: string
   target: string
   bundle?: string
+  /** A file for each resource, with its long prompts in files beside it. */
+  split?: boolean
   /** The ledger is a stack's, which knows nothing of the files until they are pushed. By default, as `stack:` says. */
   stack?: boolean
+}
+
+interface Task extends Pick<ImportRequest, 'dir' | 'split'> {
+  project: Project
+  target: Target
+  grant: BundleGrant
+  chooser: Chooser
 }
 
 /** Declares what is live on a target and that nobody has declared. It writes new files, and nothing to the platform. */
@@ -39,22 +48,25 @@ export async function importTarget(base: Engine, request: ImportRequest): Promis
   const target = targetNamed(config, request.target)
   const need = { what: target.name, fits: ({ targets }: BundleGrant) => targets.includes(target.name) }
   const grant = homeBundle(request.dir, config, request.bundle, need)
+  const chooser = chooserOf(request, target.kinds, `target ${target.name}`)
   const run = (lease?: Lease): Promise<Imported> =>
-    importFrom(engine, { dir: request.dir, project, target, grant }, lease)
+    importFrom(engine, { dir: request.dir, split: request.split, project, target, grant, chooser }, lease)
   return (request.stack ?? config.stack !== undefined) ? run() : holdingTarget(engine, target, run)
 }
 
 /** With a lease, what is imported is bound at once. Without one, each declaration binds itself by its `id:`. */
 async function importFrom(
   engine: Engine,
-  { dir, project, target, grant }: { dir: string; project: Project; target: Target; grant: BundleGrant },
+  { dir, split, project, target, grant, chooser }: Task,
   lease?: Lease,
 ): Promise<Imported> {
-  const survey = await look(engine, project.estate, target, { lease, everything: true })
+  // Listing the credentials of every vault takes a request for each, so it is done only when they are wanted.
+  const everything = chooser.kinds.some(({ parent }) => parent)
+  const survey = await look(engine, project.estate, withoutUnusedParents(target), { lease, everything })
   if (!isSurvey(survey)) throw new UserError(`nothing was imported from ${target.name}. ${survey.message}`)
 
   const released = releaseDiscarded(survey, grant)
-  const { candidates, passedOver } = candidatesIn(survey, grant)
+  const { candidates, passedOver } = candidatesIn(survey, grant, chooser)
   const location = (name: string): string => `bundles/${grant.name}/${name}`
   const { declared, skipped } = await declareAll(
     lease ? candidates : candidates.map((candidate) => ({ ...candidate, byId: true })),
@@ -71,15 +83,13 @@ async function importFrom(
     },
   )
 
-  const files = new NewFiles(dir, grant.path)
-  const written = new Map<string, Declared[]>()
+  const files = new NewFiles(dir)
+  let written: Written
   try {
-    for (const [kind, group] of groupBy(declared, ({ candidate }) => candidate.kind.name)) {
-      written.set(
-        await files.add(`${target.name}-${nounOf(kind)}s`, group.map(({ text }) => text).join('---\n')),
-        group,
-      )
-    }
+    written = await (split
+      ? writeApart(files, grant.path, declared, engine.catalog)
+      : writeByKind(files, grant.path, declared))
+    if (split) await assertReadBack(dir, engine.catalog, written)
     if (lease && declared.length > 0) await takeOver(engine, survey, lease, declared, released)
   } catch (error) {
     await files.undo()
@@ -87,6 +97,11 @@ async function importFrom(
   }
   await alertAbout(engine, await engine.ledger.read(targetPage(target.name)))
   return { bundle: grant.name, ...reportOn(written), skipped: [...passedOver, ...skipped] }
+}
+
+/** The target with the policy under which a survey looks only into the vaults in use, unless it is told `everything`. */
+function withoutUnusedParents(target: Target): Target {
+  return { ...target, policy: { ...target.policy, unmanaged: { default: 'ignore' } } }
 }
 
 /** What was imported, and whose files were then thrown away, can be imported again. Gives the addresses that it had. */
@@ -102,7 +117,12 @@ function releaseDiscarded({ orphans, bindings, unmanaged }: Survey, grant: Bundl
   return new Set(discarded.map(({ address }) => address))
 }
 
-function candidatesIn(survey: Survey, grant: BundleGrant): { candidates: Candidate[]; passedOver: Skipped[] } {
+function candidatesIn(
+  survey: Survey,
+  grant: BundleGrant,
+  { chooses }: Chooser,
+): { candidates: Candidate[]; passedOver: Skipped[] } {
+  const isChosen = ({ kind, live }: Found): boolean => chooses(kind, [live.name, live.id])
   const subjects = [...survey.subjects.values()]
   const undecided = new Map(
     subjects
@@ -124,16 +144,17 @@ function candidatesIn(survey: Survey, grant: BundleGrant): { candidates: Candida
 
   const orphans = [...survey.orphans.values()]
   const passedOver = orphans
-    .filter(({ binding }) => binding.bundle === grant.name)
+    .filter((orphan) => orphan.binding.bundle === grant.name && isChosen(orphan))
     .map((orphan) => ({
       what: labelOf(orphan),
       reason: `it was declared before: to import it, first run \`driftwarden forget ${orphan.address}\``,
     }))
   const others: Found[] = [
     ...orphans,
+    ...survey.unmanaged.filter((found) => !isChosen(found)),
     ...subjects.flatMap(({ resource: { kind }, live }) => (live ? { kind, live } : [])),
   ]
-  const free = survey.unmanaged.filter((found) => {
+  const free = survey.unmanaged.filter(isChosen).filter((found) => {
     const reason = obstacleTo(found)
     if (reason) passedOver.push({ what: labelOf(found), reason })
     if (reason) others.push(found)

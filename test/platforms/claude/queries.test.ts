@@ -10,7 +10,7 @@ it('shows every version of an agent, over several pages', async () => {
   for (let count = 0; count < 120; count++) await world.call('POST', `/v1/agents/${id}`, { system: `No. ${count}` })
   expect(new Set((await run('agent-versions', world, id)).map(({ version }) => version)).size).toBe(121)
   await expect(run('agent-versions', world)).rejects.toThrow("needs an agent's id")
-  await expect(run('agent-versions', world, 'agent_gone')).rejects.toMatchObject({ status: 404 })
+  await expect(run('agent-versions', world, 'agent_gone')).rejects.toThrow('there is no agent with the id')
 })
 
 it('shows the runs of one deployment, or of all', async () => {
