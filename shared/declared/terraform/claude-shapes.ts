@@ -17,7 +17,7 @@ export function urlSources(tool: Read): Read {
   return object({ client_tool_results: filter, server_tool_results: filter, user_input: oneOf({ all: [], none: [] }) })
 }
 
-const objectSchema = within((schema) => ({ type: 'object', ...schema }))
+const objectSchema = within((schema) => ({ ...schema, type: schema.type ?? 'object' }))
 
 /** As JSON text, or as an object. Providers supply the `type`, and the whole schema of a tool with no parameters. */
 export const inputSchema: Read = (value) => (typeof value === 'string' ? json(objectSchema) : objectSchema)(value ?? {})
@@ -94,12 +94,13 @@ export function unlessNamed(displayName: unknown): string[] {
   return displayName ? [] : ['display_name']
 }
 
-/** The settings of the built-in web tools, by attribute. */
+/** The paths of the built-in web tools' settings, each with an attribute that a provider has if it can set that. */
 export const WEB_TOOL_SETTINGS = {
-  allowed_domains: ['tools[web_fetch].*_domains', 'tools[web_search].*_domains'],
-  max_content_tokens: ['tools[web_fetch].max_content_tokens'],
-  url_sources: ['tools[web_fetch].url_sources'],
-  user_location: ['tools[web_search].user_location'],
+  'tools[web_fetch].*_domains': 'allowed_domains',
+  'tools[web_fetch].max_content_tokens': 'max_content_tokens',
+  'tools[web_fetch].url_sources': 'url_sources',
+  'tools[web_search].*_domains': 'allowed_domains',
+  'tools[web_search].user_location': 'user_location',
 }
 
 export function policyOfCustomTool({ name }: Fields): string {

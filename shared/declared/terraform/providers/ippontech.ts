@@ -106,8 +106,8 @@ function agent(from: Fields): Translation {
 
 /** Every entry of `configs` has all the attributes that the release knows. With no entry, none is known to exist. */
 function unstatedWebSettings(configs: Fields[]): string[] {
-  return Object.entries(api.WEB_TOOL_SETTINGS).flatMap(([attribute, paths]) =>
-    configs.some((config) => Object.hasOwn(config, attribute)) ? [] : paths,
+  return Object.entries(api.WEB_TOOL_SETTINGS).flatMap(([path, attribute]) =>
+    configs.some((config) => Object.hasOwn(config, attribute)) ? [] : path,
   )
 }
 

@@ -57,9 +57,7 @@ function agent(from: Fields): Translation {
       ...['model.effort', 'model.speed', 'model.inference_geo', 'execution_identity'],
       ...(hasRoster ? [] : ['multiagent']),
       ...tools.filter(({ type }) => type === 'custom').map(api.policyOfCustomTool),
-      ...(tools.some(({ type }) => String(type).startsWith('agent_toolset'))
-        ? Object.values(api.WEB_TOOL_SETTINGS).flat()
-        : []),
+      ...(tools.some(({ type }) => String(type).startsWith('agent_toolset')) ? Object.keys(api.WEB_TOOL_SETTINGS) : []),
     ],
   }
 }
