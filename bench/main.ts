@@ -1,7 +1,8 @@
 import { cpus, loadavg, totalmem } from 'node:os'
 import { type Measure, type Row, tableOf } from './row.ts'
 
-for (const name of Object.keys(process.env)) if (/^(ANTHROPIC|AWS)_/.test(name)) delete process.env[name]
+for (const name of Object.keys(process.env))
+  if (/^(ANTHROPIC|AWS)_|^(https?|all|no)_proxy$/i.test(name)) delete process.env[name]
 process.env.AWS_EC2_METADATA_DISABLED = 'true'
 
 // `aws` runs the engine in this process, and is last because a child's peak memory starts at its parent's size.

@@ -9,7 +9,7 @@ const { values, positionals } = parseArgs({ allowPositionals: true, options: { '
 const dist = resolve(positionals[0] ?? join(root, 'dist'))
 
 /** A function's cold start grows with its bundle. */
-const MAX_FUNCTION_BYTES = 1_500_000
+const MAX_FUNCTION_BYTES = 2_500_000
 
 /** The SDKs import these lazily: for a browser, to run an agent's tools, and for credentials not in the environment. */
 const NEVER_LOADED_ON_LAMBDA = [

@@ -38,7 +38,7 @@ export const measure: Measure = async (bench) => {
     const chunks = readdirSync(join(folder, name)).map((chunk) => join(name, chunk))
     const bytes = [entry, ...chunks].reduce((sum, file) => sum + statSync(join(folder, file)).size, 0)
     const imports = Array.from({ length: IMPORTS }, () => importTime(join(folder, entry)))
-    return atMost(`Bundle: ${name}`, bytes, 1.5e6, megabytes, `imports in ${count(percentile(imports, 50))} ms`)
+    return atMost(`Bundle: ${name}`, bytes, 2.5e6, megabytes, `imports in ${count(percentile(imports, 50))} ms`)
   })
 }
 

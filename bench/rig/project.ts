@@ -12,7 +12,7 @@ import { localRuntime } from '../../shared/runtime/local/runtime.ts'
 import type { Estate } from './estate.ts'
 import type { Platform } from './platform.ts'
 import type { Traffic } from './platform-process.ts'
-import { CONNECTIONS } from './terms.ts'
+import { CONNECTIONS, UNPACED } from './terms.ts'
 
 export const TARGET = 'prod'
 
@@ -106,6 +106,7 @@ function configFor(endpoint: string): object {
         token: { secret: 'token' },
         webhook_key: { secret: 'hook' },
         concurrency: CONNECTIONS,
+        requests_per_minute: UNPACED,
       },
     },
     alerts: { ops: { type: 'webhook', url: `${endpoint}/sink/ops`, key: { secret: 'ops' }, min_severity: 'high' } },

@@ -2,6 +2,9 @@
 export const LATENCY_MS = 50
 export const CONNECTIONS = 10
 
+/** Requests a minute. It lifts the default pace of reads, which the baseline does not have. */
+export const UNPACED = 1_000_000_000
+
 /** The least time that so many requests can take. */
 export function networkFloor(requests: number): number {
   return (requests * LATENCY_MS) / CONNECTIONS

@@ -32,8 +32,9 @@ export const define: Define = (command, session) => {
     })
 }
 
-/** No library may find a real account through whatever the shell holds. */
+/** No library may find a real account, or a proxy, through whatever the shell holds. */
 function isolate(env: Record<string, string | undefined>): void {
-  for (const name of Object.keys(env)) if (/^(ANTHROPIC|AWS|HALO|PISTRA)_/.test(name)) delete env[name]
+  for (const name of Object.keys(env))
+    if (/^(ANTHROPIC|AWS|HALO|PISTRA)_|^(https?|all|no)_proxy$/i.test(name)) delete env[name]
   env.AWS_EC2_METADATA_DISABLED = 'true'
 }

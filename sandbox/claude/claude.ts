@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import { KEYS } from '../keys.ts'
 import type { Clock } from '../server/clock.ts'
@@ -71,7 +72,7 @@ export function createClaude(clock: Clock, quotas: boolean): { service: Service;
     replyHeaders(request) {
       const workspace = workspaceOf(request)
       return {
-        'request-id': `req_01${String(++replies).padStart(22, '0')}`,
+        'request-id': `req_01${hash('sha1', String(++replies)).slice(0, 22)}`,
         ...(workspace && { 'anthropic-organization-id': ORGANIZATION_ID, 'anthropic-workspace-id': workspace.id }),
       }
     },

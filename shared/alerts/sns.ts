@@ -1,5 +1,6 @@
 import type { PublishBatchRequestEntry } from '@aws-sdk/client-sns'
 import * as z from 'zod'
+import { awsConnection } from '../core/aws-requests.ts'
 import type { Clock } from '../core/clock.ts'
 import { digest } from '../core/data.ts'
 import { defineDestination } from '../core/destination.ts'
@@ -47,7 +48,7 @@ function batches(events: readonly DriftEvent[]): DriftEvent[][] {
 
 async function publisher(TopicArn: string, clock: Clock): Promise<(batch: readonly DriftEvent[]) => Promise<void>> {
   const { SNSClient, SNSServiceException, PublishBatchCommand } = await import('@aws-sdk/client-sns')
-  const client = new SNSClient({ region: TopicArn.split(':')[3] })
+  const client = new SNSClient({ region: TopicArn.split(':')[3], ...awsConnection() })
 
   const publish = (PublishBatchRequestEntries: PublishBatchRequestEntry[]) =>
     client

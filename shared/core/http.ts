@@ -14,13 +14,21 @@ export function endpoint({ query = false } = {}): z.ZodString {
   })
 }
 
+export function isLoopback(hostname: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname)
+}
+
+/** The proxy that the environment names, or ''. */
+export function proxyVariable(): string {
+  return (process.env.https_proxy || process.env.HTTPS_PROXY || '').trim()
+}
+
 function endpointFault(text: string, queryAllowed: boolean): string | undefined {
   if (!URL.canParse(text)) return 'write a whole URL, such as https://example.com'
   // Paths are joined to the text as it was typed, so what the parser forgives is refused here.
   if (/\s/.test(text)) return 'take the spaces and line breaks out of the URL'
   const url = new URL(text)
-  const loopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname)
-  if (url.protocol !== 'https:' && !(url.protocol === 'http:' && loopback))
+  if (url.protocol !== 'https:' && !(url.protocol === 'http:' && isLoopback(url.hostname)))
     return 'use https: plain http is for loopback only'
   if (url.username || url.password) return 'take the credentials out of the URL, and name them as a secret'
   if (text.includes('#') || (text.includes('?') && !queryAllowed)) return 'take the query or fragment out of the URL'
@@ -33,7 +41,8 @@ function endpointFault(text: string, queryAllowed: boolean): string | undefined 
  */
 export function guarded(fetch: Fetch, timeoutMs = DEFAULT_TIMEOUT_MS): Fetch {
   return async (url, init) => {
-    const { origin } = new URL(url instanceof Request ? url.url : url)
+    const destination = new URL(url instanceof Request ? url.url : url)
+    const { origin } = destination
     const signal = AbortSignal.timeout(timeoutMs)
     try {
       const response = await fetch(url, { ...init, redirect: 'manual', signal })
@@ -48,11 +57,19 @@ export function guarded(fetch: Fetch, timeoutMs = DEFAULT_TIMEOUT_MS): Fetch {
     } catch (error) {
       if (error instanceof RemoteError) throw error
       if (signal.aborted) throw new RemoteError(`${origin} did not answer within ${timeoutMs / 1000}s`)
-      throw new RemoteError(
-        `${origin} could not be reached: ${messageOf((error instanceof Error && error.cause) || error)}`,
-      )
+      throw new RemoteError(`${origin} could not be reached: ${whyUnreachable(destination, error)}`)
     }
   }
+}
+
+/** The innermost cause, since `fetch` says only that it failed, and what on the way may be to blame. */
+export function whyUnreachable(url: URL, error: unknown): string {
+  if (error instanceof Error && error.cause) return whyUnreachable(url, error.cause)
+  const cause = messageOf(error)
+  if (/self.signed|unable to (verify|get).*certificate/.test(cause))
+    return `${cause} (to trust its CA, set NODE_EXTRA_CA_CERTS, or a target's \`ca\`)`
+  const mayBeProxied = proxyVariable() !== '' && url.protocol === 'https:' && !isLoopback(url.hostname)
+  return mayBeProxied ? `${cause} (check HTTPS_PROXY and NO_PROXY)` : cause
 }
 
 async function readLimited(response: Response, origin: string): Promise<Buffer> {
@@ -67,12 +84,17 @@ async function readLimited(response: Response, origin: string): Promise<Buffer> 
 }
 
 /** A successful reply's JSON. Anything else, such as a maintenance page, throws without quoting it. */
-export async function parseReply<T>(response: Response, schema: z.ZodType<T>, service: string): Promise<T> {
+export async function parseReply<T>(
+  response: Response,
+  schema: z.ZodType<T>,
+  service: string,
+  call?: string,
+): Promise<T> {
   const parsed = schema.safeParse(await response.json().catch(() => undefined))
   if (parsed.success) return parsed.data
   const at = parsed.error.issues[0]?.path.join('.')
   throw new RemoteError(
-    `${service} answered ${response.status}, but not with the JSON expected${at ? ` (at ${at})` : ''}`,
+    `${service} answered ${response.status}, but not with the JSON expected${at ? ` (at ${at})` : ''}${call ? ` (${call})` : ''}`,
   )
 }
 

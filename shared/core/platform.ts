@@ -41,6 +41,14 @@ export interface ReadPace {
   perMinute: number
 }
 
+/** How the requests to a target look after the lease that they are made under. */
+export interface LeaseHooks {
+  /** Awaited just before each write leaves, so that none is sent on a lease that has run out. */
+  beforeWrite?(): Promise<void>
+  /** Awaited before each read, and during a long wait. It makes the lease outlast one more request, and never throws. */
+  keepAlive?(): Promise<void>
+}
+
 export interface Platform<Client = unknown, Settings = Fields> {
   name: string
   /** A target's own keys, beside those that every target has. */
@@ -56,8 +64,8 @@ export interface Platform<Client = unknown, Settings = Fields> {
   ping(client: Client, kinds?: readonly string[]): Promise<void>
   /** The workspace that the replies to this client have named, where the platform names one. */
   workspaceOf?(client: Client): string | undefined
-  /** Reads a webhook whose signature has been checked. Undefined for an event that concerns no kind. */
-  hint?(body: unknown): Hint | undefined
+  /** Reads a webhook whose signature has been checked. Undefined for an event that concerns none of `kinds`, by default all. */
+  hint?(body: unknown, kinds?: readonly string[]): Hint | undefined
   /** For a hint whose kind is not a declarable one: the resource that it is about. */
   follow?(client: Client, hint: Hint): Promise<Hint | undefined>
 }

@@ -3,35 +3,49 @@ import { MINUTE, SECOND } from '../core/duration.ts'
 import { RemoteError } from '../core/errors.ts'
 import type { Target } from '../core/estate.ts'
 import { type Fetch, guarded, retryAfterMs } from '../core/http.ts'
+import type { LeaseHooks, ReadPace } from '../core/platform.ts'
 import { slotsFor } from '../core/slots.ts'
+import { describeCall } from './calls.ts'
+import { Allowance } from './pace.ts'
 
 const MAX_THROTTLED_TRIES = 6
 const MAX_FAILED_READS = 3
 /** A longer wait belongs to the next scheduled run. */
 const MAX_WAIT = MINUTE
 
-export interface TransportOptions {
+export interface TransportOptions extends LeaseHooks {
   fetch: Fetch
   clock: Clock
-  /** Awaited just before each write leaves, so that none is sent on a lease that has run out. */
-  beforeWrite?(): Promise<void>
+  /** The platform's own. A target's `requests_per_minute` replaces it, and counts writes too. */
+  readPace?: ReadPace
+  /** Shared with the target's other connections. */
+  allowance?: Allowance
 }
 
 type Limits = Pick<Target, 'concurrency' | 'requestsPerMinute' | 'timeoutMs'>
 
 /** One target's way out. A throttled request is sent again; after any other failure, only a read is. */
-export function createTransport(limits: Limits, { fetch, clock, beforeWrite }: TransportOptions): Fetch {
+export function createTransport(limits: Limits, options: TransportOptions): Fetch {
+  const { fetch, clock, readPace, allowance = new Allowance(), beforeWrite, keepAlive } = options
   const send = guarded(fetch, limits.timeoutMs)
   const slots = slotsFor(limits.concurrency)
-  const spacing = limits.requestsPerMinute ? MINUTE / limits.requestsPerMinute : 0
-  let nextTurn = 0
+  const ownPace = limits.requestsPerMinute ? { burst: 1, perMinute: limits.requestsPerMinute } : undefined
+  let throttledUntil = 0
   let credentialRefused = false
 
-  async function takeTurn(): Promise<void> {
+  async function takeTurn(isRead: boolean): Promise<void> {
     const now = clock.now().getTime()
-    const turn = Math.max(now, nextTurn)
-    nextTurn = turn + spacing
-    if (turn > now) await clock.sleep(turn - now)
+    const earliest = Math.max(now, throttledUntil)
+    const pace = ownPace ?? (isRead ? readPace : undefined)
+    await wait((pace ? allowance.book(pace, earliest) : earliest) - now)
+  }
+
+  /** In parts no longer than a request, which is as long as the lease is kept for. No timer is finer than 1 ms. */
+  async function wait(milliseconds: number): Promise<void> {
+    for (let left = milliseconds; left >= 1; left -= limits.timeoutMs) {
+      await keepAlive?.()
+      await clock.sleep(Math.min(left, limits.timeoutMs))
+    }
   }
 
   /** How long to wait before trying again, or undefined to give up. */
@@ -46,20 +60,22 @@ export function createTransport(limits: Limits, { fetch, clock, beforeWrite }: T
   }
 
   async function attempt(...[url, init]: Parameters<Fetch>): Promise<Response> {
-    const isRead = (init?.method ?? 'GET').toUpperCase() === 'GET'
+    const method = init?.method ?? 'GET'
+    const isRead = method.toUpperCase() === 'GET'
     for (let tries = 1; ; tries++) {
-      await takeTurn()
-      if (!isRead) await beforeWrite?.()
+      await takeTurn(isRead)
+      await (isRead ? keepAlive : beforeWrite)?.()
       const outcome = await send(url, init).catch((error: RemoteError) => error)
       credentialRefused ||= outcome.status === 401
       const delay = delayAfter(outcome, isRead, tries)
       if (delay === undefined || delay > MAX_WAIT) {
-        if (outcome instanceof RemoteError) throw outcome
-        return outcome
+        if (!(outcome instanceof RemoteError)) return outcome
+        const call = describeCall(method, url instanceof Request ? url.url : url)
+        throw new RemoteError(`${outcome.message} (${call})`, outcome.status)
       }
       // The quota is the target's, so every request to it waits.
-      if (outcome.status === 429) nextTurn = Math.max(nextTurn, clock.now().getTime() + delay)
-      else await clock.sleep(delay)
+      if (outcome.status === 429) throttledUntil = Math.max(throttledUntil, clock.now().getTime() + delay)
+      else await wait(delay)
     }
   }
 

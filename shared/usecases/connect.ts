@@ -2,6 +2,7 @@ import { type Address, addressOf, parseAddress, SECRET_KIND, secretArgument } fr
 import { UserError } from '../core/errors.ts'
 import type { Estate, Target } from '../core/estate.ts'
 import { DEFAULT_TIMEOUT_MS } from '../core/http.ts'
+import type { LeaseHooks } from '../core/platform.ts'
 import { Secret } from '../core/secret.ts'
 import type { Lease } from '../ledger/lease.ts'
 import type { RotationRun } from '../rotation/custody.ts'
@@ -13,12 +14,27 @@ export function connect(engine: Engine, target: Target, lease?: Lease): Promise<
   const { platform, settings } = target
   const { sessionVariable } = platform
   return platform.connect(settings, {
-    fetch: engine.transport(target, lease && (() => lease.keep())),
+    fetch: engine.transport(target, lease && hooksOf(lease)),
     clock: engine.clock,
     credential: (reference) => credential(engine, 'targets', reference),
     protect: (value) => engine.redactor.remember(new Secret(value)),
     session: engine.signedIn && sessionVariable ? fromEnvironment(engine, sessionVariable) : undefined,
   })
+}
+
+function hooksOf(lease: Lease): LeaseHooks {
+  return {
+    beforeWrite: () => lease.keep(),
+    async keepAlive() {
+      try {
+        // A read can outlive a look that has failed, and must not take up the lease again after its release.
+        lease.assertHeld()
+        await lease.keep()
+      } catch {
+        // A read does no harm without the lease. Whatever acts on it checks the lease first.
+      }
+    },
+  }
 }
 
 /** The engine, able to reach the issuers of an estate's secrets. */

@@ -2,6 +2,7 @@ import type { Catalog } from '../core/catalog.ts'
 import { UserError } from '../core/errors.ts'
 import type { Config, DeclaredState, Estate, Target } from '../core/estate.ts'
 import type { Fetch } from '../core/http.ts'
+import type { LeaseHooks } from '../core/platform.ts'
 import type { Job } from '../core/runtime.ts'
 import { suggest } from '../declared/nearest.ts'
 import type { LedgerRun } from '../ledger/ledger.ts'
@@ -17,7 +18,7 @@ export interface Engine extends LedgerRun {
   /** For issuers, destinations and `verify`: timed, size-limited and never redirected. */
   fetch: Fetch
   /** For one target: the same, paced to its limits, and trusting its CA. */
-  transport(target: Target, beforeWrite?: () => Promise<void>): Fetch
+  transport(target: Target, lease?: LeaseHooks): Fetch
   /** The variables that `{ env }` may name. A deployed function has none. */
   env: Readonly<Record<string, string | undefined>>
   /** Set while a command acts for the person who ran it, whose session may then be used. */

@@ -1,9 +1,11 @@
 import { EVERY_SCOPE, type Job } from '../core/runtime.ts'
 import { type Engine, targetNamed } from './engine.ts'
 
-/** Queues a look at the resource that a platform's event is about. False for an event that concerns no kind. */
+/** Queues a look at the resource that a platform's event is about. False for an event that concerns no kind that is read. */
 export async function queueHint(engine: Engine, target: string, event: unknown): Promise<boolean> {
-  const only = targetNamed(await engine.declared.config(), target).platform.hint?.(event)
+  const { platform, kinds } = targetNamed(await engine.declared.config(), target)
+  const names = kinds.map(({ name }) => name)
+  const only = platform.hint?.(event, names)
   if (only) await engine.queue.send([{ ...scanJob(engine, target), only }])
   return only !== undefined
 }

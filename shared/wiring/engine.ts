@@ -10,7 +10,7 @@ import { Ledger } from '../ledger/ledger.ts'
 import { createTransport } from '../platforms/transport.ts'
 import { type Engine, SERVICE_ACTOR } from '../usecases/engine.ts'
 import { catalog } from './catalog.ts'
-import { trusting } from './private-ca.ts'
+import { Network } from './network.ts'
 
 export interface EngineOptions extends Partial<Pick<Run, 'actor' | 'trace' | 'progress'>> {
   runtime: Runtime
@@ -18,7 +18,10 @@ export interface EngineOptions extends Partial<Pick<Run, 'actor' | 'trace' | 'pr
   log: Logger
   /** Pass the same one to each engine of a process, since it caches pages. */
   ledger?: Ledger
+  /** Pass the same one to each engine of a process, or each has its own connections and its own burst of reads. */
+  network?: Network
   clock?: Clock
+  /** Stands in for the network. */
   fetch?: Fetch
   env?: Engine['env']
   /** After this time, or once this signal is raised, no new work is started. */
@@ -28,7 +31,7 @@ export interface EngineOptions extends Partial<Pick<Run, 'actor' | 'trace' | 'pr
 
 /** Cheap: make one for each command, request or batch of jobs, so that it holds no secret for longer than that. */
 export function createEngine(options: EngineOptions): Engine {
-  const { runtime, declared, log, deadline, signal, clock = systemClock, fetch = globalThis.fetch } = options
+  const { runtime, declared, log, deadline, signal, fetch, clock = systemClock, network = new Network() } = options
   const redactor = new Redactor()
   return {
     ...runtime,
@@ -44,9 +47,15 @@ export function createEngine(options: EngineOptions): Engine {
     trace: options.trace ?? randomUUID(),
     progress: options.progress ?? (() => undefined),
     shouldStop: () => signal?.aborted === true || (deadline !== undefined && clock.now() >= deadline),
-    fetch: guarded(fetch),
-    transport: (target, beforeWrite) =>
-      createTransport(target, { fetch: target.ca ? trusting(target.ca, fetch) : fetch, clock, beforeWrite }),
+    fetch: guarded(fetch ?? network.fetch()),
+    transport: (target, lease) =>
+      createTransport(target, {
+        fetch: fetch ?? network.fetch(target.ca),
+        clock,
+        readPace: target.platform.readPace,
+        allowance: network.allowanceOf(target.name),
+        ...lease,
+      }),
   }
 }
 

@@ -12,6 +12,7 @@ import { type Engine, servicePage } from '../usecases/engine.ts'
 import { runJobs } from '../usecases/run-job.ts'
 import { createEngine, type EngineOptions } from './engine.ts'
 import { openLocal } from './local.ts'
+import { Network } from './network.ts'
 import { Workers } from './serve-workers.ts'
 
 const LOOPBACK = '127.0.0.1'
@@ -43,6 +44,7 @@ export async function startService({ dir, port, intervalMs, log, env }: ServiceO
     log,
     env,
     ledger: new Ledger(runtime.bucket, systemClock),
+    network: new Network(),
     signal: stopping.signal,
   }
   const engine = (actor?: string, trace?: string): Engine => createEngine({ ...shared, actor, trace })

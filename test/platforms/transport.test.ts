@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest'
 import { createSandbox } from '../../sandbox/sandbox.ts'
 import { RemoteError } from '../../shared/core/errors.ts'
 import { type Fetch, guarded, MAX_REPLY_BYTES } from '../../shared/core/http.ts'
-import { createTransport } from '../../shared/platforms/transport.ts'
+import { createTransport, type TransportOptions } from '../../shared/platforms/transport.ts'
 
 const URL = 'http://127.0.0.1/thing'
 const START = Date.parse('2027-01-04T09:00:00Z')
@@ -13,7 +13,7 @@ const reply = (status: number, headers: Record<string, string> = {}) => new Resp
 const brokenConnection = new TypeError('fetch failed', { cause: new Error('other side closed') })
 
 /** Answers from a script, whose last line repeats, and notes when each request left. */
-function scripted(script: (Response | Error)[], limits = {}, beforeWrite?: () => Promise<void>) {
+function scripted(script: (Response | Error)[], limits = {}, options: Partial<TransportOptions> = {}) {
   let elapsed = 0
   const times: number[] = []
   const clock = {
@@ -29,7 +29,7 @@ function scripted(script: (Response | Error)[], limits = {}, beforeWrite?: () =>
     if (next instanceof Error) throw next
     return next.clone()
   }
-  return { send: createTransport({ ...LIMITS, ...limits }, { fetch, clock, beforeWrite }), times }
+  return { send: createTransport({ ...LIMITS, ...limits }, { fetch, clock, ...options }), times, clock }
 }
 
 describe("a target's transport", () => {
@@ -51,6 +51,52 @@ describe("a target's transport", () => {
     const { send, times } = scripted([reply(200)], { requestsPerMinute: 120 })
     await Promise.all([send(URL), send(URL), send(URL), send(URL)])
     expect(times).toEqual([0, 500, 1000, 1500])
+  })
+
+  describe("with a platform's pace of reads", () => {
+    const readPace = { burst: 3, perMinute: 60 }
+    const inTurn = async (count: number, send: () => Promise<unknown>) => {
+      for (let sent = 0; sent < count; sent++) await send()
+    }
+
+    it('sends a burst at once and the rest in step, and earns the burst back while idle', async () => {
+      const { send, times, clock } = scripted([reply(200)], {}, { readPace })
+      await inTurn(5, () => send(URL))
+      await clock.sleep(60_000)
+      await inTurn(4, () => send(URL))
+      expect(times).toEqual([0, 0, 0, 1000, 2000, 62_000, 62_000, 62_000, 63_000])
+    })
+
+    it('neither holds back nor counts a write', async () => {
+      const { send, times } = scripted([reply(200)], {}, { readPace })
+      await inTurn(4, () => send(URL, { method: 'POST' }))
+      await inTurn(3, () => send(URL))
+      expect(times).toEqual(Array(7).fill(0))
+    })
+
+    it.each([
+      [120, [0, 500, 1000, 1500, 2000]],
+      [1e9, [0, 0, 0, 0, 0]],
+    ])("keeps to the target's own %i a minute in its place", async (requestsPerMinute, expected) => {
+      const { send, times } = scripted([reply(200)], { requestsPerMinute }, { readPace })
+      await inTurn(5, () => send(URL))
+      expect(times).toEqual(expected)
+    })
+  })
+
+  it('keeps its lease throughout a wait that is longer than a request may take', async () => {
+    const kept: number[] = []
+    const keepAlive = async () => void kept.push(clock.now().getTime() - START)
+    const { send, clock } = scripted([reply(200)], { requestsPerMinute: 1, timeoutMs: 20_000 }, { keepAlive })
+    await send(URL)
+    await send(URL)
+    expect(new Set(kept)).toEqual(new Set([0, 20_000, 40_000, 60_000]))
+  })
+
+  it('names the method and the route of a request that got no answer, without its query', async () => {
+    await expect(scripted([brokenConnection]).send(`${URL}?key=1`, { method: 'post' })).rejects.toMatchObject({
+      message: 'http://127.0.0.1 could not be reached: other side closed (POST /thing)',
+    })
   })
 
   it.each([
@@ -102,7 +148,7 @@ describe("a target's transport", () => {
   })
 
   it('sends no write once its lease has run out, and still reads', async () => {
-    const { send, times } = scripted([reply(200)], {}, () => Promise.reject(new Error('lease lost')))
+    const { send, times } = scripted([reply(200)], {}, { beforeWrite: () => Promise.reject(new Error('lease lost')) })
     await expect(send(URL, { method: 'POST' })).rejects.toThrow('lease lost')
     expect(times).toEqual([])
     expect((await send(URL)).status).toBe(200)

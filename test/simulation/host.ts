@@ -4,6 +4,7 @@ import { published } from '../../shared/declared/published.ts'
 import { Ledger } from '../../shared/ledger/ledger.ts'
 import { catalog } from '../../shared/wiring/catalog.ts'
 import { createEngine } from '../../shared/wiring/engine.ts'
+import { Network } from '../../shared/wiring/network.ts'
 import { ENDPOINT } from './estate.ts'
 import { platformOf } from './platforms.ts'
 import type { FaultKind } from './scenario.ts'
@@ -54,7 +55,11 @@ export class Host {
     }
     const process = { id: 'simulated', hasEnded: () => false }
     this.#runtime = { bucket, queue: { send }, secrets: this.#store(), process }
-    this.#caches = { declared: published({ bucket, catalog }), ledger: new Ledger(bucket, this.#clock) }
+    this.#caches = {
+      declared: published({ bucket, catalog }),
+      ledger: new Ledger(bucket, this.#clock),
+      network: new Network(),
+    }
   }
 
   engineFor(worker: Worker, env: Record<string, string>) {

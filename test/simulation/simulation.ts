@@ -4,7 +4,7 @@ import '../../shared/platforms/claude/sdk.ts'
 import { KEYS } from '../../sandbox/sandbox.ts'
 import type { Bucket } from '../../shared/core/runtime.ts'
 import { Secret } from '../../shared/core/secret.ts'
-import { hint } from '../../shared/platforms/claude/hints.ts'
+import { claude } from '../../shared/platforms/claude/platform.ts'
 import type { Engine } from '../../shared/usecases/engine.ts'
 import { runJob } from '../../shared/usecases/run-job.ts'
 import { MemoryBucket } from '../support/memory-runtime.ts'
@@ -74,7 +74,9 @@ export class Simulation {
       if (this.scheduler.workers.size > 0 && !this.scheduler.dice.chance(0.25)) return
       this.count('webhook')
       const requestedAt = this.scheduler.now().toISOString()
-      this.mail.send([{ type: 'scan', scope: 'prod', only: hint(JSON.parse(body)), requestedAt, trace: 'webhook' }])
+      this.mail.send([
+        { type: 'scan', scope: 'prod', only: claude.hint(JSON.parse(body)), requestedAt, trace: 'webhook' },
+      ])
     })
   }
 

@@ -3,6 +3,7 @@ import type { Clock } from '../../core/clock.ts'
 import { endpoint } from '../../core/http.ts'
 import { credentialRef } from '../../core/placeholder.ts'
 import type { Connection } from '../../core/platform.ts'
+import { baseUrl } from '../calls.ts'
 import type { Api } from './sdk.ts'
 
 const DEFAULT_ENDPOINT = 'https://api.anthropic.com'
@@ -26,6 +27,7 @@ export interface Client {
 export async function connect(target: Settings, connection: Connection): Promise<Client> {
   const [sdk, token] = await Promise.all([import('./sdk.ts'), connection.credential(target.token)])
   const { fetch, clock } = connection
-  const access = { endpoint: target.endpoint ?? DEFAULT_ENDPOINT, token, workspaceId: target.workspace_id, fetch }
+  const base = baseUrl(target.endpoint ?? DEFAULT_ENDPOINT, '/v1')
+  const access = { endpoint: base, token, workspaceId: target.workspace_id, fetch }
   return { api: new sdk.Api(access), clock }
 }

@@ -32,7 +32,7 @@ function identity(spec: Fields): string {
 
 function toLive(item: Item): Live {
   const { auth } = item
-  if (!auth || !item.vault_id) throw shapeless()
+  if (!auth || !item.vault_id) throw shapeless(`in ${item.id}`)
   // A name cannot be cleared, so one that has none goes by its key, which can be declared and written.
   const name = item.display_name || keyOf({ ...auth }).slice(0, 255)
   return {

@@ -21,10 +21,11 @@ export async function firstPages<Item>(count: number, list: Pager<Item>): Promis
   const items: Item[] = []
   const cursors = new Set<string>()
   for (let cursor: string | undefined; cursors.size < count; ) {
-    const { data, next_page } = await page(list({ page: cursor }))
+    const { data, next_page, call } = await page(list({ page: cursor }))
     items.push(...data)
     if (next_page === null) return { items, whole: true }
-    if (cursors.has(next_page)) throw new RemoteError('Claude gave the same page of a list twice, so it has no end')
+    if (cursors.has(next_page))
+      throw new RemoteError(`Claude gave the same page of a list twice, so it has no end (${call})`)
     cursors.add(next_page)
     cursor = next_page
   }

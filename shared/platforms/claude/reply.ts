@@ -10,32 +10,44 @@ export interface Page<Item> {
   next_page: string | null
 }
 
+/** A response that knows which call it answers, for errors to name. */
+export class Reply extends Response {
+  readonly call: string
+
+  constructor(response: Response, call: string) {
+    super(response.body, response)
+    this.call = call
+  }
+}
+
 /** The API's own word that there is no such thing, as against a 404 from something on the way. */
 class NotFound extends RemoteError {}
 
 const errorBody = z.object({ error: z.object({ type: z.string(), message: z.string() }) })
 
-export async function failureOf(response: Response): Promise<RemoteError> {
-  const { status } = response
+export async function failureOf(response: Reply): Promise<RemoteError> {
+  const { status, call } = response
   const error = errorBody.safeParse(await jsonOf(response)).data?.error
-  if (!error) return new RemoteError(`Claude answered ${status}, but not with an error of its API`, status)
-  const advice = status === 401 || status === 403 ? " (check the target's token and workspace_id)" : ''
+  if (!error) return new RemoteError(`Claude answered ${status}, but not with an error of its API (${call})`, status)
+  const advice = status === 401 || status === 403 ? ". Check the target's token and workspace_id." : ''
   const Failure = status === 404 && error.type === 'not_found_error' ? NotFound : RemoteError
-  return new Failure(`Claude answered ${status}: ${error.message}${advice}`, status)
+  return new Failure(`Claude answered ${status}: ${error.message} (${call})${advice}`, status)
 }
 
 export async function one<Item>(call: Call<Item>): Promise<Item> {
-  const body = await jsonOf(await call.asResponse())
-  if (!hasId(body)) throw shapeless()
+  const reply = await replyTo(call)
+  const body = await jsonOf(reply)
+  if (!hasId(body)) throw shapeless(reply.call)
   return body as Item
 }
 
-export async function page<Item>(call: Call<Page<Item>>): Promise<Page<Item>> {
-  const body = await jsonOf(await call.asResponse())
-  if (!isFields(body) || !Array.isArray(body.data) || !body.data.every(hasId)) throw shapeless()
+export async function page<Item>(call: Call<Page<Item>>): Promise<Page<Item> & Pick<Reply, 'call'>> {
+  const reply = await replyTo(call)
+  const body = await jsonOf(reply)
+  if (!isFields(body) || !Array.isArray(body.data) || !body.data.every(hasId)) throw shapeless(reply.call)
   const next = body.next_page || null
-  if (next === null ? body.has_more : typeof next !== 'string') throw shapeless()
-  return { data: body.data, next_page: next as string | null }
+  if (next === null ? body.has_more : typeof next !== 'string') throw shapeless(reply.call)
+  return { data: body.data, next_page: next as string | null, call: reply.call }
 }
 
 export async function unlessNotFound<T>(result: Promise<T>): Promise<T | undefined> {
@@ -47,9 +59,16 @@ export async function unlessNotFound<T>(result: Promise<T>): Promise<T | undefin
   }
 }
 
-/** It has no status: a write that was answered so may have been carried out. */
-export function shapeless(): RemoteError {
-  return new RemoteError("Claude answered, but not with the JSON expected: check the target's endpoint, or try later")
+/** `where` is the call, or the item that is at fault. It has no status: a write answered so may have been carried out. */
+export function shapeless(where = 'in an item'): RemoteError {
+  return new RemoteError(
+    `Claude answered, but not with the JSON expected (${where}): check the target's endpoint, or try later`,
+  )
+}
+
+/** The SDK hands back the very response that the middleware of `Api` gave it. */
+function replyTo(call: Call<unknown>): Promise<Reply> {
+  return call.asResponse() as Promise<Reply>
 }
 
 function jsonOf(response: Response): Promise<unknown> {

@@ -14,7 +14,7 @@ interface Archivable {
 
 export function liveOf(item: Archivable, name: string, spec: Fields): Live {
   const revision = Date.parse(item.updated_at)
-  if (typeof name !== 'string' || Number.isNaN(revision)) throw shapeless()
+  if (typeof name !== 'string' || Number.isNaN(revision)) throw shapeless(`in ${item.id}`)
   const { [MARKER_KEY]: marker, ...metadata } = item.metadata ?? {}
   return {
     id: item.id,

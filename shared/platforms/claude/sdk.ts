@@ -9,7 +9,8 @@ import { Skills } from '@anthropic-ai/sdk/resources/beta/skills/skills'
 import { Vaults } from '@anthropic-ai/sdk/resources/beta/vaults/vaults'
 import type { Fetch } from '../../core/http.ts'
 import type { Secret } from '../../core/secret.ts'
-import { failureOf } from './reply.ts'
+import { describeCall } from '../calls.ts'
+import { failureOf, Reply } from './reply.ts'
 
 export interface Access {
   endpoint: string
@@ -44,8 +45,9 @@ export class Api extends BaseAnthropic {
       fetch: Object.assign(fetch.bind(undefined), { Response }),
       // The SDK rewraps what its `fetch` throws, but lets what a middleware throws pass as it is.
       middleware: [
-        async ({ url, method, headers, body }) => {
-          const response = await fetch(url, { method, headers, body })
+        async ({ url, method = 'GET', headers, body }) => {
+          const answer = await fetch(url, { method, headers, body })
+          const response = new Reply(answer, describeCall(method, url, answer))
           if (!response.ok) throw await failureOf(response)
           this.answeredFor = response.headers.get('anthropic-workspace-id') ?? this.answeredFor
           return response

@@ -4,13 +4,16 @@ import { endpoint, parseReply } from '../../core/http.ts'
 import { credentialRef } from '../../core/placeholder.ts'
 import type { Connection } from '../../core/platform.ts'
 import type { Secret } from '../../core/secret.ts'
+import { baseUrl, describeCall } from '../calls.ts'
 import { mintReply, STATUS, type Status, type StatusRoute, type Token, tokenReply, tokensReply } from './replies.ts'
+
+const PREFIX = '/api/v1'
 
 export const SESSION_VARIABLE = 'HALO_SESSION'
 export const NEEDS_SESSION = `Only a signed-in admin can mint a Halos token: set ${SESSION_VARIABLE} to their halo_session cookie, and run \`driftwarden rotate --due\`.`
 
 export const settingsSchema = z.strictObject({
-  endpoint: endpoint().describe("The server's URL, without /api/v1."),
+  endpoint: endpoint().describe("The server's URL."),
   token: credentialRef.describe('A service token. It needs the admin role where tokens are declared.'),
 })
 export type Settings = z.infer<typeof settingsSchema>
@@ -28,6 +31,14 @@ interface Call {
   path: string
   /** Makes it a POST. */
   body?: object
+  /** The next step after a 403, in place of the usual one. */
+  ifForbidden?: string
+}
+
+/** A response, and how an error names the call that it answers. */
+interface Reply {
+  response: Response
+  call: string
 }
 
 const NEXT_STEPS: Record<number, string> = {
@@ -37,6 +48,7 @@ const NEXT_STEPS: Record<number, string> = {
   409: 'Revoke tokens that are no longer used.',
 }
 const REPLACE_TOKEN = `Give the target a live token, or set ${SESSION_VARIABLE} and run \`driftwarden rotate\` to mint one.`
+const OUT_OF_SCOPE = `The token may still work, and this credential will never revoke it: give the target an admin token whose scope covers it, or set ${SESSION_VARIABLE} to such an admin's cookie and run the command again.`
 const SIGN_IN_AGAIN = `Sign in to Halos again, and set ${SESSION_VARIABLE} to the new halo_session cookie.`
 
 /** All that Driftwarden can ask of Halos. Minting and revoking a service token are its only writes. */
@@ -56,23 +68,28 @@ export class HalosClient {
   }
 
   async status<Route extends StatusRoute>(route: Route): Promise<Status[Route]> {
-    return parseReply(await this.#asService({ path: route }), STATUS[route], 'Halos')
+    return parse(await this.#asService({ path: route }), STATUS[route])
   }
 
   async tokens(): Promise<Token[]> {
-    return (await parseReply(await this.#asService({ path: 'service-tokens' }), tokensReply, 'Halos')).tokens
+    return (await parse(await this.#asService({ path: 'service-tokens' }), tokensReply)).tokens
   }
 
   async mint(request: MintRequest): Promise<{ value: Secret; token: Token }> {
-    const response = await this.#asPerson({ path: 'service-tokens', body: request })
-    const { token, serviceToken } = await parseReply(response, mintReply, 'Halos')
+    const reply = await this.#asPerson({ path: 'service-tokens', body: request })
+    const { token, serviceToken } = await parse(reply, mintReply)
     return { value: this.#connection.protect(token), token: serviceToken }
   }
 
   async revoke(id: string, reason: string): Promise<void> {
+    const call = {
+      path: `service-tokens/${encodeURIComponent(id)}/revoke`,
+      body: { reason },
+      ifForbidden: OUT_OF_SCOPE,
+    }
     try {
-      const path = `service-tokens/${encodeURIComponent(id)}/revoke`
-      await parseReply(await this.#asService({ path, body: { reason } }), tokenReply, 'Halos')
+      // A person's scope may reach a token that ours does not.
+      await parse(await this.#asService(call, [401, 403]), tokenReply)
     } catch (error) {
       // A proxy may answer 404 too, so only the list can say that there is nothing to revoke.
       const notFound = error instanceof RemoteError && error.status === 404
@@ -81,46 +98,54 @@ export class HalosClient {
   }
 
   /** A session stands in for a token that has no value or is refused, which is how our own is minted and replaced. */
-  async #asService(call: Call): Promise<Response> {
+  async #asService(call: Call, refusals = [401]): Promise<Reply> {
     try {
       return await this.#withToken(call)
     } catch (error) {
-      const unusable = error instanceof UserError || (error instanceof RemoteError && error.status === 401)
+      const unusable =
+        error instanceof UserError || (error instanceof RemoteError && refusals.includes(error.status ?? 0))
       if (unusable && this.canMint) return this.#asPerson(call)
       throw error
     }
   }
 
-  async #withToken(call: Call): Promise<Response> {
+  async #withToken(call: Call): Promise<Reply> {
     const token = await this.#connection.credential(this.#settings.token)
     if (this.#refused?.token.reveal() === token.reveal()) throw this.#refused.error
-    const response = await this.#send(call, { authorization: `Bearer ${token.reveal()}` })
-    if (response.ok) return response
-    const error = await failure(call, response, REPLACE_TOKEN)
+    const reply = await this.#send(call, { authorization: `Bearer ${token.reveal()}` })
+    if (reply.response.ok) return reply
+    const error = await failure(reply, { 401: REPLACE_TOKEN, 403: call.ifForbidden })
     if (error.status === 401) this.#refused = { token, error }
     throw error
   }
 
-  async #asPerson(call: Call): Promise<Response> {
+  async #asPerson(call: Call): Promise<Reply> {
     const { session } = this.#connection
     if (!session) throw new UserError(NEEDS_SESSION)
-    const response = await this.#send(call, { cookie: `halo_session=${session.reveal()}` })
-    if (response.ok) return response
-    throw await failure(call, response, SIGN_IN_AGAIN)
+    const reply = await this.#send(call, { cookie: `halo_session=${session.reveal()}` })
+    if (reply.response.ok) return reply
+    throw await failure(reply, { 401: SIGN_IN_AGAIN, 403: call.ifForbidden })
   }
 
-  #send({ path, body }: Call, credential: Record<string, string>): Promise<Response> {
-    return this.#connection.fetch(`${this.#settings.endpoint.replace(/\/+$/, '')}/api/v1/${path}`, {
-      method: body ? 'POST' : 'GET',
+  async #send({ path, body }: Call, credential: Record<string, string>): Promise<Reply> {
+    const url = `${baseUrl(this.#settings.endpoint, PREFIX)}${PREFIX}/${path}`
+    const method = body ? 'POST' : 'GET'
+    const response = await this.#connection.fetch(url, {
+      method,
       headers: { accept: 'application/json', ...(body && { 'content-type': 'application/json' }), ...credential },
       body: body && JSON.stringify(body),
     })
+    return { response, call: describeCall(method, url, response) }
   }
 }
 
-async function failure({ path }: Call, response: Response, ifUnauthorised: string): Promise<RemoteError> {
+function parse<T>({ response, call }: Reply, schema: z.ZodType<T>): Promise<T> {
+  return parseReply(response, schema, 'Halos', call)
+}
+
+async function failure({ response, call }: Reply, nextSteps: Record<number, string | undefined>): Promise<RemoteError> {
   const { status } = response
   const { data } = z.object({ error: z.string() }).safeParse(await response.json().catch(() => undefined))
-  const next = status === 401 ? ifUnauthorised : (NEXT_STEPS[status] ?? 'Try again later.')
-  return new RemoteError(`Halos answered ${status} for /${path}${data ? `: ${data.error}` : ''}. ${next}`, status)
+  const next = nextSteps[status] ?? NEXT_STEPS[status] ?? 'Try again later.'
+  return new RemoteError(`Halos answered ${status}${data ? `: ${data.error}` : ''} (${call}). ${next}`, status)
 }

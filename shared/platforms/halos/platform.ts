@@ -1,8 +1,9 @@
 import { definePlatform, type Platform, type Query } from '../../core/platform.ts'
+import { tryLists } from '../probes.ts'
 import { check } from './check.ts'
 import { HalosClient, SESSION_VARIABLE, type Settings, settingsSchema } from './client.ts'
 import type { StatusRoute } from './replies.ts'
-import { token } from './token.ts'
+import { isNoAdmin, token } from './token.ts'
 
 function status(route: StatusRoute, summary: string): Query<HalosClient> {
   return { summary, run: (client) => client.status(route) }
@@ -23,7 +24,13 @@ export const halos: Platform = definePlatform<HalosClient, Settings>({
     fleet: status('fleet', 'Hosts and drift, counted by ring'),
   },
   connect: async (settings, connection) => new HalosClient(settings, connection),
-  async ping(client) {
+  // A check reads only the routes that it asserts on, and `doctor` goes on to scan.
+  async ping(client, kinds = [token.name, check.name]) {
     await client.status('me')
+    const run = (): Promise<unknown> =>
+      client.tokens().catch(async (error: unknown) => {
+        if (!(await isNoAdmin(client, error))) throw error
+      })
+    await tryLists([{ kinds: [token.name], route: '/api/v1/service-tokens', run }], kinds)
   },
 })

@@ -3,6 +3,7 @@ import { isEmpty, isFields } from '../../core/data.ts'
 import { RemoteError, UserError } from '../../core/errors.ts'
 import { defineKind, type Live, type Reader } from '../../core/kind.ts'
 import { rotationSettings } from '../../core/rotation-settings.ts'
+import { someOf } from '../../core/text.ts'
 import type { Difference } from '../../core/trait.ts'
 import type { HalosClient } from './client.ts'
 import { MAX_TEXT_BYTES, sameDescription, splitMarker } from './description.ts'
@@ -66,15 +67,27 @@ export const token = defineKind<HalosClient, z.infer<typeof schema>, TokenSpec>(
     if (!NAME.test(name)) throw new UserError(`${NAME_RULE}: rename the declaration, or set name in its spec`)
     return normalForm({ ...declared, name })
   },
+  warnings: ({ name = '' }) =>
+    /^[._-]/.test(name)
+      ? [
+          {
+            path: ['name'],
+            message: 'Halos refuses a token whose name does not start with a letter or a digit: rename it',
+            refused: true,
+          },
+        ]
+      : [],
   identity: (spec) => String(spec.name),
   recognisedBy: 'marker',
   removals: ['revoke'],
 
   async list(reader) {
     try {
-      return (await reader.once(readTokens)).map(toLive)
+      const tokens = await reader.once(readTokens)
+      await assertNoneHidden(reader, tokens)
+      return tokens.map(toLive)
     } catch (error) {
-      if (await onlyWatchesStatus(reader, error)) return []
+      if (reader.bound(KIND).length === 0 && (await isNoAdmin(reader.client, error))) return []
       throw error
     }
   },
@@ -94,10 +107,23 @@ function readTokens({ client }: Reader<HalosClient>): Promise<Token[]> {
   return client.tokens()
 }
 
+/** A scoped admin's list leaves out the tokens beyond its scope, so there it does not show that one is gone. */
+async function assertNoneHidden(reader: Reader<HalosClient>, tokens: readonly Token[]): Promise<void> {
+  const listed = new Set(tokens.map(({ id }) => id))
+  const unlisted = reader.bound(KIND).flatMap(({ id }) => (listed.has(id) ? [] : id))
+  if (unlisted.length === 0) return
+  const asAdmin = (await reader.client.status('me')).bindings.filter(({ role }) => role === 'admin')
+  const isScoped = asAdmin.length > 0 && asAdmin.every(({ scope = {} }) => !Object.values(scope).every(isEmpty))
+  if (!isScoped) return
+  throw new UserError(
+    `the target's token has a scope, and Halos does not show it ${someOf(unlisted.sort(), 3)}, which may still work: give the target a token whose scope covers every declared one, or \`driftwarden forget\` the declaration`,
+  )
+}
+
 /** Only an admin may list tokens, and a target that has nothing but checks should not need one. */
-async function onlyWatchesStatus(reader: Reader<HalosClient>, error: unknown): Promise<boolean> {
-  if (!(error instanceof RemoteError && error.status === 403) || reader.bound(KIND).length > 0) return false
-  return !(await reader.client.status('me')).roles.includes('admin')
+export async function isNoAdmin(client: HalosClient, error: unknown): Promise<boolean> {
+  if (!(error instanceof RemoteError && error.status === 403)) return false
+  return !(await client.status('me')).roles.includes('admin')
 }
 
 function normalForm({ name, role, ttl, owner, description, scope }: TokenSpec): TokenSpec {

@@ -3,6 +3,7 @@ import { messageOf, RemoteError } from '../../core/errors.ts'
 import { oauthClient } from '../../core/oauth.ts'
 import type { Connection } from '../../core/platform.ts'
 import type { Secret } from '../../core/secret.ts'
+import { describeCall } from '../calls.ts'
 import type { OAuthSettings } from './settings.ts'
 
 /** Client-credentials tokens, fetched when first needed and renewed shortly before they expire. */
@@ -49,7 +50,7 @@ export class AccessTokens {
         error instanceof oauth.ResponseBodyError ? (error.error_description ?? error.error) : messageOf(error)
       // Whatever the identity provider answered, the gateway was sent nothing.
       throw new RemoteError(
-        `${server.issuer} answered ${response.status} and gave no token for Pistra: ${cause}. Check the target's oauth settings.`,
+        `${server.issuer} answered ${response.status} and gave no token for Pistra: ${cause} (${describeCall('POST', token_url, response)}). Check the target's oauth settings.`,
         401,
       )
     })

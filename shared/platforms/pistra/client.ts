@@ -3,8 +3,9 @@ import { RemoteError, UserError } from '../../core/errors.ts'
 import { parseReply } from '../../core/http.ts'
 import type { Connection } from '../../core/platform.ts'
 import type { Secret } from '../../core/secret.ts'
+import { describeCall } from '../calls.ts'
 import { AccessTokens } from './access-tokens.ts'
-import { pathOf, type Route } from './routes.ts'
+import { type Route, urlOf } from './routes.ts'
 import { ONE_CREDENTIAL, type Settings } from './settings.ts'
 
 const revision = z.int().min(0)
@@ -22,6 +23,12 @@ interface Call {
   name?: string
   query?: string
   body?: object
+}
+
+/** A response, and how an error names the call that it answers. */
+interface Reply {
+  response: Response
+  call: string
 }
 
 const INVALID = 'Correct the declaration, or what it refers to.'
@@ -46,15 +53,18 @@ export class PistraClient {
     this.#accessTokens = settings.oauth && new AccessTokens(settings.oauth, connection)
   }
 
+  get listPath(): string {
+    return new URL(urlOf('list_sources', this.#settings)).pathname
+  }
+
   async listSources(): Promise<ListedSource[]> {
-    const response = await this.#call({ method: 'GET', route: 'list_sources' })
-    return (await parseReply(response, listReply, 'Pistra')).sources ?? []
+    return (await parse(await this.#call({ method: 'GET', route: 'list_sources' }), listReply)).sources ?? []
   }
 
   /** Undefined after a 404, which a wrong route gives too: it means absence only if the list agrees. */
   async getSource(name: string): Promise<StoredSource | undefined> {
     try {
-      return await parseReply(await this.#call({ method: 'GET', route: 'get_source', name }), sourceReply, 'Pistra')
+      return await parse(await this.#call({ method: 'GET', route: 'get_source', name }), sourceReply)
     } catch (error) {
       if (hasStatus(error, 404)) return undefined
       throw error
@@ -63,8 +73,8 @@ export class PistraClient {
 
   /** `revision` is the one that was read, or 0 to create. Resolves to the new one. */
   async putSource(name: string, { document, revision }: StoredSource): Promise<number> {
-    const response = await this.#call({ method: 'PUT', route: 'put_source', name, body: { document, revision } })
-    return (await parseReply(response, listed, 'Pistra')).revision
+    const reply = await this.#call({ method: 'PUT', route: 'put_source', name, body: { document, revision } })
+    return (await parse(reply, listed)).revision
   }
 
   async deleteSource(name: string, revision: number): Promise<void> {
@@ -89,21 +99,21 @@ export class PistraClient {
     return this.#connection.clock.sleep(100 * 2 ** (tries - 1))
   }
 
-  async #call(call: Call): Promise<Response> {
+  async #call(call: Call): Promise<Reply> {
     const { token } = this.#settings
     const bearer = await (token ? this.#connection.credential(token) : this.#accessTokens?.current())
-    let response = await this.#send(call, bearer)
-    if (response.status === 401 && bearer && this.#accessTokens) {
+    let reply = await this.#send(call, bearer)
+    if (reply.response.status === 401 && bearer && this.#accessTokens) {
       this.#accessTokens.discard(bearer)
-      response = await this.#send(call, await this.#accessTokens.current())
+      reply = await this.#send(call, await this.#accessTokens.current())
     }
-    if (response.ok) return response
-    throw await failure(call, response)
+    if (reply.response.ok) return reply
+    throw await failure(call.route, reply)
   }
 
-  #send({ method, route, name, query = '', body }: Call, bearer: Secret | undefined): Promise<Response> {
-    const { endpoint, routes } = this.#settings
-    return this.#connection.fetch(endpoint.replace(/\/+$/, '') + pathOf(route, routes, name) + query, {
+  async #send({ method, route, name, query = '', body }: Call, bearer: Secret | undefined): Promise<Reply> {
+    const url = urlOf(route, this.#settings, name) + query
+    const response = await this.#connection.fetch(url, {
       method,
       headers: {
         accept: 'application/json',
@@ -112,6 +122,7 @@ export class PistraClient {
       },
       body: body && JSON.stringify(body),
     })
+    return { response, call: describeCall(method, url, response) }
   }
 }
 
@@ -123,15 +134,21 @@ export function routeAdvice(route: Route): string {
   return `Driftwarden's routes are assumed, and may not fit this gateway: check the target's endpoint, or set routes.${route}.`
 }
 
-/** A maintenance page with status 200 must not pass for a write that was done. */
-async function acknowledged(response: Response): Promise<void> {
-  if (response.body) await parseReply(response, z.object({}), 'Pistra')
+function parse<T>({ response, call }: Reply, schema: z.ZodType<T>): Promise<T> {
+  return parseReply(response, schema, 'Pistra', call)
 }
 
-async function failure({ route, name }: Call, response: Response): Promise<RemoteError> {
+/** A maintenance page with status 200 must not pass for a write that was done. */
+async function acknowledged(reply: Reply): Promise<void> {
+  if (reply.response.body) await parse(reply, z.object({}))
+}
+
+async function failure(route: Route, { response, call }: Reply): Promise<RemoteError> {
   const { status } = response
   const { data } = z.object({ error: z.string() }).safeParse(await response.json().catch(() => undefined))
   const next = status === 404 || status === 405 ? routeAdvice(route) : (NEXT_STEPS[status] ?? 'Try again later.')
-  const call = name === undefined ? route : `${route} ${name}`
-  return new RemoteError(`Pistra answered ${status} to ${call}${data ? `: ${data.error}` : ''}. ${next}`, status)
+  return new RemoteError(
+    `Pistra answered ${status} to ${route}${data ? `: ${data.error}` : ''} (${call}). ${next}`,
+    status,
+  )
 }

@@ -6,7 +6,7 @@ import { COLLECTIONS, entriesIn, isNamed } from './deployment.ts'
 import { BadYaml, parseYaml, type Yaml } from './yaml-text.ts'
 
 const MAX_READS = 4
-const KINDS_IN_SOURCES = ['pistra.source', 'pistra.object', 'pistra.field']
+export const KINDS_IN_SOURCES = ['pistra.source', 'pistra.object', 'pistra.field']
 
 export interface Source {
   name: string

@@ -1,9 +1,10 @@
 import { UserError } from '../../core/errors.ts'
 import { mask } from '../../core/mask.ts'
 import { definePlatform, type Platform } from '../../core/platform.ts'
-import { PistraClient } from './client.ts'
+import { tryLists } from '../probes.ts'
+import { hasStatus, PistraClient } from './client.ts'
 import { field } from './field.ts'
-import { parseSource, readSource } from './inventory.ts'
+import { KINDS_IN_SOURCES, parseSource, readSource } from './inventory.ts'
 import { object } from './object.ts'
 import { secret } from './secret.ts'
 import { type Settings, settingsSchema } from './settings.ts'
@@ -20,10 +21,21 @@ export const pistra: Platform = definePlatform<PistraClient, Settings>({
     source: { summary: "A source's document and revision", argument: '<name>', run: showSource },
   },
   connect: async (settings, connection) => new PistraClient(settings, connection),
-  async ping(client) {
-    await client.listSources()
-  },
+  ping,
 })
+
+async function ping(
+  client: PistraClient,
+  kinds: readonly string[] = [...KINDS_IN_SOURCES, secret.name],
+): Promise<void> {
+  const run = (): Promise<unknown> => client.listSources()
+  if (kinds.some((kind) => KINDS_IN_SOURCES.includes(kind)))
+    return tryLists([{ kinds: KINDS_IN_SOURCES, route: client.listPath, run }], kinds)
+  // Secrets cannot be read. A gateway that withholds its sources has still answered, and has not refused the credential.
+  await run().catch((error: unknown) => {
+    if (![403, 404, 501].some((status) => hasStatus(error, status))) throw error
+  })
+}
 
 /** As data rather than text, so that a credential that its writer put there can be told by its key, and masked. */
 async function showSource(client: PistraClient, name: string | undefined): Promise<unknown> {

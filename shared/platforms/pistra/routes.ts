@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { mapValues } from '../../core/data.ts'
+import { baseUrl } from '../calls.ts'
 
 /** Pistra publishes how its API behaves, but not its routes. These are assumed, so a target may override each. */
 const ASSUMED = {
@@ -11,6 +12,7 @@ const ASSUMED = {
 }
 export type Route = keyof typeof ASSUMED
 
+const PREFIX = '/admin/v1'
 const NAME = '{name}'
 
 function pathLike(assumed: string): z.ZodOptional<z.ZodString> {
@@ -25,6 +27,13 @@ function pathLike(assumed: string): z.ZodOptional<z.ZodString> {
 
 export const routesSchema = z.strictObject(mapValues(ASSUMED, pathLike))
 
-export function pathOf(route: Route, overrides: z.infer<typeof routesSchema> | undefined, name = ''): string {
-  return (overrides?.[route] ?? ASSUMED[route]).replaceAll(NAME, encodeURIComponent(name))
+interface Gateway {
+  endpoint: string
+  routes?: z.infer<typeof routesSchema>
+}
+
+/** An endpoint may end in the prefix of the assumed routes. It keeps that for a route of its own that has none. */
+export function urlOf(route: Route, { endpoint, routes }: Gateway, name = ''): string {
+  const path = (routes?.[route] ?? ASSUMED[route]).replaceAll(NAME, encodeURIComponent(name))
+  return baseUrl(endpoint, path.startsWith(`${PREFIX}/`) ? PREFIX : '') + path
 }

@@ -1,3 +1,4 @@
+import { type AwsConnection, awsConnection } from '../../core/aws-requests.ts'
 import { messageOf, RemoteError } from '../../core/errors.ts'
 
 /** What a caller may set on every client. The SDK's own configuration supplies whatever is left out. */
@@ -7,17 +8,9 @@ export interface ClientSettings {
   credentials?: { accessKeyId: string; secretAccessKey: string }
 }
 
-/** The SDK waits for ever by default, and a request must end well before the lease that it is made under. */
-export function withTimeouts(settings: ClientSettings = {}) {
-  return {
-    ...settings,
-    requestHandler: {
-      connectionTimeout: 5000,
-      requestTimeout: 20_000,
-      socketTimeout: 20_000,
-      throwOnRequestTimeout: true,
-    },
-  }
+/** The settings of every client: its requests have time limits, and go through the environment's proxy. */
+export function withTimeouts(settings: ClientSettings = {}): ClientSettings & AwsConnection {
+  return { ...settings, ...awsConnection() }
 }
 
 export function statusOf(error: unknown): number | undefined {

@@ -31,7 +31,7 @@ describe('the Claude client', () => {
 
     // The in-process sandbox answers for every host, so the default endpoint is never reached.
     const { client, seen } = await watched({ endpoint: undefined })
-    await claude.ping(client)
+    await claude.ping(client, ['claude.agent'])
     expect(seen).toMatchObject([
       {
         url: expect.stringMatching(/^https:\/\/api\.anthropic\.com\/v1\/agents\?/),

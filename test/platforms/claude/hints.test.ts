@@ -17,6 +17,10 @@ describe('a webhook', () => {
     (subject, action) => {
       const data = { type: `${subject}.${action}`, id: 'deprecated', [`${subject}_id`]: 'some_01A' }
       expect(claude.hint({ data })).toEqual({ kind: `claude.${subject}`, id: 'some_01A' })
+      expect(claude.hint({ data: { type: data.type, id: 'some_01B' } })).toEqual({
+        kind: `claude.${subject}`,
+        id: 'some_01B',
+      })
     },
   )
 
@@ -26,6 +30,7 @@ describe('a webhook', () => {
       const data = { type: `vault_credential.${action}`, vault_id: 'vlt_1', vault_credential_id: 'vcrd_1' }
       const trouble = action === 'refresh_failed' ? expect.stringContaining('could not refresh') : undefined
       expect(claude.hint({ data })).toEqual({ kind: 'claude.credential', id: 'vlt_1/vcrd_1', trouble })
+      expect(claude.hint({ data: { type: data.type, vault_id: 'vlt_1', id: 'vcrd_1' } })).toEqual(claude.hint({ data }))
     },
   )
 
@@ -36,7 +41,8 @@ describe('a webhook', () => {
     { data: { type: 7 } },
     { data: { type: 'session.created', session_id: 'sesn_1' } },
     { data: { type: 'constructor.created' } },
-    { data: { type: 'vault_credential.created', vault_credential_id: 'vcrd_1' } },
+    { data: { type: 'vault_credential.created', vault_id: 'vlt_1' } },
+    { data: { type: 'agent.updated', id: 'a/archive' } },
     ...['', '..', 'a/archive', 'a?b', 'a%2Fb', 'a\n', 'a'.repeat(200), 7].map((agent_id) => ({
       data: { type: 'agent.updated', agent_id },
     })),

@@ -14,16 +14,16 @@ const credentialsIn = (sent: { headers: Headers }[]) =>
 describe('the Halos client', () => {
   it('connects without a token, and reads it anew for each request', async () => {
     const { client, secrets, sent } = await connectHalos({ secrets: {} })
-    await expect(halos.ping(client)).rejects.toThrow('the credential has no value')
+    await expect(halos.ping(client, [check.name])).rejects.toThrow('the credential has no value')
     expect(sent).toEqual([])
     secrets.own = KEYS.halosToken
-    await halos.ping(client)
+    await halos.ping(client, [check.name])
     expect(sent.map(({ url }) => url)).toEqual(['http://127.0.0.1/api/v1/me'])
   })
 
   it('reads with the token alone, and mints with the cookie alone', async () => {
     const { client, sent } = await connectHalos({ session })
-    await halos.ping(client)
+    await halos.ping(client, [check.name])
     await token.issuer?.(client, { name: 'ci', role: 'viewer' }).issue(intent)
     expect(credentialsIn(sent)).toEqual(['authorization', 'cookie'])
   })
@@ -36,23 +36,23 @@ describe('the Halos client', () => {
 
   it('turns to the session when its token is refused, until it has another', async () => {
     const { client, secrets, sent } = await connectHalos({ secrets: { own: DEAD_TOKEN }, session })
-    await halos.ping(client)
-    await halos.ping(client)
+    await halos.ping(client, [check.name])
+    await halos.ping(client, [check.name])
     secrets.own = KEYS.halosToken
-    await halos.ping(client)
+    await halos.ping(client, [check.name])
     expect(credentialsIn(sent)).toEqual(['authorization', 'cookie', 'cookie', 'authorization'])
   })
 
   it('sends a refused token once, and says how to replace it', async () => {
     const { client, sent } = await connectHalos({ secrets: { own: DEAD_TOKEN } })
     for (let tries = 0; tries < 3; tries++)
-      await expect(halos.ping(client)).rejects.toThrow(/401.*revoked.*HALO_SESSION/)
+      await expect(halos.ping(client, [check.name])).rejects.toThrow(/401.*revoked.*HALO_SESSION/)
     expect(sent).toHaveLength(1)
   })
 
   it('asks for a new sign-in when the session is refused', async () => {
     const { client } = await connectHalos({ secrets: {}, session: 'yesterday' })
-    await expect(halos.ping(client)).rejects.toThrow('Sign in to Halos again')
+    await expect(halos.ping(client, [check.name])).rejects.toThrow('Sign in to Halos again')
   })
 
   it.each([{ maintenancePage: true as const }, { status: 200, body: {} }, { status: 503 }, { status: 403 }])(
@@ -80,6 +80,41 @@ describe('the Halos client', () => {
     expect(answers.at(-1)).toMatchObject({ total: 10, rings: { 1: { ring: 'ring1-canary', hosts: 2 } } })
     expect(JSON.stringify(sandbox.halos.status)).toContain('laptop')
     expect(JSON.stringify(answers)).not.toContain('laptop')
+  })
+})
+
+describe('an admin token with a scope', () => {
+  async function beyondItsScope(options = {}) {
+    const halos = await connectHalos(options)
+    const mint = (body: object) =>
+      halos.sandbox.halos.call<{ token: string; serviceToken: { id: string } }>('POST', TOKENS, body)
+    const { id } = (await mint({ name: 'global', role: 'viewer' })).serviceToken
+    halos.secrets.own = (await mint({ name: 'ours', role: 'admin', scope: { rings: ['ring1-canary'] } })).token
+    const revoke = () =>
+      token.issuer?.(halos.client, { name: 'global', role: 'viewer' }).revoke?.({ id: 'v1', handle: id })
+    return { ...halos, id, revoke }
+  }
+
+  it('does not take a refused revocation for a token that is gone, and says that trying again will not help', async () => {
+    const { revoke, sandbox } = await beyondItsScope()
+    await expect(revoke()).rejects.toThrow(
+      /403.*may still work, and this credential will never revoke it.*HALO_SESSION/,
+    )
+    expect(sandbox.halos.tokens()[0].revoked).toBe(false)
+  })
+
+  it("revokes beyond its scope with a person's session", async () => {
+    const { revoke, sandbox } = await beyondItsScope({ session })
+    await revoke()
+    expect(sandbox.halos.tokens()[0].revoked).toBe(true)
+  })
+
+  it('does not take a token that its list leaves out for one that is gone, as a global admin may', async () => {
+    const { look, id, secrets } = await beyondItsScope()
+    expect(await token.list(look())).toHaveLength(1)
+    await expect(token.list(look({ 'halos.token': [{ id }] }))).rejects.toThrow(`does not show it ${id}`)
+    secrets.own = KEYS.halosToken
+    expect(await token.list(look({ 'halos.token': [{ id: 'gone' }] }))).toHaveLength(2)
   })
 })
 

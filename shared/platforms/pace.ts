@@ -1,0 +1,16 @@
+import { MINUTE } from '../core/duration.ts'
+import type { ReadPace } from '../core/platform.ts'
+
+/** How much of a pace has been used. Connections that share one together keep to that pace. */
+export class Allowance {
+  /** When a whole burst will be allowed again. */
+  #restoredAt = 0
+
+  /** Books one request, and gives the time at which it may leave: `earliest`, or later. */
+  book({ burst, perMinute }: ReadPace, earliest: number): number {
+    const spacing = MINUTE / perMinute
+    const turn = Math.max(earliest, this.#restoredAt - (burst - 1) * spacing)
+    this.#restoredAt = Math.max(this.#restoredAt, turn) + spacing
+    return turn
+  }
+}

@@ -1,0 +1,36 @@
+import type { DispatcherFor } from '../core/dispatchers.ts'
+import type { Fetch } from '../core/http.ts'
+import { Allowance } from '../platforms/pace.ts'
+
+/** What the engines of one process share of the network: open connections, and each target's allowance of requests. */
+export class Network {
+  readonly #fetches = new Map<string | undefined, Fetch>()
+  readonly #allowances = new Map<string, Allowance>()
+
+  /** Goes through the proxy that the environment names, and trusts `ca` beside the usual roots. */
+  fetch(ca?: string): Fetch {
+    const fetch = this.#fetches.get(ca) ?? createFetch(ca)
+    this.#fetches.set(ca, fetch)
+    return fetch
+  }
+
+  allowanceOf(target: string): Allowance {
+    const allowance = this.#allowances.get(target) ?? new Allowance()
+    this.#allowances.set(target, allowance)
+    return allowance
+  }
+}
+
+/** Node's own `fetch` sends the request, since undici's would not take the `FormData` of a skill's upload for one. */
+function createFetch(ca: string | undefined): Fetch {
+  let dispatchers: Promise<DispatcherFor> | undefined
+  return async (url, init) => {
+    // Each request brings its own time limit, which may be longer than undici's.
+    dispatchers ??= import('../core/dispatchers.ts').then(({ createDispatchers }) =>
+      createDispatchers({ ca, headersTimeout: 0, bodyTimeout: 0 }),
+    )
+    const dispatcher = (await dispatchers)(new URL(url instanceof Request ? url.url : url))
+    // Node's types describe the older undici that it holds. The two take the same calls.
+    return fetch(url, { ...init, dispatcher: dispatcher as unknown as RequestInit['dispatcher'] })
+  }
+}
