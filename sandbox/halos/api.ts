@@ -1,6 +1,6 @@
 import { refuse } from '../server/refusal.ts'
 import { rootApp } from '../server/service.ts'
-import { grantsOf, type Role, type Scope, type Status } from './status.ts'
+import { grantsOf, type Role, type Scope, type Status, showReleases } from './status.ts'
 import type { Token, Tokens } from './tokens.ts'
 
 export interface Caller {
@@ -63,7 +63,8 @@ export const api = rootApp<{ caller: Caller; tokens: Tokens; status: Status }>()
       ...(caller.by === 'minted-token' && grantsOf(caller.role, caller.scope, 'service-token')),
     }),
   )
+  .get('/api/v1/releases', ({ env }) => asGo(showReleases(env.status.releases)))
 
-for (const route of ['releases', 'experiments', 'rollouts', 'killswitch', 'fleet'] as const) {
+for (const route of ['experiments', 'rollouts', 'killswitch', 'fleet'] as const) {
   api.get(`/api/v1/${route}`, ({ env }) => asGo(env.status[route]))
 }

@@ -12,8 +12,7 @@ interface Grants {
   bindings: { role: string; scope: Scope; source: string }[]
 }
 
-interface RingRelease {
-  ring: string
+interface Release {
   published: boolean
   digest: string
   seq: number
@@ -22,6 +21,12 @@ interface RingRelease {
   stale: boolean
   suspicious: boolean
   error: string
+}
+
+interface RingRelease extends Release {
+  ring: string
+  /** One for each experiment that the ring's release routes to. */
+  channels: (Release & { channel: string })[]
   driftHosts: number
   convergence: { total: number; onDigest: number; other: number }
 }
@@ -40,6 +45,7 @@ export interface Status {
   rollouts: Rollout[]
   killswitch: {
     version: number
+    /** A killed toggle is `toggle:NAME` here, and is not among the experiments. */
     killed: { experiment: string; killed: boolean; by: string; at: string; reason: string }[]
   }
   fleet: {
@@ -54,6 +60,27 @@ export const ADMIN = 'admin@example.com'
 export const UNITS = ['engineering', 'platform', 'support']
 const HOSTS_PER_RING = { 'ring0-internal': 1, 'ring1-canary': 2, 'ring2-broad': 7 }
 const DIGEST = `sha256:${'ab'.repeat(32)}`
+
+const SOUND_RELEASE: Release = {
+  published: true,
+  digest: DIGEST,
+  seq: 1,
+  expired: false,
+  expiresAt: '2099-01-01T00:00:00Z',
+  stale: false,
+  suspicious: false,
+  error: '',
+}
+
+/** A ring takes on its channels' `stale` and `suspicious`, and nothing else of theirs. */
+export function showReleases({ rings, ...releases }: Status['releases']): Status['releases'] {
+  const shown = rings.map((ring) => ({
+    ...ring,
+    stale: [ring, ...ring.channels].some(({ stale }) => stale),
+    suspicious: [ring, ...ring.channels].some(({ suspicious }) => suspicious),
+  }))
+  return { ...releases, rings: shown }
+}
 
 export function grantsOf(role: Role, scope: Scope, source: string): Grants {
   const own = { viewer: [], operator: ['operate'], approver: ['approve'], auditor: ['audit'] }
@@ -84,14 +111,8 @@ export function healthyStatus(): Status {
       stale: false,
       rings: rings.map(([ring, total]) => ({
         ring,
-        published: true,
-        digest: DIGEST,
-        seq: 1,
-        expired: false,
-        expiresAt: '2099-01-01T00:00:00Z',
-        stale: false,
-        suspicious: false,
-        error: '',
+        ...SOUND_RELEASE,
+        channels: ring === 'ring1-canary' ? [{ channel: 'new-model', ...SOUND_RELEASE }] : [],
         driftHosts: 0,
         convergence: { total, onDigest: total, other: 0 },
       })),

@@ -41,7 +41,12 @@ const Names = z
   .nullish()
 
 const Create = z.strictObject({
-  name: z.string().regex(/^[a-z0-9._-]{1,63}$/, 'must be 1 to 63 of a-z, 0-9, ".", "_" and "-"'),
+  name: z
+    .string()
+    .regex(
+      /^[a-z0-9][a-z0-9._-]{0,62}$/,
+      'must be 1 to 63 of a-z, 0-9, ".", "_" and "-", and start with a letter or digit',
+    ),
   role: z.enum(ROLES),
   ttl: z.string().optional(),
   owner: Note,

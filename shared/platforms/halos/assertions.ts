@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { plural } from '../../core/text.ts'
-import type { Status, StatusRoute } from './replies.ts'
+import type { Release, Status, StatusRoute } from './replies.ts'
 import { role } from './roles.ts'
 
 export type ReadStatus = <Route extends StatusRoute>(route: Route) => Promise<Status[Route]>
@@ -26,7 +26,10 @@ export const assertionsSchema = section({
     .optional(),
   releases: section({
     rings,
-    healthy: z.literal(true).optional().describe('Published, and not expired, stale, suspicious or in error.'),
+    healthy: z
+      .literal(true)
+      .optional()
+      .describe('Each release, with its channels, is published, and not expired, stale, suspicious or in error.'),
     min_converged_percent: percent.optional().describe("The least share of each ring's hosts on its release."),
   }).optional(),
   experiments: z
@@ -43,7 +46,9 @@ export const assertionsSchema = section({
   killswitch: z
     .strictObject({
       none_active: z.literal(true),
-      experiments: names.optional().describe('Experiments that must exist, and whose kills count; any by default.'),
+      experiments: names
+        .optional()
+        .describe('Experiments that must exist, or toggles as toggle:NAME, whose kills count; any by default.'),
     })
     .optional(),
   fleet: section({
@@ -77,10 +82,13 @@ const JUDGES: { [Route in StatusRoute]: Judge<Route> } = {
     const all = (await read('releases')).rings
     if (all.length === 0 && !rings) return ['Halos shows no ring']
     return each('ring', rings, new Map(all.map((ring) => [ring.ring, ring])), (release, ring) => {
-      const { published, expired, stale, suspicious, error, convergence } = release
-      const faults = Object.entries({ unpublished: !published, expired, stale, suspicious, 'in error': error !== '' })
+      const { channels, convergence } = release
+      const faults = [
+        ...faultsOf(release, `the release of ${ring}`),
+        ...channels.flatMap((channel) => faultsOf(channel, `channel ${channel.channel} of ${ring}`)),
+      ]
       return [
-        ...faults.map(([fault, present]) => healthy === true && present && `the release of ${ring} is ${fault}`),
+        ...(healthy ? faults : []),
         convergence.onDigest * 100 < least * convergence.total && `under ${least}% of ${ring} is on its release`,
       ]
     })
@@ -102,8 +110,10 @@ const JUDGES: { [Route in StatusRoute]: Judge<Route> } = {
 
   async killswitch({ experiments }, read) {
     const active = (await read('killswitch')).killed.filter((kill) => kill.killed).map((kill) => kill.experiment)
+    // A toggle can be killed, and is not listed among the experiments.
+    const listed = experiments?.filter((name) => !name.startsWith('toggle:')) ?? []
     return [
-      ...(experiments ? await JUDGES.experiments({ names: experiments }, read) : []),
+      ...(listed.length > 0 ? await JUDGES.experiments({ names: listed }, read) : []),
       ...active.map((name) => (experiments?.includes(name) ?? true) && `a kill is active for ${name}`),
     ]
   },
@@ -133,6 +143,11 @@ function each<Item>(
     const item = items.get(name)
     return item === undefined ? absent(`${noun} ${name}`) : judge(item, `${noun} ${name}`)
   })
+}
+
+function faultsOf({ published, expired, stale, suspicious, error }: Release, label: string): Failure[] {
+  const faults = Object.entries({ unpublished: !published, expired, stale, suspicious, 'in error': error !== '' })
+  return faults.map(([fault, present]) => present && `${label} is ${fault}`)
 }
 
 function wrongStatus(label: string, live: string, wanted: string | undefined): Failure {

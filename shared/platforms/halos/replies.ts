@@ -36,8 +36,7 @@ const grants = {
   bindings: list(z.object({ role: z.string(), scope: scope.optional(), source: text })).default([]),
 }
 
-const ringRelease = z.object({
-  ring: z.string(),
+const release = z.object({
   published: z.boolean(),
   digest: text,
   seq: z.number().optional(),
@@ -46,6 +45,13 @@ const ringRelease = z.object({
   stale: z.boolean(),
   suspicious: z.boolean(),
   error: text,
+})
+export type Release = z.infer<typeof release>
+
+const ringRelease = z.object({
+  ring: z.string(),
+  ...release.shape,
+  channels: list(z.object({ channel: z.string(), ...release.shape })).default([]),
   driftHosts: z.number(),
   convergence: z.object({ total: z.number(), onDigest: z.number(), other: z.number() }),
 })

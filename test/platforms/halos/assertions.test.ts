@@ -6,6 +6,7 @@ import { check, connectHalos } from './connect.ts'
 
 const kill = (experiment: string, killed = true) => ({ experiment, killed, by: 'someone', at: '', reason: '' })
 const edit = (item: object | undefined, changes: object) => Object.assign(item ?? {}, changes)
+const channelOf = (status: Status) => status.releases.rings[1]?.channels[0]
 const healthy = { releases: { healthy: true } }
 const noneHalted = { rollouts: { none_halted: true } }
 
@@ -19,6 +20,10 @@ const CASES: [string, Fields, (status: Status) => unknown][] = [
   ['ring ring1-canary is stale', healthy, (s) => edit(s.releases.rings[1], { stale: true })],
   ['ring ring1-canary is suspicious', healthy, (s) => edit(s.releases.rings[1], { suspicious: true })],
   ['ring ring1-canary is in error', healthy, (s) => edit(s.releases.rings[1], { error: 'no registry' })],
+  ['channel new-model of ring ring1-canary is expired', healthy, (s) => edit(channelOf(s), { expired: true })],
+  ['channel new-model of ring ring1-canary is unpublished', healthy, (s) => edit(channelOf(s), { published: false })],
+  ['channel new-model of ring ring1-canary is in error', healthy, (s) => edit(channelOf(s), { error: 'no registry' })],
+  ['the release of ring ring1-canary is stale', healthy, (s) => edit(channelOf(s), { stale: true })],
   ['shows no ring', healthy, (s) => edit(s.releases, { rings: [] })],
   ['shows no ring ring2-broad', { releases: { rings: ['ring2-broad'] } }, (s) => s.releases.rings.pop()],
   [
@@ -41,6 +46,11 @@ const CASES: [string, Fields, (status: Status) => unknown][] = [
   ],
   ['shows no rollout new-model', { rollouts: { names: ['new-model'], none_halted: true } }, (s) => s.rollouts.pop()],
   ['a kill is active for old', { killswitch: { none_active: true } }, (s) => s.killswitch.killed.push(kill('old'))],
+  [
+    'a kill is active for toggle:dark-mode',
+    { killswitch: { none_active: true, experiments: ['new-model', 'toggle:dark-mode'] } },
+    (s) => s.killswitch.killed.push(kill('toggle:dark-mode')),
+  ],
   [
     'shows no experiment new-model',
     { killswitch: { none_active: true, experiments: ['new-model'] } },
