@@ -5,12 +5,15 @@ const Policy = z.strictObject({ type: z.enum(['always_allow', 'always_ask', 'aut
 const switches = { enabled: z.boolean().nullish(), permission_policy: Policy.nullish() }
 const Switches = z.strictObject(switches)
 
-const Domains = z
-  .array(z.string().regex(/^[^\s:]+$/, 'expected a plain hostname'))
-  .min(1)
-  .max(64)
-  .optional()
-const domains = { allowed_domains: Domains, blocked_domains: Domains }
+function domains(entry: RegExp): Record<'allowed_domains' | 'blocked_domains', z.ZodOptional<z.ZodArray<z.ZodString>>> {
+  const Domains = z
+    .array(z.string().regex(entry, 'expected a plain hostname'))
+    .min(1)
+    .max(64)
+    .refine((list) => new Set(list).size === list.length, 'a domain appears more than once')
+    .optional()
+  return { allowed_domains: Domains, blocked_domains: Domains }
+}
 
 const AllOrNone = z.union([
   z.enum(['all', 'none']).transform((type) => ({ type })),
@@ -41,14 +44,14 @@ const BuiltInConfig = z
     z.strictObject({ ...builtIn, name: z.enum(['bash', 'edit', 'read', 'write', 'glob', 'grep']) }),
     z.strictObject({
       ...builtIn,
-      ...domains,
+      ...domains(/^[^\s:*/]+$/),
       name: z.literal('web_fetch'),
       max_content_tokens: z.int().positive().nullish(),
       url_sources: UrlSources.nullable().default(null),
     }),
     z.strictObject({
       ...builtIn,
-      ...domains,
+      ...domains(/^[^\s:*/]+(\/[^\s*]*)?$/),
       name: z.literal('web_search'),
       user_location: z
         .strictObject({ type: z.literal('approximate'), city: place, country: place, region: place, timezone: place })

@@ -57,7 +57,7 @@ const Resource = z.discriminatedUnion('type', [
   z
     .strictObject({
       type: z.literal('github_repository'),
-      url: z.string().regex(/^https:\/\/\S+(?<!\.git)$/, 'expected an https URL without .git'),
+      url: z.string().regex(/^https:\/\/(www\.)?github\.com\/\S+(?<!\.git)$/i, 'expected a GitHub URL without .git'),
       authorization_token: z.string().min(1).optional(),
       checkout: z
         .discriminatedUnion('type', [

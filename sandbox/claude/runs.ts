@@ -10,6 +10,13 @@ export type Run = Beta.BetaManagedAgentsDeploymentRun
 export type RunError = NonNullable<Run['error']>['type']
 export type PausingError = Extract<Deployment['paused_reason'], { type: 'error' }>['error']['type']
 
+function blocksServer({ config }: Beta.BetaEnvironment, host: string): boolean {
+  if (config.type !== 'cloud' || config.networking.type !== 'limited' || config.networking.allow_mcp_servers)
+    return false
+  const wildcards = [...host.matchAll(/\./g)].map(({ index }) => `*${host.slice(index)}`)
+  return !config.networking.allowed_hosts.some((entry) => [host, ...wildcards].includes(entry.toLowerCase()))
+}
+
 /** What would stop a session from starting now. */
 function obstacle(workspace: Workspace, deployment: Deployment): PausingError | undefined {
   const agent = find(workspace.agentVersions, `${deployment.agent.id}@${deployment.agent.version}`)
@@ -21,6 +28,11 @@ function obstacle(workspace: Workspace, deployment: Deployment): PausingError | 
   if (environment.archived_at) return 'environment_archived_error'
   if (vaults.includes(undefined)) return 'vault_not_found_error'
   if (vaults.some((vault) => vault?.archived_at)) return 'vault_archived_error'
+  const delegates = rosterOf(agent.multiagent).flatMap(
+    ({ id, version }) => workspace.agentVersions.get(`${id}@${version}`) ?? [],
+  )
+  const servers = [agent, ...delegates].flatMap(({ mcp_servers }) => mcp_servers)
+  if (servers.some(({ url }) => blocksServer(environment, new URL(url).hostname))) return 'mcp_egress_blocked_error'
   for (const resource of deployment.resources) {
     if (environment.config.type === 'self_hosted') return 'self_hosted_resources_unsupported_error'
     if (resource.type === 'file' && !workspace.files.get(resource.file_id)) return 'file_not_found_error'

@@ -1,6 +1,7 @@
 import * as z from 'zod'
-import { extend, type Fields, isEmpty, mapValues } from '../../core/data.ts'
+import { extend, type Fields, isEmpty, isFields, mapValues } from '../../core/data.ts'
 import type { Difference, Traits } from '../../core/trait.ts'
+import { omitDefaults } from './defaults.ts'
 import { distinctBy } from './distinct.ts'
 import { always, gains, gainsItem, loses, switchesOn, tagOf } from './widening.ts'
 
@@ -10,6 +11,13 @@ const STRICTEST_FIRST = ['always_ask', 'auto', 'always_allow'] as const
 const policy = z.strictObject({ type: z.enum(STRICTEST_FIRST) }).nullish()
 const switches = z.strictObject({ enabled: z.boolean().nullish(), permission_policy: policy })
 type Switches = z.infer<typeof switches>
+
+/** What the API gives a tool that says nothing, by the type of its entry in `tools`. */
+const DEFAULT_SWITCHES = {
+  [BUILT_IN]: { enabled: true, permission_policy: { type: 'always_allow' } },
+  mcp_toolset: { enabled: true, permission_policy: { type: 'always_ask' } },
+  custom: { permission_policy: { type: 'always_allow' } },
+} as const
 
 const allOrNone = z.enum(['all', 'none'])
 const toolFilter = z.union([
@@ -126,17 +134,17 @@ export function normaliseTools(declared: Tool[]): Tool[] {
 function normaliseTool(item: Tool): Tool {
   switch (item.type) {
     case BUILT_IN: {
-      const defaults = inherit(item.default_config, { enabled: true, permission_policy: { type: 'always_allow' } })
+      const defaults = inherit(item.default_config, DEFAULT_SWITCHES[item.type])
       const configs = (item.configs ?? []).map((config) => normaliseBuiltIn(config, defaults))
       return extend(item, { default_config: defaults, configs })
     }
     case 'mcp_toolset': {
-      const defaults = inherit(item.default_config, { enabled: true, permission_policy: { type: 'always_ask' } })
+      const defaults = inherit(item.default_config, DEFAULT_SWITCHES[item.type])
       const configs = (item.configs ?? []).map((config) => ({ ...config, ...inherit(config, defaults) }))
       return { ...item, default_config: defaults, configs }
     }
     case 'custom':
-      return { ...item, permission_policy: item.permission_policy ?? { type: 'always_allow' } }
+      return { ...item, permission_policy: item.permission_policy ?? DEFAULT_SWITCHES.custom.permission_policy }
     default:
       return item
   }
@@ -162,6 +170,20 @@ function shortSource(source: z.infer<typeof toolFilter> | null | undefined): z.i
   if (typeof source === 'string') return source
   if (!source) return 'all'
   return source.type === 'all' || source.type === 'none' ? source.type : source
+}
+
+/** `tools` is replaced whole, so leaving a default out also resets it. */
+export function toolToSend(item: Tool): Tool {
+  if (item.type === 'custom') return omitDefaults(item, DEFAULT_SWITCHES.custom)
+  // A type that this version does not know is sent back as it was found.
+  if (item.type !== BUILT_IN && item.type !== 'mcp_toolset') return item
+  const everySource = { client_tool_results: 'all', server_tool_results: 'all', user_input: 'all' }
+  const configs = (item.configs ?? []).map((config: Fields) => {
+    const url_sources = isFields(config.url_sources) ? omitDefaults(config.url_sources, everySource) : undefined
+    return omitDefaults({ ...config, url_sources }, { ...item.default_config, url_sources: {} })
+  })
+  const default_config = omitDefaults(item.default_config ?? {}, DEFAULT_SWITCHES[item.type])
+  return omitDefaults({ ...item, default_config, configs }, { default_config: {}, configs: [] }) as Tool
 }
 
 /** A tool that its toolset does not list has the toolset's defaults. */

@@ -1,13 +1,16 @@
 import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import { extend, isEmpty } from '../../core/data.ts'
 import { defineKind, type Live } from '../../core/kind.ts'
+import type { Resolved } from '../../core/placeholder.ts'
 import { type Agent, type AgentSpec, agentSchema, normaliseAgent } from './agent-schema.ts'
-import { nameOf, toolTraits } from './agent-tools.ts'
+import { nameOf, toolToSend, toolTraits } from './agent-tools.ts'
+import { agentWarnings } from './agent-warnings.ts'
 import type { Client } from './client.ts'
+import { omitDefaults } from './defaults.ts'
 import { missingSkills } from './existence.ts'
 import { keyOfId } from './ids.ts'
 import { marked } from './metadata.ts'
-import { multiagentTraits } from './multiagent.ts'
+import { multiagentToSend, multiagentTraits } from './multiagent.ts'
 import { everyRange, PAGE } from './paging.ts'
 import { projection } from './projection.ts'
 import { one, shapeless } from './reply.ts'
@@ -20,10 +23,23 @@ const KIND = 'claude.agent'
 const declarable = projection(agentSchema)
 
 function toLive(item: Beta.BetaManagedAgentsAgent): Live {
-  if (!item.model) throw shapeless()
+  if (!item.model) throw shapeless(`in ${item.id}`)
   const live = liveOf(item, item.name, normaliseAgent(declarable(item), item.name, item.id))
   return extend(live, { revision: item.version, version: item.version })
 }
+
+/** An agent without the defaults inside its fields. `stored` is what an update is to replace. */
+function toSend(spec: Resolved<AgentSpec>, stored?: AgentSpec): Resolved<AgentSpec> {
+  return {
+    ...spec,
+    model: omitDefaults(spec.model, { speed: 'standard' }, stored?.model),
+    tools: spec.tools?.map(toolToSend),
+    skills: spec.skills?.map((skill) => omitDefaults(skill, { version: 'latest' })),
+    multiagent: spec.multiagent && multiagentToSend(spec.multiagent, stored?.multiagent),
+  }
+}
+
+const DEFAULTS = { tools: [], mcp_servers: [], skills: [], execution_identity: { type: 'service_account' } }
 
 export const agent = defineKind<Client, Agent, AgentSpec>({
   name: KIND,
@@ -42,6 +58,7 @@ export const agent = defineKind<Client, Agent, AgentSpec>({
     execution_identity: { widens: ({ live }) => !isEmpty(live) && tagOf(live) !== 'service_account' },
   },
   normalise: (declared, name) => normaliseAgent(declared, name),
+  warnings: agentWarnings,
   identity: (spec) => String(spec.name),
   recognisedBy: 'marker',
   removals: ['archive'],
@@ -52,11 +69,13 @@ export const agent = defineKind<Client, Agent, AgentSpec>({
   },
   get: ({ client }, id) => found(client.api.agents.retrieve(id), toLive),
   check: (reader, spec) => missingSkills(reader, (spec as AgentSpec).skills ?? []),
-  create: ({ api }, { spec, marker }) => one(api.agents.create(marked(spec, marker))).then(toLive),
+  create: ({ api }, { spec, marker }) =>
+    one(api.agents.create(marked(omitDefaults(toSend(spec), DEFAULTS), marker))).then(toLive),
   update({ api }, update) {
-    const patch = patchOf(update)
+    const stored = update.live.spec as AgentSpec
+    const patch = patchOf({ ...update, spec: toSend(update.spec, stored) })
     // Left out, the stored effort would stay.
-    const model = patch.model && { effort: null, ...patch.model }
+    const model = patch.model && { ...(stored.model.effort && { effort: null }), ...patch.model }
     return one(api.agents.update(update.live.id, { ...patch, model, version: Number(update.live.version) })).then(
       toLive,
     )

@@ -5,13 +5,21 @@ import type { Resolved } from '../../core/placeholder.ts'
 import type { Secret } from '../../core/secret.ts'
 import { type Difference, isAtOrBeneath } from '../../core/trait.ts'
 import type { Auth } from './credential-schema.ts'
+import { omitDefaults } from './defaults.ts'
 
 type OAuth = Extract<Resolved<Auth>, { type: 'mcp_oauth' }>
 type Refresh = NonNullable<OAuth['refresh']>
 
 export function authToCreate(auth: Resolved<Auth>, now: Date): Beta.Vaults.CredentialCreateParams['auth'] {
   if (auth.type === 'static_bearer') return { ...auth, token: needed(auth.token, 'token') }
-  if (auth.type === 'environment_variable') return { ...auth, secret_value: needed(auth.secret_value, 'secret_value') }
+  if (auth.type === 'environment_variable') {
+    // Left out, it is both places. Once it is given, a place that is left out is off.
+    const { injection_location: places, ...rest } = omitDefaults(auth, {
+      injection_location: { header: true, body: true },
+    })
+    const injection_location = places && omitDefaults(places, { header: false, body: false })
+    return { ...rest, injection_location, secret_value: needed(auth.secret_value, 'secret_value') }
+  }
   return {
     ...auth,
     access_token: needed(auth.access_token, 'access_token'),

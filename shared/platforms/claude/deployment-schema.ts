@@ -1,7 +1,8 @@
 import { posix } from 'node:path'
 import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import * as z from 'zod'
-import { idOrRef, secretRef } from '../../core/placeholder.ts'
+import { type Fields, mapValues, own } from '../../core/data.ts'
+import { idOrRef, type Resolved, secretRef } from '../../core/placeholder.ts'
 import { agentReference, agentShorthands, expandAgent } from './agent-reference.ts'
 import { filesOfEvent, initialEvents, normaliseEvent } from './initial-events.ts'
 import { metadata } from './metadata.ts'
@@ -80,15 +81,19 @@ export function normaliseDeployment(declared: Deployment, name: string): Deploym
 }
 
 function normaliseResource(given: Resource): Resource {
+  return { ...given, ...mapValues(defaultsOf(given), (value, name) => own<unknown>(given, name) ?? value) }
+}
+
+export function defaultsOf(given: Resource | Resolved<Resource>): Fields {
   switch (given.type) {
     case 'github_repository':
-      return { ...given, mount_path: given.mount_path ?? `/workspace/${posix.basename(given.url)}` }
+      return { mount_path: `/workspace/${posix.basename(given.url)}` }
     case 'file':
-      return { ...given, mount_path: given.mount_path ?? `/mnt/session/uploads/${given.file_id}` }
+      return { mount_path: `/mnt/session/uploads/${given.file_id}` }
     case 'memory_store':
-      return { ...given, access: given.access ?? 'read_write' }
+      return { access: 'read_write' }
     default:
-      return given
+      return {}
   }
 }
 

@@ -2,18 +2,23 @@ import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import { isEmpty } from '../../core/data.ts'
 import { messageOf, RemoteError } from '../../core/errors.ts'
 import { defineKind, type Live, type Note, type Reader } from '../../core/kind.ts'
+import type { Resolved } from '../../core/placeholder.ts'
 import { revealAll } from '../../core/secret.ts'
 import { agentReferenceTraits } from './agent-reference.ts'
 import type { Client } from './client.ts'
+import { omitDefaults } from './defaults.ts'
 import {
   type Deployment,
   type DeploymentSpec,
+  defaultsOf,
   deploymentSchema,
   filesOf,
   normaliseDeployment,
 } from './deployment-schema.ts'
+import { deploymentWarnings } from './deployment-warnings.ts'
 import { missingFiles } from './existence.ts'
 import { keyOfId } from './ids.ts'
+import { EVENT_DEFAULTS } from './initial-events.ts'
 import { marked } from './metadata.ts'
 import { everyRange, PAGE } from './paging.ts'
 import { projection } from './projection.ts'
@@ -42,7 +47,7 @@ async function allDeployments(reader: Reader<Client>): Promise<Map<string, Item>
 
 /** One that paused itself has no `desired_status`: nobody asked for that pause, and it is not ours to undo. */
 function toLive(item: Item): Live {
-  if (!item.agent || !Array.isArray(item.initial_events)) throw shapeless()
+  if (!item.agent || !Array.isArray(item.initial_events)) throw shapeless(`in ${item.id}`)
   const { desired_status: _default, ...spec } = normaliseDeployment(declarable(item), item.name)
   if (item.paused_reason?.type !== 'error') return liveOf(item, item.name, { ...spec, desired_status: item.status })
   const cause = item.paused_reason.error.type
@@ -73,6 +78,17 @@ async function setStatus({ api }: Client, written: Item, status: Deployment['des
   }
 }
 
+/** A deployment without the defaults inside its lists. They are replaced whole, so that also resets them. */
+function toSend(spec: Resolved<DeploymentSpec>): Resolved<DeploymentSpec> {
+  return {
+    ...spec,
+    initial_events: spec.initial_events.map((event) => omitDefaults(event, EVENT_DEFAULTS)),
+    resources: spec.resources.map((resource) => omitDefaults(resource, defaultsOf(resource))),
+  }
+}
+
+const DEFAULTS = { resources: [], vault_ids: [], async_tools: { type: 'disabled' } }
+
 export const deployment = defineKind<Client, Deployment, DeploymentSpec>({
   name: KIND,
   summary: 'An agent with all that it needs to run by itself, on a schedule or on request.',
@@ -95,6 +111,7 @@ export const deployment = defineKind<Client, Deployment, DeploymentSpec>({
     desired_status: { same: (declared, live) => live === undefined || live === declared },
   },
   normalise: normaliseDeployment,
+  warnings: deploymentWarnings,
   identity: (spec) => String(spec.name),
   recognisedBy: 'marker',
   removals: ['archive'],
@@ -110,11 +127,12 @@ export const deployment = defineKind<Client, Deployment, DeploymentSpec>({
     const notes = [missingFiles(reader, filesOf(spec as Deployment)), match ? failedRun(reader, match.live) : []]
     return (await Promise.all(notes)).flat()
   },
-  async create(client, { spec: { desired_status, ...spec }, marker }) {
+  async create(client, { spec: wanted, marker }) {
+    const { desired_status, ...spec } = omitDefaults(toSend(wanted), DEFAULTS)
     return setStatus(client, await one(client.api.deployments.create(revealAll(marked(spec, marker)))), desired_status)
   },
   async update(client, update) {
-    const { desired_status, ...patch } = patchOf(update)
+    const { desired_status, ...patch } = patchOf({ ...update, spec: toSend(update.spec) })
     const written = await one(client.api.deployments.update(update.live.id, revealAll(patch)))
     return setStatus(client, written, desired_status ?? undefined)
   },

@@ -2,8 +2,9 @@ import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import * as z from 'zod'
 import { isEmpty } from '../../core/data.ts'
 import { RemoteError } from '../../core/errors.ts'
-import { defineKind, type Live } from '../../core/kind.ts'
+import { defineKind, type Live, type Warning } from '../../core/kind.ts'
 import type { Client } from './client.ts'
+import { omitDefaults } from './defaults.ts'
 import { marked, metadata } from './metadata.ts'
 import { everyPage, LARGE_PAGE } from './paging.ts'
 import { projection } from './projection.ts'
@@ -58,7 +59,7 @@ const schema = z.strictObject({
     .describe('Who sees it. The default depends on the organization.'),
   metadata,
 })
-type Environment = z.infer<typeof schema>
+export type Environment = z.infer<typeof schema>
 type Spec = Environment & { name: string }
 export type MatchesSdk = Same<Shape<Environment>, Shape<Body<Beta.EnvironmentCreateParams>>>
 
@@ -89,6 +90,37 @@ function normalise(declared: Environment, name: string): Spec {
   }
 }
 
+const NO_PACKAGES = Object.fromEntries(MANAGERS.map((manager) => [manager, []]))
+const NO_ACCESS = { allowed_hosts: [], allow_mcp_servers: false, allow_package_managers: false }
+
+/** An environment without the defaults in its config, but for those that reset what is `stored`. */
+function toSend(spec: Spec, stored?: Environment['config']): Spec {
+  if (spec.config?.type !== 'cloud') return spec
+  const before = stored?.type === 'cloud' ? stored : undefined
+  const config = omitDefaults(spec.config, { networking: { type: 'unrestricted' }, packages: NO_PACKAGES }, before)
+  const networking = config.networking && omitDefaults(config.networking, NO_ACCESS, before?.networking)
+  const packages = config.packages && omitDefaults(config.packages, NO_PACKAGES, before?.packages)
+  return { ...spec, config: { ...config, networking, packages } }
+}
+
+const BAD_HOST =
+  'no host matches an entry with a scheme, a port or a path: write a bare hostname, such as api.example.com, or *.example.com'
+const EMPTY_VALUE =
+  'Claude deletes a key of an environment that is updated to "", so this can never be held: give it a value, or leave it out'
+
+function warnings(declared: Environment | null | undefined): Warning[] {
+  const networking = declared?.config?.type === 'cloud' ? declared.config.networking : undefined
+  const hosts = (networking?.type === 'limited' && networking.allowed_hosts) || []
+  return [
+    ...hosts.flatMap((host, at) =>
+      /[:/]/.test(host) ? { path: ['config', 'networking', 'allowed_hosts', at], message: BAD_HOST } : [],
+    ),
+    ...Object.entries(declared?.metadata ?? {}).flatMap(([key, value]) =>
+      value === '' ? { path: ['metadata', key], message: EMPTY_VALUE } : [],
+    ),
+  ]
+}
+
 const declarable = projection(schema)
 
 function toLive(item: Beta.BetaEnvironment): Live {
@@ -107,6 +139,7 @@ export const environment = defineKind<Client, Environment, Spec>({
     scope: { platformPicks: 'remembered', widens: ({ live }) => live === 'organization' },
   },
   normalise,
+  warnings,
   identity: (spec) => String(spec.name),
   recognisedBy: 'marker',
   removals: ['archive', 'delete'],
@@ -114,8 +147,14 @@ export const environment = defineKind<Client, Environment, Spec>({
   list: async ({ client }) =>
     (await everyPage((cursor) => client.api.environments.list({ ...cursor, limit: LARGE_PAGE }))).map(toLive),
   get: ({ client }, id) => found(client.api.environments.retrieve(id), toLive),
-  create: ({ api }, { spec, marker }) => one(api.environments.create(marked(spec, marker))).then(toLive),
-  update: ({ api }, update) => one(api.environments.update(update.live.id, patchOf(update))).then(toLive),
+  create: ({ api }, { spec, marker }) =>
+    one(api.environments.create(marked(omitDefaults(toSend(spec), { config: { type: 'cloud' } }), marker))).then(
+      toLive,
+    ),
+  update({ api }, update) {
+    const spec = toSend(update.spec, (update.live.spec as Spec).config)
+    return one(api.environments.update(update.live.id, patchOf({ ...update, spec }))).then(toLive)
+  },
   remove: ({ api }, removal) =>
     archiveOrDelete(api.environments, removal).catch((error: unknown) => {
       const inUse = removal.verb === 'delete' && error instanceof RemoteError && error.status === 409

@@ -46,8 +46,12 @@ export const initialEvents = z
     'put the system.message last, right after a user.message',
   )
 
+export const EVENT_DEFAULTS = { max_iterations: 3 }
+
 export function normaliseEvent(given: InitialEvent): InitialEvent {
-  return given.type === 'user.define_outcome' ? { ...given, max_iterations: given.max_iterations ?? 3 } : given
+  return given.type === 'user.define_outcome'
+    ? { ...given, max_iterations: given.max_iterations ?? EVENT_DEFAULTS.max_iterations }
+    : given
 }
 
 export function filesOfEvent(given: InitialEvent): string[] {

@@ -2,6 +2,7 @@ import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import * as z from 'zod'
 import { defineKind, type Live } from '../../core/kind.ts'
 import type { Client } from './client.ts'
+import { omitDefaults } from './defaults.ts'
 import { marked, metadata } from './metadata.ts'
 import { everyPage, PAGE } from './paging.ts'
 import { one } from './reply.ts'
@@ -44,7 +45,8 @@ export const memoryStore = defineKind<Client, MemoryStore, Required<MemoryStore>
   list: async ({ client }) =>
     (await everyPage((cursor) => client.api.memoryStores.list({ ...cursor, limit: PAGE }))).map(toLive),
   get: ({ client }, id) => found(client.api.memoryStores.retrieve(id), toLive),
-  create: ({ api }, { spec, marker }) => one(api.memoryStores.create(marked(spec, marker))).then(toLive),
+  create: ({ api }, { spec, marker }) =>
+    one(api.memoryStores.create(marked(omitDefaults(spec, { description: '' }), marker))).then(toLive),
   update: ({ api }, update) => one(api.memoryStores.update(update.live.id, patchOf(update))).then(toLive),
   remove: ({ api }, removal) => archiveOrDelete(api.memoryStores, removal),
 })

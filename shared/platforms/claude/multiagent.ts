@@ -1,7 +1,14 @@
 import * as z from 'zod'
 import { type Fields, isEmpty } from '../../core/data.ts'
 import type { Difference, Traits } from '../../core/trait.ts'
-import { agentReference, agentReferenceTraits, agentShorthands, expandAgent } from './agent-reference.ts'
+import {
+  type AgentReference,
+  agentReference,
+  agentReferenceTraits,
+  agentShorthands,
+  expandAgent,
+} from './agent-reference.ts'
+import { omitDefaults } from './defaults.ts'
 import { distinctBy } from './distinct.ts'
 import { keyOfId } from './ids.ts'
 import { tagOf } from './widening.ts'
@@ -74,6 +81,37 @@ export function normaliseMultiagent(declared: Multiagent, ownId?: string): Multi
     subagents: normaliseTeam(declared.subagents),
     workflows: normaliseTeam(declared.workflows),
   }
+}
+
+const TEAMS = ['subagents', 'workflows'] as const
+
+/** The other agents that it names, each with its path. */
+export function rosterOf(given: Multiagent | null | undefined): { at: (string | number)[]; member: AgentReference }[] {
+  const named = (entries: z.infer<typeof rosterEntry>[], ...path: string[]): ReturnType<typeof rosterOf> =>
+    entries.flatMap((entry, index) => {
+      const member = expandAgent<Extract<typeof entry, { type: string }>>(entry)
+      return member.type === 'agent' ? [{ at: [...path, index], member }] : []
+    })
+  if (given?.type === 'coordinator') return named(given.agents, 'agents')
+  return TEAMS.flatMap((name) => {
+    const team = given?.[name]
+    return team?.type === 'enabled' ? named(team.predefined_agents ?? [], name, 'predefined_agents') : []
+  })
+}
+
+/** An update is merged into a `stored` configuration of the same type. */
+export function multiagentToSend<Sent extends Multiagent>(wanted: Sent, stored?: Multiagent | null): Sent {
+  if (wanted.type !== 'multiagent_20261001') return wanted
+  const base = stored?.type === wanted.type ? stored : undefined
+  const teamDefaults = { inline_agents: { type: 'enabled' }, predefined_agents: [] }
+  const plain = { type: 'enabled', ...teamDefaults }
+  const sent = omitDefaults<Extract<Multiagent, { type: 'multiagent_20261001' }>>(
+    wanted,
+    { advisor: { type: 'disabled' }, subagents: plain, workflows: plain },
+    base,
+  )
+  const teams = TEAMS.map((name) => [name, sent[name] && omitDefaults(sent[name], teamDefaults, base?.[name])])
+  return { ...sent, ...Object.fromEntries(teams) } as Sent
 }
 
 function addsOrEnables({ declared, live }: Difference): boolean {

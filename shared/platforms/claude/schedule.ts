@@ -36,6 +36,16 @@ export const schedule = z.strictObject({
   timezone: z.string().refine(isTimezone, 'write an IANA timezone, such as Europe/Paris or UTC'),
 })
 
+const LONGEST_MONTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31]
+
+/** True of the 30th of February. A weekday would fire by itself, whatever the day of the month. */
+export function neverFires(expression: string): boolean {
+  const [, , days = '', , weekdays] = expression.trim().split(/\s+/)
+  if (weekdays !== '*' || !/^3[01]/.test(days)) return false
+  const { day, month } = new CronPattern(expression.trim())
+  return !LONGEST_MONTHS.some((length, at) => month[at] && day.slice(0, length).some(Boolean))
+}
+
 export function sameCron(declared: unknown, live: unknown): boolean {
   const fields = (expression: unknown): string => String(expression).trim().replace(/\s+/g, ' ')
   return fields(declared) === fields(live)
