@@ -7,8 +7,9 @@ import { holdersOf, linksOf } from '../adoption/links.ts'
 import { NewFiles } from '../adoption/new-files.ts'
 import { assertReadBack, type Written, writeApart, writeByKind } from '../adoption/write-declarations.ts'
 import type { Address } from '../core/address.ts'
-import { UserError } from '../core/errors.ts'
-import type { BundleGrant, Target } from '../core/estate.ts'
+import { InvalidFiles, UserError } from '../core/errors.ts'
+import type { BundleGrant, Estate, Target } from '../core/estate.ts'
+import { isRemote } from '../core/external.ts'
 import { fieldsWith } from '../core/field-path.ts'
 import { plural } from '../core/text.ts'
 import type { Project } from '../declared/working-tree.ts'
@@ -54,6 +55,17 @@ export async function importTarget(base: Engine, request: ImportRequest): Promis
   return (request.stack ?? config.stack !== undefined) ? run() : holdingTarget(engine, target, run)
 }
 
+/** The files alone do not show what a state in S3 lists, which would then pass for undeclared. */
+async function withRemoteStates({ declared }: Engine, estate: Estate): Promise<Estate> {
+  const remote = [...estate.config.bundles.values()].filter(isRemote).map(({ name }) => name)
+  if (remote.length === 0) return estate
+  const inForce = await declared.load()
+  const problems = remote.flatMap((name) => inForce.broken.get(name) ?? [])
+  if (problems.length > 0) throw new InvalidFiles(problems)
+  const listed = [...inForce.resources].filter(([, { bundle }]) => remote.includes(bundle))
+  return { ...estate, resources: new Map([...estate.resources, ...listed]) }
+}
+
 /** With a lease, what is imported is bound at once. Without one, each declaration binds itself by its `id:`. */
 async function importFrom(
   engine: Engine,
@@ -62,7 +74,10 @@ async function importFrom(
 ): Promise<Imported> {
   // Listing the credentials of every vault takes a request for each, so it is done only when they are wanted.
   const everything = chooser.kinds.some(({ parent }) => parent)
-  const survey = await look(engine, project.estate, withoutUnusedParents(target), { lease, everything })
+  const survey = await look(engine, await withRemoteStates(engine, project.estate), withoutUnusedParents(target), {
+    lease,
+    everything,
+  })
   if (!isSurvey(survey)) throw new UserError(`nothing was imported from ${target.name}. ${survey.message}`)
 
   const released = releaseDiscarded(survey, grant)

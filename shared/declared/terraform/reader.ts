@@ -8,7 +8,7 @@ import { jsonFields } from '../../core/redactor.ts'
 import { someOf } from '../../core/text.ts'
 import { shapeFaults } from '../check/bundle.ts'
 import { spellingOf, withSecrets } from '../credentials.ts'
-import type { Entry } from '../entry.ts'
+import type { Entry, Provenance } from '../entry.ts'
 import { problemAt, problemIn } from '../entry.ts'
 import type { Setting } from '../external/placing.ts'
 import { namesFor, targetFor } from '../external/placing.ts'
@@ -44,7 +44,7 @@ function contentsOf(instances: readonly Instance[], setting: Setting): Contents 
   const warnings: Problem[] = []
   const warn = (message: string): void => void warnings.push(problemAt(grant.path, undefined, message))
   const resources = instances.flatMap((instance) => {
-    const result = translate(instance, catalog)
+    const result = translate(instance, catalog, 'mask')
     if ('spec' in result) return { ...result, instance, short: result.name, long: result.label }
     if (result.known) warn(`${result.label} is not watched: ${result.reason}`)
     return []
@@ -55,12 +55,10 @@ function contentsOf(instances: readonly Instance[], setting: Setting): Contents 
   )
 
   const entries = [...namesFor(resources, grant)].flatMap(([resource, name]) => {
-    const { label, sensitive, instance, id } = resource
+    const { label, sensitive } = resource
     const target = targetFor(resource.kind, setting)
-    // Where the state gives no version of a skill, the one first seen holds until Terraform uploads another.
-    const hasFolder = Object.values(resource.kind.traits).some(({ folder }) => folder)
-    const basis = hasFolder && !resource.version ? digest([instance, uploads.get(id)]) : undefined
-    const entry = 'reason' in target ? target : entryOf(resource, { name, target, basis }, setting)
+    const entry =
+      'reason' in target ? target : entryOf({ ...resource, ...withVersions(resource, uploads) }, name, target, setting)
     if ('reason' in entry) warn(`${label} is not watched: ${entry.reason}`)
     else if (sensitive.length > 0) warn(`${label} is not watched in ${someOf(sensitive, 10)}, which is sensitive`)
     return 'reason' in entry ? [] : entry
@@ -70,10 +68,25 @@ function contentsOf(instances: readonly Instance[], setting: Setting): Contents 
   return { entries, problems: [], warnings, external: { whole: true, skippedTypes } }
 }
 
+/**
+ * Terraform may move a version that its state does not give: a skill's with an upload, and a deployment's pin with any
+ * update. The one first seen then holds only until the state shows such a write.
+ */
+function withVersions(
+  { kind, id, unstated, version, instance }: Translated & { instance: Instance },
+  uploads: ReadonlyMap<unknown, Instance[]>,
+): Pick<Provenance, 'unstated' | 'basis'> {
+  const lacksVersion = !version && Object.values(kind.traits).some(({ folder }) => folder)
+  const paths = lacksVersion ? [...unstated, 'version'] : unstated
+  const moves = paths.some((path) => /(^|\.)version$/.test(path))
+  return { unstated: paths, basis: moves ? digest([instance, uploads.get(id)]) : undefined }
+}
+
 /** One resource that our schema refuses is left out, since nobody can correct a state by hand. */
 function entryOf(
-  { kind, id, label, spec: translated, unstated, sensitive, version }: Translated,
-  { name, target, basis }: { name: string; target: Target; basis: string | undefined },
+  { kind, id, label, spec: translated, unstated, sensitive, version, basis }: Translated & Pick<Provenance, 'basis'>,
+  name: string,
+  target: Target,
   { grant, catalog }: Setting,
 ): Entry | { reason: string } {
   const spelling = spellingOf(catalog, kind, name)
@@ -84,7 +97,7 @@ function entryOf(
   const entry = {
     file: grant.path,
     document: { kind: kind.name, name, target: target.name, id, policy, spec },
-    provenance: { label, version, basis, unstated: basis ? [...unstated, 'version'] : unstated },
+    provenance: { label, version, basis, unstated },
     warnings: warnings.map(({ path, message }) => ({ path, message: `in ${label}, ${message}` })),
   }
   const [fault] = shapeFaults(entry, catalog).filter(({ onlyIfWritten }) => !onlyIfWritten)

@@ -2,7 +2,7 @@ import type { Catalog } from '../../core/catalog.ts'
 import type { Fields } from '../../core/data.ts'
 import { formatPath, valueAt } from '../../core/field-path.ts'
 import type { Kind } from '../../core/kind.ts'
-import { isCredential, maskTokens } from '../../core/mask.ts'
+import { isCredential, maskCredentials, maskTokens } from '../../core/mask.ts'
 import { fieldsHolding, spellingOf, withhold, withSecrets } from '../credentials.ts'
 import { resourceTypeOf } from './resources.ts'
 import { type Instance, SENSITIVE } from './state.ts'
@@ -35,7 +35,12 @@ export interface Untranslated {
   known: boolean
 }
 
-export function translate(instance: Instance, catalog: Catalog): Translated | Untranslated {
+/** An unmarked credential is masked where the live side is masked too. Otherwise its whole field is withheld. */
+export function translate(
+  instance: Instance,
+  catalog: Catalog,
+  credentials: 'mask' | 'withhold' = 'withhold',
+): Translated | Untranslated {
   const { address, type, attributes } = instance
   const label = maskTokens(address)
   const resourceType = resourceTypeOf(instance)
@@ -52,12 +57,19 @@ export function translate(instance: Instance, catalog: Catalog): Translated | Un
     const written: Fields = JSON.parse(JSON.stringify(given))
     const dropped = fieldsToDrop(catalog, kind, name, written)
     if (!dropped) return skip('it cannot be declared without a value that is marked sensitive')
+    const masks = credentials === 'mask'
     const normal = kind.normalise(omit(written, dropped), name)
-    const places = fieldsHolding(kind.traits, normal, isUnfit)
+    // A key cannot be masked.
+    const places = fieldsHolding(
+      kind.traits,
+      normal,
+      masks ? (text, key) => (key ? isMarked(text) : isUnfit(text)) : isUnfit,
+    )
+    const kept = places.reduceRight((spec, steps) => withhold(kind, spec, steps), normal)
     const unmarked = places.filter((steps) => !isMarked(JSON.stringify(valueAt(kind.traits, normal, steps))))
     return {
       ...{ kind, id, name, label },
-      spec: places.reduceRight((kept, steps) => withhold(kind, kept, steps), normal),
+      spec: masks ? (maskCredentials(kept) as Fields) : kept,
       unstated: unstated.filter((path) => !isUnfit(path)),
       sensitive: [...dropped, ...places.map(formatPath)],
       unmarked: unmarked.map(formatPath),

@@ -48,7 +48,7 @@ export function firstSeenIn(comparison: Comparison): Binding['firstSeen'] {
   const firstSeen = stillKnown(comparison)
   if (hasMoved(external, live)) return isEmpty(firstSeen) ? undefined : firstSeen
   const seen = liveSide(external, live)
-  const byField = groupBy(compare(resource.kind.traits, declaredSide(comparison), seen), topOf)
+  const byField = groupBy(everyDifference(resource, declaredSide(comparison), seen), topOf)
   for (const field of unstatedFields(external)) {
     const differences = byField.get(field) ?? []
     if (Object.hasOwn(firstSeen, field) || !differences.every((one) => isUnstated(resource, one))) continue
@@ -79,6 +79,15 @@ export function liveHashes(
 
 export function isUnstated({ kind, external }: Resource, { steps }: Pick<Difference, 'steps'>): boolean {
   return external !== undefined && isIgnored(external.unstated, kind.traits, steps)
+}
+
+/** With the unstated values that a comparison passes over because the platform picks them, such as a pin. */
+function everyDifference(resource: Resource, declared: Fields, seen: Fields): Difference[] {
+  const { traits } = resource.kind
+  const picked = compare(traits, seen, declared)
+    .filter((difference) => isUnstated(resource, difference))
+    .map((reversed) => ({ ...reversed, declared: reversed.live, live: reversed.declared }))
+  return [...new Map([...picked, ...compare(traits, declared, seen)].map((one) => [one.path, one])).values()]
 }
 
 function hasMoved({ version }: External, live: Live): boolean {
