@@ -379,9 +379,11 @@ describe('bad input', () => {
     )
     expect(await problemsOf(world)).toEqual([expect.stringContaining('give bundle other a prefix')])
     await world.configure({ bundles: { agents: ANT_BUNDLE, other: { ...other, prefix: 'staging' } } })
+    await world.antApply('./environment.yaml', 'environment', 'name: box', { name: 'box' })
     await world.antApply('./eu/agents/worker.yaml', 'agent', `model: ${model}`, { name: 'worker', model })
     expect([...(await world.engine().declared.load()).resources.values()].map(({ name }) => name)).toEqual([
       'agents-worker',
+      'environment',
       'eu-agents-worker',
       'staging-worker',
     ])

@@ -79,8 +79,10 @@ export function readAntProject(setting: Setting, dir: string, disk: Disk): Conte
 function locate(key: string, entry: LockEntry, folder: string, { catalog }: Setting): Locked | undefined {
   const kind = catalog.kinds.get(`claude.${entry.kind}`)
   const path = isUrl(key) ? key : resolve(folder, key)
-  const [short, long] = entry.kind === 'skill' ? [basename(path), key] : [defaultName(path), key.replace(/\.\w+$/, '')]
-  return kind && { key, entry, kind, path, short, long: long.replace(/^[./]+/, '') }
+  const long = (entry.kind === 'skill' ? key : key.replace(/\.\w+$/, '')).replace(/^[./]+/, '')
+  // From the key alone, so that an address does not depend on what a checkout's folder is called.
+  const short = entry.kind === 'skill' ? basename(key) : defaultName(key)
+  return kind && { key, entry, kind, path, short: /^\.+$/.test(short) ? long : short, long }
 }
 
 function assertSameWorkspace({ workspace }: Lock, { name, settings }: Target): void {
