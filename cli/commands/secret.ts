@@ -49,7 +49,8 @@ async function store(session: Session, name: string): Promise<void> {
   const value = await readSecret(session, name)
   const stored = await setSecret(workspace.engine, { name, bundle: session.flags.bundle }, value)
   await session.settle(workspace)
-  const { change, unused } = stored
+  const { change, unused, warnings = [] } = stored
+  for (const warning of warnings) session.out.warn(`${name}: ${warning}`)
   session.report({
     data: stored,
     lines: [

@@ -7,6 +7,10 @@ import { clip, printable } from './text.ts'
 /** A service may quote only part of a value, so any run of this many of its characters is hidden. */
 const FRAGMENT = 12
 const MAX_MESSAGE = 1000
+/** A shorter number in a JSON secret is a setting, and hiding it would hide HTTP statuses too. */
+const SHORTEST_NUMBER = 4
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g
 
 /** Knows each secret value that a run has touched, and hides it wherever an outside service echoes it. */
 export class Redactor {
@@ -57,7 +61,15 @@ function valuesIn(text: string): string[] {
         ? Object.values(value).flatMap(leaves)
         : []
   const fields = jsonFields(text)
-  return fields ? leaves(fields) : [text]
+  if (!fields) return [text]
+  const withNumbers = leaves(fieldsAsWritten(text)).filter(({ length }) => length >= SHORTEST_NUMBER)
+  return [...new Set([...leaves(fields), ...withNumbers])]
+}
+
+/** As `jsonFields`, but each number is the text that it was written as. `JSON.parse` would round a long one. */
+export function fieldsAsWritten(text: string): Record<string, unknown> | undefined {
+  if (!jsonFields(text)) return undefined
+  return jsonFields(text.replace(STRING_OR_NUMBER, (token, number?: string) => (number ? `"${number}"` : token)))
 }
 
 /** Parses without throwing, since a parser's message quotes its input. */

@@ -1,6 +1,8 @@
 import * as z from 'zod'
 import type { Address } from '../core/address.ts'
 import type { DeclaredSecret } from '../core/estate.ts'
+import type { Secret } from '../core/secret.ts'
+import { flawSchema, flawsIn } from '../core/secret-flaws.ts'
 import type { Sent } from './binding.ts'
 
 const settings = z.record(z.string(), z.unknown())
@@ -27,6 +29,8 @@ const valueSchema = z.object({
   /** When a rollback made it current again. */
   restoredAt: z.string().optional(),
   leaked: z.literal(true).optional(),
+  /** Noted by whoever stores or sends the value, since a scan may not read it. */
+  flaws: z.array(flawSchema).optional(),
   /** Why it could not be revoked. */
   trouble: z.string().optional(),
 })
@@ -66,6 +70,13 @@ export function recordOf(records: SecretRecords, secret: DeclaredSecret | undefi
 
 export function currentValue(record: SecretRecord | undefined): SecretValue | undefined {
   return record?.values.find((value) => value.id === record.current)
+}
+
+/** The record, with the flaws of one of its values noted. */
+export function withFlawsOf(record: SecretRecord, id: string, value: Secret): SecretRecord {
+  const flaws = flawsIn(value)
+  if (flaws.length === 0) return record
+  return { ...record, values: record.values.map((one) => (one.id === id ? { ...one, flaws } : one)) }
 }
 
 /** False before the first value, and after a leak until the next. */

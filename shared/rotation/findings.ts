@@ -4,6 +4,7 @@ import { DAY, HOUR } from '../core/duration.ts'
 import type { DeclaredSecret } from '../core/estate.ts'
 import type { FindingType, Observation, Severity } from '../core/finding.ts'
 import { isOpen, nextOpening } from '../core/policy.ts'
+import { describeFlaw, flawsFor } from '../core/secret-flaws.ts'
 import { someOf } from '../core/text.ts'
 import { currentValue, type SecretRecord } from '../ledger/secret-record.ts'
 import type { SecretName } from './custody.ts'
@@ -20,6 +21,8 @@ export interface Standing extends SecretName {
   secret?: DeclaredSecret
   record?: SecretRecord
   consumers: readonly Consumer[]
+  /** The key that each declaration that uses it picks. */
+  users: readonly { key?: string }[]
   /** Why its issuer cannot work with nobody there, if that is so. */
   needsPerson?: string
 }
@@ -30,6 +33,7 @@ export function secretFindings(standing: Standing, now: Date): Observation[] {
   const { secret, record, bundle } = standing
   const statements = [
     ...(secret ? aboutCurrent(standing, secret, now) : []),
+    ...(secret ? aboutFlaws(standing, secret) : []),
     ...(record ? aboutOld(standing, record, now) : []),
   ]
   const address = secret?.owner ?? standing.address
@@ -60,6 +64,23 @@ function* aboutCurrent({ record, needsPerson }: Standing, secret: DeclaredSecret
   } else if (isOverdue(secret, next.at, current?.expiresAt, now)) {
     yield ['expiring', 'high', `Its rotation was due at ${next.at.toISOString()}, and has not happened. Run ${rotate}.`]
   }
+}
+
+function* aboutFlaws({ record, users }: Standing, { address }: DeclaredSecret): Iterable<Statement> {
+  const current = currentValue(record)
+  if (current?.state !== 'active') return
+  // An issuer's own word on the expiry outranks the value's.
+  const flaws = flawsFor(current.flaws ?? [], users).filter(
+    ({ type }) => type !== 'unclear_expiry' || !current.expiresAt,
+  )
+  if (flaws.length === 0) return
+  const causes = flaws.map(
+    (flaw) => describeFlaw(flaw) + (flaw.type === 'unclear_expiry' ? ' Until then it is passed over.' : ''),
+  )
+  const advice = current.origin
+    ? `Correct its issuer, then run ${secretCommand('rotate', address)}.`
+    : `To replace it, run ${secretCommand('secret set', address)}.`
+  yield ['unhealthy', 'low', `${causes.join(' ')} ${advice}`]
 }
 
 function isOverdue(

@@ -5,7 +5,7 @@ import type { DeclaredSecret, Origin } from '../core/estate.ts'
 import type { Issued, Issuer } from '../core/issuer.ts'
 import type { Secret } from '../core/secret.ts'
 import { LeaseLost } from '../ledger/lease.ts'
-import type { SecretValue } from '../ledger/secret-record.ts'
+import { type SecretValue, withFlawsOf } from '../ledger/secret-record.ts'
 import { type Custody, reportDone } from './custody.ts'
 import { isBarred } from './leak.ts'
 import { revokeDoomed } from './retire.ts'
@@ -84,7 +84,9 @@ async function issue(custody: Custody, issuer: Issuer, origin: Origin): Promise<
     issued = await issuer.issue({ id, at: new Date(createdAt) })
     const { handle, value } = issued
     run.redactor.remember(value)
-    await custody.save((record) => amend(record, id, { handle, expiresAt: value.expiresAt?.toISOString() }))
+    await custody.save((record) =>
+      withFlawsOf(amend(record, id, { handle, expiresAt: value.expiresAt?.toISOString() }), id, value),
+    )
     await run.secrets.stage(custody.record.location, id, value)
     return { id, value }
   } catch (error) {

@@ -3,7 +3,9 @@ import { addressOf, plainName, SECRET_KIND, secretCommand } from '../core/addres
 import { UserError } from '../core/errors.ts'
 import type { DeclaredSecret, Estate } from '../core/estate.ts'
 import type { Secret } from '../core/secret.ts'
-import { currentValue } from '../ledger/secret-record.ts'
+import { describeFlaw, flawsFor, flawsIn } from '../core/secret-flaws.ts'
+import { EXPIRY_FORMS } from '../core/secret-json.ts'
+import { currentValue, type SecretRecord, withFlawsOf } from '../ledger/secret-record.ts'
 import { reportDone, withCustody } from '../rotation/custody.ts'
 import { isBarred } from '../rotation/leak.ts'
 import { withArrival } from '../rotation/notice.ts'
@@ -16,6 +18,7 @@ import { asPerson, type Engine, servicePage } from './engine.ts'
 import { findSecret, findWritableSecret, type SecretChoice, secretsMatching } from './find-secret.ts'
 import { noticeSecrets } from './notice-secrets.ts'
 import { type Revocation, revokeAndReplace } from './revoke.ts'
+import { secretUsers } from './secret-users.ts'
 
 // What a person can do to one secret. Each ends by delivering the result.
 
@@ -31,6 +34,8 @@ export interface Stored {
   /** Absent for a secret of `driftwarden.yaml`, and for one that nothing names yet. */
   change?: SecretChange
   unused?: true
+  /** What is probably a slip in the value, which was stored as it is. */
+  warnings?: string[]
 }
 
 export async function setSecret(engine: Engine, choice: SecretChoice, value: Secret): Promise<Stored> {
@@ -45,7 +50,15 @@ export async function setSecret(engine: Engine, choice: SecretChoice, value: Sec
     const names = [...declared.map(({ address }) => address), ...apart.map(({ location }) => location)]
     throw new UserError(`${choice.name} names more than one secret: use one of ${names.join(', ')} in its place`)
   }
-  if (declared.length > 0) return setDeclared(engine, estate, findSecret(estate, choice), value)
+  const secret = declared.length > 0 ? findSecret(estate, choice) : undefined
+  const flaws = flawsFor(flawsIn(value), (secret && secretUsers(estate, engine.catalog).get(secret.address)) ?? [])
+  // Nothing reads the expiry of a credential that `driftwarden.yaml` names.
+  if (apart.length === 0 && flaws.some(({ type }) => type === 'unclear_expiry')) {
+    throw new UserError(`expires_at does not name one instant, so nothing was stored: give ${EXPIRY_FORMS}`)
+  }
+  const warnings = flaws.filter(({ type }) => type === 'white_space').map(describeFlaw)
+  const warned = warnings.length > 0 && { warnings }
+  if (secret) return { ...(await setDeclared(engine, estate, secret, value)), ...warned }
 
   // It may be stored ahead of the declaration that will use it.
   const locations =
@@ -55,6 +68,7 @@ export async function setSecret(engine: Engine, choice: SecretChoice, value: Sec
   return {
     locations: locations.map((location) => engine.secrets.describe(location)),
     unused: apart.length === 0 || undefined,
+    ...warned,
   }
 }
 
@@ -104,11 +118,12 @@ async function setDeclared(engine: Engine, estate: Estate, secret: DeclaredSecre
       )
     }
     const version = { id: await store(engine, location, value), createdAt: engine.clock.now() }
+    const asCurrent = (record: SecretRecord): SecretRecord =>
+      record.current === version.id
+        ? { ...record, urgent: true }
+        : withArrival(record, { version, barred: false }, engine.clock.now(), true)
     await custody.save(
-      (record) =>
-        record.current === version.id
-          ? { ...record, urgent: true }
-          : withArrival(record, { version, barred: false }, engine.clock.now(), true),
+      (record) => withFlawsOf(asCurrent(record), version.id, value),
       reportDone(custody, 'set', `Generation ${custody.record.generation + 1} is current: a new value was stored.`),
     )
     return custody.record.generation

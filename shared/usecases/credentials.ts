@@ -1,6 +1,7 @@
 import { UserError } from '../core/errors.ts'
 import type { CredentialRef, SecretRef } from '../core/placeholder.ts'
 import { Secret } from '../core/secret.ts'
+import { describeFlaw, flawsFor, flawsIn } from '../core/secret-flaws.ts'
 import { pickKey } from '../core/secret-json.ts'
 import type { Engine } from './engine.ts'
 
@@ -16,10 +17,16 @@ export async function credential(
   return value
 }
 
-export async function storedSecret({ secrets }: Engine, location: string, reference: SecretRef): Promise<Secret> {
+export async function storedSecret({ secrets, log }: Engine, location: string, reference: SecretRef): Promise<Secret> {
   const value = await secrets.read(location)
-  if (value) return pickKey(value, reference)
-  throw new UserError(`the secret ${reference.secret} has no value: run \`driftwarden secret set ${reference.secret}\``)
+  if (!value) {
+    throw new UserError(
+      `the secret ${reference.secret} has no value: run \`driftwarden secret set ${reference.secret}\``,
+    )
+  }
+  const flaw = flawsFor(flawsIn(value), [reference]).find(({ type }) => type === 'white_space')
+  if (flaw) log.warn({ secret: location }, describeFlaw(flaw))
+  return pickKey(value, reference)
 }
 
 export function fromEnvironment({ env, redactor }: Engine, variable: string): Secret | undefined {

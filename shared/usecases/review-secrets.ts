@@ -8,6 +8,7 @@ import { whyOnlyAPerson } from './connect.ts'
 import { readConsumers } from './consumers.ts'
 import { type Engine, readSecretRecords } from './engine.ts'
 import type { SecretScope } from './secret-scope.ts'
+import { secretUsers } from './secret-users.ts'
 import { alertAbout } from './visit.ts'
 
 /** Records the findings about secrets, and gives the targets that have a consumer behind. */
@@ -16,6 +17,7 @@ export async function reviewSecrets(engine: Engine, estate: Estate, scope: Secre
   const consumersOf = await readConsumers(engine, estate, records)
   const addresses = new Set([...estate.secrets.keys(), ...records.keys()])
   const byBundle = groupBy(addresses, (address) => parseAddress(address).scope)
+  const users = secretUsers(estate, engine.catalog)
   const behind = new Set<string>()
 
   for (const bundle of scope.bundles) {
@@ -23,7 +25,15 @@ export async function reviewSecrets(engine: Engine, estate: Estate, scope: Secre
       (byBundle.get(bundle) ?? []).map(async (address): Promise<Standing> => {
         const [secret, record] = [estate.secrets.get(address), records.get(address)]
         const needsPerson = await whyOnlyAPerson({ ...engine, signedIn: false }, estate, address)
-        return { address, bundle, secret, record, consumers: consumersOf(record), needsPerson }
+        return {
+          address,
+          bundle,
+          secret,
+          record,
+          consumers: consumersOf(record),
+          users: users.get(address) ?? [],
+          needsPerson,
+        }
       }),
     )
     const observations = standings.flatMap((standing) => secretFindings(standing, engine.clock.now()))

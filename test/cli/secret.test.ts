@@ -36,6 +36,15 @@ describe('secret set', () => {
     },
   )
 
+  it.each(['tracker-token', 'unused'])('stores a value of %s that ends in a space, and warns of it', async (name) => {
+    const project = await createProject(VAULT)
+    const { code, stdout, stderr } = await project.setSecret(name, 'hunter2 \n', '--json')
+    expect([code, await project.secret(name)]).toEqual([0, 'hunter2 '])
+    expect(stderr).toMatch(new RegExp(`warning: ${name}: .* ends in white space`))
+    expect(JSON.parse(stdout).warnings).toHaveLength(1)
+    expect(stdout + stderr).not.toContain('hunter2')
+  })
+
   it('hides what is typed at a terminal', async () => {
     const project = await createProject(VAULT)
     const cli = project.start(['secret', 'set', 'tracker-token'], { terminal: true })

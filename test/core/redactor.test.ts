@@ -40,6 +40,11 @@ test("a JSON secret's values are hidden, and its keys are not", () => {
   expect(redactor.scrub('password hunter22, pin x9x9')).toBe('password [redacted], pin [redacted]')
 })
 
+test("a JSON secret's numbers are hidden to the last digit, but for short ones", () => {
+  const redactor = knowing('{"id": 1234567890123456789, "pin": 7391, "status": 401}')
+  expect(redactor.scrub('401 for 1234567890123456789 and 7391')).toBe('401 for [redacted] and [redacted]')
+})
+
 test('an empty value hides nothing', () => {
   expect(knowing('').scrub('all is well 😀')).toBe('all is well 😀')
 })

@@ -48,7 +48,7 @@ class Executor {
     const { run, survey, folders } = execution
     this.#execution = execution
     this.#survey = survey
-    this.#supplies = { survey, folders, values: new SecretValues(run.secrets) }
+    this.#supplies = { survey, folders, values: new SecretValues(run) }
     this.#slots = slotsFor(survey.target.concurrency)
     this.#dispatcher = new Dispatcher(execution)
     this.#pauseReadAt = survey.startedAt.getTime()

@@ -1,0 +1,14 @@
+import { type Address, addressOf, SECRET_KIND } from '../core/address.ts'
+import type { Catalog } from '../core/catalog.ts'
+import { groupBy } from '../core/data.ts'
+import type { Estate } from '../core/estate.ts'
+
+/** For each secret, the fields and issuers that use it, with the key that each picks. */
+export function secretUsers({ resources, secrets }: Estate, { issuers }: Catalog): Map<Address, { key?: string }[]> {
+  const fields = [...resources.values()].flatMap((resource) => resource.secrets)
+  const needs = [...secrets.values()].flatMap(({ bundle, origin }) => {
+    const references = origin && 'issuer' in origin ? issuers.get(origin.issuer)?.needs(origin.settings) : undefined
+    return (references ?? []).map(({ secret, key }) => ({ address: addressOf(bundle, SECRET_KIND, secret), key }))
+  })
+  return groupBy([...fields, ...needs], ({ address }) => address)
+}
