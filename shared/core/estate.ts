@@ -89,7 +89,8 @@ export interface Resource extends Declaration {
   hash: string
   refs: readonly RefField[]
   secrets: readonly SecretField[]
-  folder?: Field & { hash: string }
+  /** A ledger that holds one of the `aliases` holds the same files. */
+  folder?: Field & { hash: string; aliases: readonly string[] }
   /** What it refs, and the declarations that claim what it mentions. */
   dependsOn: readonly Address[]
   /** Set for a resource of a bundle with a `format`. */

@@ -16,14 +16,19 @@ export function formatPath(steps: readonly Step[]): string {
     .join('')
 }
 
-/** The path as users see it, without the steps that a trait lets it skip. */
+/** The path as users see it. */
 export function shortPath(traits: Traits, steps: readonly Step[]): string {
+  return formatPath(shortSteps(traits, steps))
+}
+
+/** Without the steps that a trait lets a path skip. */
+export function shortSteps(traits: Traits, steps: readonly Step[]): Step[] {
   const isTransparent = (index: number): boolean => {
     const [holder, list] = [steps[index - 1], steps[index]]
     if (typeof holder !== 'object' || typeof list !== 'string') return false
     return own(traits, patternOf(steps.slice(0, index + 1)))?.transparentIn === holder.item
   }
-  return formatPath(steps.filter((_step, index) => !isTransparent(index) && !isTransparent(index + 1)))
+  return steps.filter((_step, index) => !isTransparent(index) && !isTransparent(index + 1))
 }
 
 export function patternOf(steps: readonly Step[]): string {

@@ -24,13 +24,23 @@ export const credentialRef = z.union([secretRef, z.strictObject({ env: z.string(
 })
 export type CredentialRef = z.infer<typeof credentialRef>
 
-/** Users write `{ dir }`. Reading the bundle adds the hash of the contents, and the text of the folder's manifest. */
+/** Users write `dir` and `include`. Reading the bundle adds the rest. */
 export const folderRef = z.strictObject({
   dir: z.string().min(1),
+  include: z
+    .array(z.string().min(1))
+    .optional()
+    .describe('Paths or globs in the folder to upload even though git ignores them, such as build output.'),
+  /** Of the contents, whatever their line endings. */
   hash: z.string().optional(),
+  /** What a ledger of format 1 may hold for the same contents. */
+  aliases: z.array(z.string()).optional(),
+  /** The text of the folder's manifest. */
   manifest: z.string().optional(),
 })
 export type FolderRef = z.infer<typeof folderRef>
+
+export const ADDED_TO_FOLDER: readonly string[] = ['hash', 'aliases', 'manifest'] satisfies (keyof FolderRef)[]
 
 export interface FolderFile {
   /** Relative to the folder, with forward slashes. */

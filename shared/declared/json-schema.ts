@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import type { Catalog } from '../core/catalog.ts'
 import { mapValues } from '../core/data.ts'
+import { ADDED_TO_FOLDER } from '../core/placeholder.ts'
 import { policySchema } from '../core/policy.ts'
 import { type Grammar, schemasOf } from './check/schemas.ts'
 import { Site } from './check/site.ts'
@@ -82,8 +83,8 @@ function widenWithin(plain: JsonSchema, site: Site, allowed: readonly Placeholde
   const variant = site.variant(mapValues(properties ?? {}, (property) => schemaIn(property).const))
   const inner = (schema: unknown, step: string | number): JsonSchema =>
     widen(schemaIn(schema), variant.child(step), allowed)
-  // The rest of a folder's keys are added when it is read.
-  const written = site.folder && properties?.dir ? { dir: properties.dir } : properties
+  const isWritten = ([key]: [string, unknown]): boolean => !site.folder || !ADDED_TO_FOLDER.includes(key)
+  const written = properties && Object.fromEntries(Object.entries(properties).filter(isWritten))
   return {
     ...others,
     anyOf: anyOf?.map((branch) => widenWithin(schemaIn(branch), site, allowed)),

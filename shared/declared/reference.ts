@@ -74,7 +74,9 @@ function table(
 
 /** One row for each path, however many branches of a union have it. */
 function rowsOf(schemas: readonly JsonSchema[], path: string): Row[] {
-  const branches = schemas.flatMap(branchesOf).filter((branch) => !placeholderOf(branch))
+  const branches = schemas
+    .flatMap(branchesOf)
+    .flatMap((branch) => (placeholderOf(branch) ? optionsOf(branch) : [branch]))
   const items = branches.filter((branch) => branch.items).map((branch) => schemaIn(branch.items))
   const objects = branches.filter((branch) => branch.properties)
   const fields = objects.flatMap((object) =>
@@ -117,6 +119,14 @@ function typeOf(schemas: readonly JsonSchema[]): string {
 function placeholderOf({ required = [], properties = {} }: JsonSchema): string | undefined {
   const [key = ''] = required
   return PLACEHOLDER_KEYS.includes(key) && Object.keys(properties)[0] === key ? `\`{ ${key} }\`` : undefined
+}
+
+/** A placeholder has no rows of its own, but for its optional keys that have a description. */
+function optionsOf({ required = [], properties = {} }: JsonSchema): JsonSchema[] {
+  const options = Object.entries(properties).filter(
+    ([key, field]) => !required.includes(key) && schemaIn(field).description,
+  )
+  return options.length > 0 ? [{ properties: Object.fromEntries(options) }] : []
 }
 
 function branchesOf(schema: JsonSchema): JsonSchema[] {

@@ -10,9 +10,15 @@ const CONTEXT = 200
 /** The only way from a difference to something stored or shown, so that no caller can forget to mask or bound it. */
 export function toChange({ path, steps, declared, live }: Difference): Change {
   const field = steps.findLast((step) => typeof step === 'string')
-  const [shownDeclared, shownLive] = [mask(declared ?? null, field), mask(live ?? null, field)]
+  const [shownDeclared, shownLive] = [mask(declared ?? null, field), mask(alignedWith(declared, live) ?? null, field)]
   const skip = sharedStart(shownDeclared, shownLive)
   return { path: maskTokens(path), declared: bounded(shownDeclared, skip), live: bounded(shownLive, skip) }
+}
+
+/** CRLF against LF is no difference, and would make every line look changed. */
+function alignedWith(declared: unknown, live: unknown): unknown {
+  const hasLf = typeof declared === 'string' && declared.includes('\n') && !declared.includes('\r')
+  return hasLf && typeof live === 'string' ? live.replaceAll('\r\n', '\n') : live
 }
 
 /** How much of two long texts to skip, so that what is kept shows where they part. */

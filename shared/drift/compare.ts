@@ -1,5 +1,6 @@
 import { canonicalJson, type Fields, isEmpty, isFields, own, sameData } from '../core/data.ts'
 import { itemsByKey, shortPath } from '../core/field-path.ts'
+import { plainText } from '../core/line-endings.ts'
 import type { Difference, Step, Trait, Traits } from '../core/trait.ts'
 
 interface Pair {
@@ -32,7 +33,7 @@ export function compare(traits: Traits, declared: Fields, live: Fields): Differe
     const [declaredList, liveList] = [asList(declared), asList(live)]
     if (declaredFields && liveFields) compareFields(pair, declaredFields, liveFields)
     else if (declaredList && liveList) compareLists(pair, declaredList, liveList, trait)
-    else report(pair)
+    else if (comparable(declared) !== comparable(live)) report(pair)
   }
 
   function compareFields({ steps, pattern }: Pick<Pair, 'steps' | 'pattern'>, declared: Fields, live: Fields): void {
@@ -77,6 +78,11 @@ function isExempt(trait: Trait, { declared, live }: Pair): boolean {
   return (trait.platformPicks !== undefined && isEmpty(declared)) || trait.same?.(declared, live) === true
 }
 
+/** A `{ file }` loses its line endings and byte order mark when it is read, so a text of several lines may have any. */
+function comparable(value: unknown): unknown {
+  return typeof value === 'string' && /[\r\n]/.test(value) ? plainText(value) : value
+}
+
 function asFields(value: unknown): Fields | undefined {
   return isFields(value) ? value : isEmpty(value) ? {} : undefined
 }
@@ -86,5 +92,5 @@ function asList(value: unknown): unknown[] | undefined {
 }
 
 function asSet(list: unknown[]): string {
-  return [...new Set(list.map(canonicalJson))].sort().join()
+  return [...new Set(list.map(comparable).map(canonicalJson))].sort().join()
 }

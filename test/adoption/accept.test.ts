@@ -132,6 +132,23 @@ spec:
     expect(await files(world)).toMatchObject({ [MAIN]: main, 'declared/prompt.md': 'New\r\nwords\r\n' })
   })
 
+  it.each([
+    ['Old\n', 'New\nwords\n'],
+    ['Old\r\n', 'New\r\nwords\r\n'],
+  ])('takes a live text with CRLF into the { file } %j', async (before, after) => {
+    const world = await applied({ [MAIN]: `${SUPPORT}  system: { file: prompt.md }\n`, 'declared/prompt.md': before })
+    await editAgent(world, { system: 'New\r\nwords\r\n' })
+    await expectAccepted(world)
+    expect(await read(world, 'declared/prompt.md')).toBe(after)
+  })
+
+  it('leaves a text alone that differs only in its line endings', async () => {
+    const world = await applied(`${SUPPORT}  system: |\n    One\n    Two\n`)
+    await editAgent(world, { system: 'One\r\nTwo\r\n', description: 'New' })
+    await expectAccepted(world)
+    expect(await read(world, MAIN)).toContain('system: |\n    One\n    Two\n')
+  })
+
   describe('on a deployment', () => {
     const NIGHTLY = 'prod/claude.deployment/nightly'
     const repo = (name, more) => ({ type: 'github_repository', url: `https://github.com/acme/${name}`, ...more })
@@ -248,8 +265,8 @@ spec:
 
     it('for text that a file cannot hold', async () => {
       const world = await applied({ [MAIN]: SUPPORT + prompt, 'declared/prompt.md': 'Old' })
-      await editAgent(world, { system: 'One\r\nTwo' })
-      await expectRefused(world, 'carriage return')
+      await editAgent(world, { system: 'One\0Two' })
+      await expectRefused(world, 'cannot hold the live text')
     })
 
     it('for a var, though not for a change beside it', async () => {

@@ -27,6 +27,7 @@ describe('the JSON Schemas', () => {
     ).toBe(true)
     expect(allows('claude.credential', bearer({ secret: 's' }))).toBe(true)
     expect(allows('claude.skill', { content: { dir: 's' } })).toBe(true)
+    expect(allows('claude.skill', { content: { dir: 's', include: ['dist'] } })).toBe(true)
     expect(allows('claude.vault', undefined)).toBe(true)
   })
 

@@ -13,6 +13,11 @@ describe('is no difference', () => {
     expect([paths({ field: empty }, {}), paths({}, { field: empty })]).toEqual([[], []])
   })
 
+  it.each(['a\r\nb\r\n', 'a\rb\r', 'a\r\nb\n', '\ufeffa\r\nb\r\n'])('the line endings of %j', (live) => {
+    const spec = (text) => ({ system: text, events: [{ text }], hosts: [text] })
+    expect([paths(spec('a\nb\n'), spec(live)), paths(spec(live), spec('a\nb\n'))]).toEqual([[], []])
+  })
+
   it('order in a keyed list or a set, and a volatile field', () => {
     const declared = { servers: [{ name: 'a' }, { name: 'b' }], hosts: ['x', 'y'], seen_at: 1 }
     expect(paths(declared, { servers: [{ name: 'b' }, { name: 'a' }], hosts: ['y', 'x'], seen_at: 2 })).toEqual([])
@@ -22,6 +27,8 @@ describe('is no difference', () => {
 describe('is a difference', () => {
   it.each([
     ['false against nothing', {}, { field: false }, ['field']],
+    ['one more line ending', { field: 'a\n' }, { field: 'a\r\n\r\n' }, ['field']],
+    ['a byte order mark in a name', { field: 'a' }, { field: '\ufeffa' }, ['field']],
     ['zero against nothing', {}, { field: 0 }, ['field']],
     ['a number against its text', { field: 1 }, { field: '1' }, ['field']],
     ['order in any other list', { ids: ['a', 'b'] }, { ids: ['b', 'a'] }, ['ids[0]', 'ids[1]']],
@@ -62,6 +69,11 @@ it.each([
   ['servers[(a|b)]', ['servers', { item: 'a' }], false],
 ])('ignore %s covers %j: %s', (path, steps, expected) => {
   expect(isIgnored([path], {}, steps)).toBe(expected)
+})
+
+it('shows only the changed line of a live text with CRLF', () => {
+  const [difference] = compare({}, { system: 'a\nb\n' }, { system: 'a\r\nc\r\n' })
+  expect(toChange(difference)).toMatchObject({ declared: 'a\nb\n', live: 'a\nc\n' })
 })
 
 it('masks a credential field on both sides of a change', () => {

@@ -3,6 +3,7 @@ import { basename, dirname, resolve } from 'node:path'
 import { isSeq, LineCounter, parseAllDocuments } from 'yaml'
 import { type Fields, isFields } from '../../core/data.ts'
 import type { Resource } from '../../core/estate.ts'
+import { plainText } from '../../core/line-endings.ts'
 import { parseFile } from '../../declared/tree/parse.ts'
 import type { Project } from '../../declared/working-tree.ts'
 import { projectPath } from '../new-files.ts'
@@ -60,10 +61,10 @@ function pointedAt(dir: string, from: string, path: string): string {
 
 async function rewriteOf(dir: string, project: Project, path: string, contents: unknown): Promise<Edit> {
   const file = projectPath(dir, path)
-  const text = typeof contents === 'string' ? contents : toYaml(contents)
-  if (/[\r\0\p{Cs}]|^\ufeff/u.test(text)) {
+  const text = typeof contents === 'string' ? plainText(contents) : toYaml(contents)
+  if (/[\0\p{Cs}]|^\ufeff/u.test(text)) {
     throw new Unsafe(
-      `${file} cannot hold the live text exactly, which has a carriage return or the like: write the text in place of { file }, and try again`,
+      `${file} cannot hold the live text exactly, which has a NUL or the like: write the text in place of { file }, and try again`,
     )
   }
   if ((await usesOf(dir, project, path)) > 1) {

@@ -1,14 +1,15 @@
-import { SECRET_KIND } from '../../core/address.ts'
 import type { Catalog } from '../../core/catalog.ts'
 import { isFields } from '../../core/data.ts'
 import { messageOf, type Problem } from '../../core/errors.ts'
 import { inSpareTime } from '../../core/parallel.ts'
 import type { Policy, PolicyLayer } from '../../core/policy.ts'
 import { type Entry, type Fault, problemIn } from '../entry.ts'
-import { suggest } from '../nearest.ts'
+import { nearest, suggest } from '../nearest.ts'
 import type { Contents, ExternalContents } from '../stored/revision.ts'
+import { OR_EXCLUDE } from './advice.ts'
 import type { Grant, Rules } from './config.ts'
 import { externalMember } from './external.ts'
+import { ignoreFaults } from './ignore.ts'
 import { type Member, Refusal, type Scope } from './member.ts'
 import { clamped, layered, limitFaults } from './policy.ts'
 import { resourceMember, targetOf } from './resource.ts'
@@ -91,12 +92,24 @@ export function shapeFaults(entry: Entry, catalog: Catalog): readonly Fault[] {
   const { document } = entry
   const grammar = grammarFor(document, catalog)
   if (grammar && entry.provenance?.unapplied === 'removed') return faultsOf(entry, WITHOUT_SPEC)
-  if (grammar) return faultsOf(entry, grammar)
-  if (!isFields(document) || typeof document.kind !== 'string') {
-    return [{ path: [], message: 'this is not a declaration: give it a kind and a name, or move it out of the bundle' }]
+  if (grammar) return faultsOf(entry, grammar).map((fault) => withLiveName(fault, document, grammar))
+  // Kubernetes manifests have a `kind` too.
+  if (!isFields(document) || typeof document.kind !== 'string' || 'apiVersion' in document) {
+    const advice = `give it a kind and a name, move it out of the bundle, ${OR_EXCLUDE}`
+    return [{ path: [], message: `this is not a declaration: ${advice}` }]
   }
   const kinds = [...schemasOf(catalog).declarations.keys()]
-  return [{ path: ['kind'], message: `there is no kind ${document.kind}: ${suggest(document.kind, kinds)}` }]
+  const wayPast = nearest(document.kind, kinds) ? '' : `; if the file is another tool's, move it out, ${OR_EXCLUDE}`
+  return [{ path: ['kind'], message: `there is no kind ${document.kind}: ${suggest(document.kind, kinds)}${wayPast}` }]
+}
+
+/** A name that cannot be part of an address is usually the one that was meant for the platform. */
+function withLiveName(fault: Fault, document: unknown, { site }: Grammar): Fault {
+  if (fault.path.join() !== 'name' || !isFields(document) || typeof document.name !== 'string') return fault
+  const field = ['name', 'display_name'].find((key) => site.child('spec').keys.includes(key))
+  return field
+    ? { ...fault, message: `${fault.message}; put the name that the platform shows in spec.${field}` }
+    : fault
 }
 
 /** A fault in its policy leaves a declaration fit to stay in force, held to the limits. */
@@ -123,17 +136,6 @@ function checkEntry(entry: Entry, scope: Scope): Verdict {
     const fault = error instanceof Refusal ? error.fault : { path: ['spec'], message: messageOf(error) }
     return { entry, faults: [...faults, fault] }
   }
-}
-
-function ignoreFaults(document: DeclarationDocument, catalog: Catalog): Fault[] {
-  const spec = grammarFor(document, catalog)?.site.child('spec')
-  const fields = document.kind === SECRET_KIND ? [] : (spec?.keys ?? [])
-  return (document.policy?.ignore ?? []).flatMap((path, index) => {
-    const [first = ''] = path.split(/[.[]/)
-    if (fields.includes(first)) return []
-    const advice = first === 'spec' ? 'start the path below spec' : suggest(first, fields)
-    return { path: ['policy', 'ignore', index], message: `a ${document.kind} compares no field ${first}: ${advice}` }
-  })
 }
 
 function inheritance(grant: Grant, rules: Rules): Scope['policyOn'] {

@@ -4,7 +4,7 @@ import type { Catalog } from '../../core/catalog.ts'
 import { type Fields, isFields } from '../../core/data.ts'
 import { toMilliseconds } from '../../core/duration.ts'
 import type { Problem } from '../../core/errors.ts'
-import type { Alert, BundleGrant, Config, Target } from '../../core/estate.ts'
+import type { Alert, BundleGrant, Config, FileWarning, Target } from '../../core/estate.ts'
 import { isRemote } from '../../core/external.ts'
 import { DEFAULT_TIMEOUT_MS } from '../../core/http.ts'
 import { type CredentialRef, credentialRef } from '../../core/placeholder.ts'
@@ -12,6 +12,7 @@ import type { PolicyLayer } from '../../core/policy.ts'
 import { DEFAULT_POLICY, type Policy } from '../../core/policy.ts'
 import { type Entry, type Fault, inOrder, type Path, problemIn } from '../entry.ts'
 import { suggest } from '../nearest.ts'
+import { ignoreWarnings } from './ignore.ts'
 import { layered } from './policy.ts'
 import { alertKeys, type bundleKeys, type ConfigDocument, schemasOf, targetKeys } from './schemas.ts'
 import { faultsOf } from './validate.ts'
@@ -27,6 +28,8 @@ export interface Rules {
   grants: ReadonlyMap<string, Grant>
   /** The file's default. */
   policy: Policy
+  /** About the config itself, once for each bundle that it bears on. */
+  warnings: readonly FileWarning[]
 }
 
 export type CheckedConfig = { rules: Rules; problems?: undefined } | { rules?: undefined; problems: readonly Problem[] }
@@ -43,10 +46,32 @@ export function checkConfig(entry: Entry, catalog: Catalog, { forStack = false }
   if (faults.length > 0) return { problems: inOrder(faults.map((fault) => problemIn(entry, fault))) }
   // Zod's copy would leave out a var named `__proto__`.
   const { bundles } = entry.document as ConfigDocument
-  return { rules: rulesOf({ ...(grammar.schema.parse(entry.document) as ConfigDocument), bundles }, catalog) }
+  const document = { ...(grammar.schema.parse(entry.document) as ConfigDocument), bundles }
+  const rules = rulesOf(document, catalog)
+  return { rules: { ...rules, warnings: warningsOf(entry, document, rules.config, catalog) } }
 }
 
-function rulesOf(document: ConfigDocument, catalog: Catalog): Rules {
+/** Each level's `ignore` list is held against the kinds of the targets that it reaches. */
+function warningsOf(
+  entry: Entry,
+  document: ConfigDocument,
+  { targets, bundles }: Config,
+  catalog: Catalog,
+): FileWarning[] {
+  const check = (holder: Path, layer: PolicyLayer | undefined, reached: Iterable<string>): Fault[] => {
+    const kinds = new Set([...reached].flatMap((name) => targets.get(name)?.platform.kinds ?? []))
+    return ignoreWarnings(layer?.ignore ?? [], holder, [...kinds], catalog)
+  }
+  return [...bundles.values()].flatMap(({ name: bundle, targets: granted }) =>
+    [
+      ...check([], document.policy, targets.keys()),
+      ...granted.flatMap((name) => check(['targets', name], document.targets?.[name]?.policy, [name])),
+      ...check(['bundles', bundle], document.bundles?.[bundle]?.policy, granted),
+    ].map((fault) => ({ ...problemIn(entry, fault), bundle })),
+  )
+}
+
+function rulesOf(document: ConfigDocument, catalog: Catalog): Omit<Rules, 'warnings'> {
   const policy = layered(DEFAULT_POLICY, document.policy)
   const targets = Object.entries(document.targets ?? {}).flatMap(([name, keys]): Target[] => {
     const platform = catalog.platforms.get(keys.platform)

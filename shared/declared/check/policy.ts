@@ -13,7 +13,8 @@ const RANKS: Record<keyof Ceilings, readonly unknown[]> = {
 /** A later layer replaces an earlier one, but `ignore` lists add up. */
 export function layered(base: Policy, layer: PolicyLayer | undefined): Policy {
   if (!layer) return base
-  return { ...base, ...layer, ignore: [...new Set([...base.ignore, ...(layer.ignore ?? [])])] }
+  // A list that stays the same object is parsed only once.
+  return { ...base, ...layer, ignore: layer.ignore ? [...new Set([...base.ignore, ...layer.ignore])] : base.ignore }
 }
 
 export function clamped(policy: Policy, ceilings: Ceilings): Policy {

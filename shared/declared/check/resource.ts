@@ -1,13 +1,15 @@
 import { addressOf, resourceName } from '../../core/address.ts'
 import { digest, type Fields, isEmpty, isFields, mapValues } from '../../core/data.ts'
 import type { RefField, Resource, SecretField } from '../../core/estate.ts'
-import { type Field, fieldsWith } from '../../core/field-path.ts'
+import { type Field, fieldsWith, withValue } from '../../core/field-path.ts'
 import type { Kind } from '../../core/kind.ts'
+import type { FolderRef } from '../../core/placeholder.ts'
 import type { Policy } from '../../core/policy.ts'
 import { rotationSettings } from '../../core/rotation-settings.ts'
 import type { Trait } from '../../core/trait.ts'
 import type { Entry, Path } from '../entry.ts'
 import { suggest } from '../nearest.ts'
+import type { FolderHashes } from '../stored/folder.ts'
 import { without } from './config.ts'
 import type { Hold } from './member.ts'
 import { addressHolds, type Member, Refusal, type Scope, type Want } from './member.ts'
@@ -51,11 +53,12 @@ export function resourceMember(
   const { name: bundle } = scope.grant
   const address = addressOf(target, kind.name, name)
   const normal = kind.normalise(document.spec, name)
-  const { spec, fields, wants } = withAddresses(
-    kind.issuer ? without(normal, rotationSettings.shape) : normal,
-    placement,
-  )
-  checkRole(kind, spec, scope)
+  const {
+    spec: addressed,
+    fields,
+    wants,
+  } = withAddresses(kind.issuer ? without(normal, rotationSettings.shape) : normal, placement)
+  checkRole(kind, addressed, scope)
 
   const refs: RefField[] = []
   const secrets: SecretField[] = []
@@ -68,7 +71,7 @@ export function resourceMember(
     }
     if (!isFields(value)) continue
     if (trait.ref && typeof value.ref === 'string') refs.push({ address: value.ref, ...field })
-    if (trait.folder) folder = { ...field, hash: folderHash(field, value) }
+    if (trait.folder) folder = { ...field, ...folderHashes(field, value) }
     if (trait.secret && typeof value.secret === 'string') {
       const want = secretWant(bundle, value.secret, pathOf(field))
       secrets.push({ address: want.key, ...field, ...(typeof value.key === 'string' && { key: value.key }) })
@@ -76,6 +79,8 @@ export function resourceMember(
     }
   }
 
+  // They differ between checkouts, and the spec's hash must not.
+  const spec = folder ? withValue(kind.traits, addressed, [...folder.steps, 'aliases'], undefined) : addressed
   const resource: Resource = {
     address,
     name,
@@ -164,8 +169,8 @@ function checkRole(kind: Kind, spec: Fields, { grant }: Scope): void {
   throw new Refusal(['spec', 'role'], `${limit}; use one of those, or have its limits raised`)
 }
 
-function folderHash(field: Field, { hash }: Fields): string {
-  if (typeof hash === 'string' && /^[0-9a-f]{64}$/.test(hash)) return hash
+function folderHashes(field: Field, { hash, aliases = [] }: Partial<FolderRef>): FolderHashes {
+  if (typeof hash === 'string' && /^[0-9a-f]{64}$/.test(hash)) return { hash, aliases }
   throw new Refusal(pathOf(field), 'the folder has no valid hash: publish the bundle with `driftwarden push`')
 }
 

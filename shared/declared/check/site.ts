@@ -20,6 +20,9 @@ export class Site {
   readonly takesVar: boolean
   readonly writeOnly: boolean
   readonly folder: boolean
+  readonly isList: boolean
+  /** It takes keys that users choose. */
+  readonly isMap: boolean
   /** The keys that it knows by name. */
   readonly keys: readonly string[]
 
@@ -48,6 +51,8 @@ export class Site {
     this.takesText = types.has('string') || leaves.some((leaf) => [...(leaf._zod.values ?? [])].some(isText))
     this.writeOnly = hasField('secret', secretRef.shape.secret) && !this.takesText
     this.folder = hasField('dir', folderRef.shape.dir)
+    this.isList = leaves.some((leaf) => itemsOf(leaf).length > 0)
+    this.isMap = leaves.some(restOf)
     this.takesFile = types.has('string') && !this.freeForm && !this.keys.includes('file')
     this.takesVar =
       !this.freeForm && !this.writeOnly && !this.keys.includes('var') && leaves.some((leaf) => !restOf(leaf))

@@ -3,6 +3,7 @@ import { isFields } from '../../core/data.ts'
 import type { FileWarning } from '../../core/estate.ts'
 import type { FindSpec, Warning } from '../../core/kind.ts'
 import type { CheckedBundle } from '../check/bundle.ts'
+import { ignoreWarnings } from '../check/ignore.ts'
 import type { Member } from '../check/member.ts'
 import type { DeclarationDocument } from '../check/schemas.ts'
 import { inOrder, problemIn } from '../entry.ts'
@@ -23,13 +24,20 @@ export function warningsOf(bundles: ReadonlyMap<string, CheckedBundle>): FileWar
     return found.map((warning) => ({ ...warning, path: ['spec', ...warning.path] }))
   }
 
-  return [...bundles].flatMap(([bundle, { members, warnings }]) => {
+  return [...bundles].flatMap(([bundle, { members, warnings, scope }]) => {
+    const ofPolicy = ({ entry, resource }: Member): Warning[] => {
+      const ignore = (entry.document as DeclarationDocument).policy?.ignore
+      return ignore && resource ? ignoreWarnings(ignore, [], [resource.kind], scope.catalog) : []
+    }
+    const ofConfig = scope.rules.warnings.filter((warning) => warning.bundle === bundle)
     const ofMembers = members.flatMap((member) =>
-      [...(member.entry.warnings ?? []), ...ofKind(member)].map(({ refused, ...fault }: Warning) => ({
-        ...problemIn(member.entry, fault),
-        refused,
-      })),
+      [...(member.entry.warnings ?? []), ...ofPolicy(member), ...ofKind(member)].map(
+        ({ refused, ...fault }: Warning) => ({
+          ...problemIn(member.entry, fault),
+          refused,
+        }),
+      ),
     )
-    return inOrder([...warnings, ...ofMembers]).map((warning) => ({ ...warning, bundle }))
+    return inOrder([...ofConfig, ...warnings, ...ofMembers]).map((warning) => ({ ...warning, bundle }))
   })
 }

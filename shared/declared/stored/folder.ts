@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { UserError } from '../../core/errors.ts'
+import { withLineEndings } from '../../core/line-endings.ts'
 import type { FolderFile } from '../../core/placeholder.ts'
 import type { Bucket } from '../../core/runtime.ts'
 import { LIMITS } from '../limits.ts'
@@ -12,8 +13,23 @@ const storedSchema = z.object({
   files: z.array(z.object({ path: z.string().refine(staysInside), content: z.string() })).max(LIMITS.folderFiles),
 })
 
-export function hashFolder(files: readonly FolderFile[]): string {
-  const lines = files.map(({ path, content }) => JSON.stringify([path, sha256(content)]))
+export interface FolderHashes {
+  /** Of the files with LF line endings, so that every checkout gives the same. */
+  hash: string
+  /** Format 1 hashed the bytes as they were: those of this checkout, or of one with CRLF. */
+  aliases: string[]
+}
+
+export function hashesOf(files: readonly FolderFile[]): FolderHashes {
+  const hash = hashFolder(files, '\n')
+  const aliases = new Set([hashFolder(files, '\r\n'), hashFolder(files)])
+  return { hash, aliases: [...aliases].filter((alias) => alias !== hash) }
+}
+
+function hashFolder(files: readonly FolderFile[], ending?: '\n' | '\r\n'): string {
+  const lines = files.map(({ path, content }) =>
+    JSON.stringify([path, sha256(ending ? withLineEndings(content, ending) : content)]),
+  )
   return sha256(lines.sort().join('\n'))
 }
 
@@ -52,5 +68,5 @@ function verified(key: string, body: Uint8Array, hash: string): FolderFile[] | u
   const stored = decode(key, body, storedSchema).value
   const files = stored?.files.map(({ path, content }) => ({ path, content: Buffer.from(content, 'base64') }))
   if (!files || files.reduce((sum, { content }) => sum + content.length, 0) > LIMITS.folderBytes) return undefined
-  return hashFolder(files) === hash ? files : undefined
+  return hashFolder(files) === hash || hashFolder(files, '\n') === hash ? files : undefined
 }

@@ -1,4 +1,4 @@
-import { relative, resolve, sep } from 'node:path'
+import { basename, relative, resolve, sep } from 'node:path'
 import type { Catalog } from '../../core/catalog.ts'
 import { type Fields, isFields, own } from '../../core/data.ts'
 import type { Problem } from '../../core/errors.ts'
@@ -6,6 +6,8 @@ import type { Tool } from '../../core/external.ts'
 import { patternOf } from '../../core/field-path.ts'
 import { Pacer } from '../../core/parallel.ts'
 import type { FolderFile } from '../../core/placeholder.ts'
+import { LOCK_FILE } from '../ant/lock.ts'
+import { OR_EXCLUDE, WATCH_ANT } from '../check/advice.ts'
 import { grammarFor } from '../check/bundle.ts'
 import type { Rules } from '../check/config.ts'
 import { DEFAULT_BUNDLE } from '../check/config.ts'
@@ -14,7 +16,8 @@ import { readExternal } from '../external/readers.ts'
 import { LIMITS, TOO_BIG, TOO_MANY } from '../limits.ts'
 import type { Folders } from '../stored/folder.ts'
 import { NO_REVISION, type Revision, refusedRevision, revisionOf } from '../stored/revision.ts'
-import { declarationFiles, type Found } from './declaration-files.ts'
+import { isAntMarkdown } from './ant-markdown.ts'
+import { bundleFiles, type Found } from './declaration-files.ts'
 import type { Disk } from './disk.ts'
 import { fill, type Supplies } from './fill.ts'
 import { Inclusions } from './inclusions.ts'
@@ -100,10 +103,12 @@ async function readBundle(place: BundlePlace, root: string, roots: ReadonlySet<s
   const read: ReadFile[] = []
   const pacer = new Pacer()
   let [bytes, declarations] = [0, 0]
-  for (const found of declarationFiles(tree.disk, root, roots)) {
+  const nameOf = (path: string): string =>
+    relative(tree.dir, resolve(tree.dir, place.path, relative(root, path))).replaceAll(sep, '/')
+  const files = bundleFiles(tree.disk, root, roots, place.exclude)
+  for (const found of files.declarations) {
     if (inclusions.covers(found.path)) continue
-    const name = relative(tree.dir, resolve(tree.dir, place.path, relative(root, found.path))).replaceAll(sep, '/')
-    const file = await readFile(found, name, place, inclusions, tree)
+    const file = await readFile(found, nameOf(found.path), place, inclusions, tree)
     read.push(file)
     bytes += file.bytes
     declarations += file.entries.length
@@ -116,6 +121,11 @@ async function readBundle(place: BundlePlace, root: string, roots: ReadonlySet<s
   const contents = {
     entries: kept.flatMap(({ entries }) => entries),
     problems: kept.flatMap(({ problems }) => problems),
+    warnings: files.markdown
+      .filter((path) => !inclusions.covers(path) && isAntMarkdown(tree.disk, path))
+      .map((path) =>
+        problemAt(nameOf(path), undefined, `this is not read, and looks like a file for ant: ${WATCH_ANT}`),
+      ),
   }
   const revision = revisionOf(contents, kept.map(({ hash }) => hash).join())
   if (revision.body.length > LIMITS.bundleBytes) return refused(problemAt(place.path, undefined, TOO_BIG))
@@ -127,11 +137,11 @@ async function readBundle(place: BundlePlace, root: string, roots: ReadonlySet<s
 }
 
 async function readFile(
-  { path, trouble }: Found,
+  { path, trouble = basename(path) === LOCK_FILE ? `this is ant's lock: ${WATCH_ANT}` : undefined }: Found,
   file: string,
   { vars = {} }: BundlePlace,
   inclusions: Inclusions,
-  { catalog, disk, cache }: Tree,
+  { dir, catalog, disk, cache }: Tree,
 ): Promise<ReadFile> {
   const folders = new Map<string, FolderFile[]>()
   if (trouble)
@@ -151,11 +161,12 @@ async function readFile(
       bytes += text.length
       return text
     },
-    folder(written, at) {
-      const { reference, files } = inclusions.folder(path, written, manifestOf(catalog, kind, at))
-      bytes += reference.manifest?.length ?? 0
-      folders.set(reference.hash, files)
-      return reference
+    folder(written, include, at) {
+      const settings = { project: disk.real(dir), include, manifest: manifestOf(catalog, kind, at) }
+      const folder = inclusions.folder(path, written, settings)
+      bytes += folder.reference.manifest?.length ?? 0
+      folders.set(folder.reference.hash, folder.files)
+      return folder
     },
   }
 
@@ -170,8 +181,18 @@ async function readFile(
       ...fill(value.spec ? value : { ...value, spec: value.spec ?? {} }, grammar.site, supplies),
     }
   })
-  const problems = parsed.errors.map(({ line, message }) => problemAt(file, line, message))
+  const wayPast = parsed.errors.length > 0 && !mentionsKind(disk, path) ? `, ${OR_EXCLUDE}` : ''
+  const problems = parsed.errors.map(({ line, message }) => problemAt(file, line, message + wayPast))
   return { path, file, hash: parsed.hash, bytes, entries, problems, folders }
+}
+
+/** Tells a declaration with a slip in it from another tool's file, such as a `tsconfig.json` with comments. */
+function mentionsKind(disk: Disk, path: string): boolean {
+  try {
+    return /\bkind["']?\s*:\s*["']?(?:secret\b|\w+\.\w)/.test(disk.read(path, LIMITS.fileBytes).toString('latin1'))
+  } catch {
+    return false
+  }
 }
 
 function manifestOf(catalog: Catalog, kind: string, [, ...inSpec]: Path): string | undefined {

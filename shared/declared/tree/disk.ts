@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import { type Dirent, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs'
 import { isAbsolute, relative, sep } from 'node:path'
+import { plainText } from '../../core/line-endings.ts'
 import { megabytes } from '../limits.ts'
 
 /** Why a file cannot be used, in words that follow its name. */
@@ -28,10 +29,22 @@ const REASONS = new Map([
  */
 export class Disk {
   readonly #stamps = new Map<string, string>()
+  readonly #presence = new Map<string, boolean>()
   #settled = true
 
   unchanged(): boolean {
-    return this.#settled && [...this.#stamps].every(([path, stamp]) => stampOf(look(path)) === stamp)
+    return (
+      this.#settled &&
+      [...this.#stamps].every(([path, stamp]) => stampOf(look(path)) === stamp) &&
+      [...this.#presence].every(([path, exists]) => (look(path) !== undefined) === exists)
+    )
+  }
+
+  /** Unlike `stat`, it takes no later change to the entry as a change, unless the entry comes or goes. */
+  exists(path: string): boolean {
+    const exists = look(path) !== undefined
+    if (!this.#presence.has(path)) this.#presence.set(path, exists)
+    return exists
   }
 
   stat(path: string): Stats | undefined {
@@ -73,10 +86,19 @@ export class Disk {
 
 /** The same text whether or not it was saved with a BOM, and whatever its line endings. */
 export function textIn(bytes: Buffer): string {
-  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n')
+  const text = plainText(bytes.toString())
   if (isUtf8(bytes) && !bytes.includes(0)) return text
   const line = text.slice(0, text.search(/[\ufffd\0]/)).split('\n').length
   throw new Unreadable('is not UTF-8 text: save it as UTF-8', line)
+}
+
+/** Reads a file for the sake of a folder, so that a failure reads as `RELATION, which ...` after the folder's name. */
+export function about<T>(relation: string, read: () => T): T {
+  try {
+    return read()
+  } catch (error) {
+    throw error instanceof Unreadable ? new Unreadable(`${relation}, which ${error.message}`) : error
+  }
 }
 
 export function isInside(folder: string, path: string): boolean {

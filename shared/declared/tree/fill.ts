@@ -1,8 +1,9 @@
 import { type Fields, isFields, own } from '../../core/data.ts'
-import type { FolderRef } from '../../core/placeholder.ts'
+import { ADDED_TO_FOLDER, type FolderRef } from '../../core/placeholder.ts'
 import type { Site } from '../check/site.ts'
 import type { Fault, Path } from '../entry.ts'
 import { suggest } from '../nearest.ts'
+import { checkoutFault } from './checkout-fault.ts'
 import { Unreadable } from './disk.ts'
 import { isTyped, type Typed, textOf } from './typed.ts'
 
@@ -12,7 +13,13 @@ export interface Supplies {
   variable?(name: string): unknown
   variables?: readonly string[]
   file(path: string): string
-  folder?(path: string, at: Path): FolderRef
+  folder?(path: string, include: readonly string[], at: Path): { reference: FolderRef; warnings: readonly string[] }
+}
+
+interface Filled {
+  document: unknown
+  faults: Fault[]
+  warnings: Fault[]
 }
 
 const RESPELT = 'YAML would change this number: quote it to keep it as text, or write the number in its plain form'
@@ -21,13 +28,18 @@ const RESPELT = 'YAML would change this number: quote it to keep it as text, or 
  * Fills in `{ var }`, `{ file }` and `{ dir }` where the schema allows them, and turns an unquoted value back into the
  * text that was typed where text is meant. What does not change is shared with `document`, which is left as it was.
  */
-export function fill(document: unknown, root: Site, supplies: Supplies): { document: unknown; faults: Fault[] } {
+export function fill(document: unknown, root: Site, supplies: Supplies): Filled {
   const faults: Fault[] = []
+  const warnings: Fault[] = []
   const path: (string | number)[] = []
 
   function refuse(message: string): null {
     faults.push({ path: [...path], message })
     return null
+  }
+
+  function warn(message: string): void {
+    warnings.push({ path: [...path], message })
   }
 
   /** `literal` holds inside a var's value and a write-only field, where nothing more is filled in. */
@@ -41,7 +53,7 @@ export function fill(document: unknown, root: Site, supplies: Supplies): { docum
     if (isTyped(value)) return scalar(value, site)
     const fields = value as Fields
     if (!literal && site.takesVar && supplies.variable && isOnly(fields, 'var')) return variable(fields.var, site)
-    if (!literal && site.takesFile && isOnly(fields, 'file')) return supply(fields.file, supplies.file)
+    if (!literal && site.takesFile && isOnly(fields, 'file')) return supply(fields.file, text)
     const filled = object(fields, site.variant(fields), literal || site.writeOnly)
     return site.folder && 'dir' in filled ? folder(filled) : filled
   }
@@ -89,11 +101,25 @@ export function fill(document: unknown, root: Site, supplies: Supplies): { docum
     return refuse(`there is no var ${name}: ${advice}`)
   }
 
+  function text(file: string): string {
+    const contents = supplies.file(file)
+    const fault = contents.trim() === '' ? 'is empty: write its text, or take the field out' : checkoutFault(contents)
+    if (fault) warn(`${file} ${fault}`)
+    return contents
+  }
+
   function folder(fields: Fields): unknown {
-    if ('hash' in fields || 'manifest' in fields) return refuse('write only { dir: PATH }')
+    if (ADDED_TO_FOLDER.some((key) => key in fields))
+      return refuse('write only { dir: PATH }, with `include:` if need be')
     const read = supplies.folder
     if (!read || fields.dir === null) return fields
-    return supply(fields.dir, (dir) => ({ ...fields, ...read(dir, path) }))
+    // The schema refuses any other `include`.
+    const include = Array.isArray(fields.include) ? fields.include.filter((one) => one && typeof one === 'string') : []
+    return supply(fields.dir, (dir) => {
+      const { reference, warnings } = read(dir, include, path)
+      for (const warning of warnings) warn(`${dir} ${warning}`)
+      return { ...fields, ...reference }
+    })
   }
 
   function supply(written: unknown, read: (path: string) => unknown): unknown {
@@ -108,7 +134,7 @@ export function fill(document: unknown, root: Site, supplies: Supplies): { docum
     }
   }
 
-  return { document: visit(document, root, false), faults }
+  return { document: visit(document, root, false), faults, warnings }
 }
 
 function isOnly(fields: Fields, key: string): boolean {

@@ -1,15 +1,11 @@
-import { dirname, join, resolve, sep } from 'node:path'
+import { dirname, resolve, sep } from 'node:path'
 import type { FolderFile, FolderRef } from '../../core/placeholder.ts'
-import { LIMITS, megabytes } from '../limits.ts'
-import { hashFolder, staysInside } from '../stored/folder.ts'
-import { type Disk, isInside, textIn, Unreadable } from './disk.ts'
+import { LIMITS } from '../limits.ts'
+import { about, type Disk, isInside, textIn, Unreadable } from './disk.ts'
+import { type FolderRequest, type ReadFolder, readFolder } from './folder-reader.ts'
 
 /** Holds the local secret store. */
 const STATE_FOLDER = '.driftwarden'
-
-/** What file managers, editors and tools leave behind. */
-const LITTER =
-  /^(\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|__MACOSX|__pycache__|\.git|\.driftwarden|\..*\.sw[op]|\.#.*|.*~)$/i
 
 /** Reads what `{ file }` and `{ dir }` point at, for the files under one root. Every path here is a real one. */
 export class Inclusions {
@@ -17,7 +13,7 @@ export class Inclusions {
   readonly #root: string
   readonly #rootName: string
   readonly #texts = new Map<string, string>()
-  readonly #folders = new Map<string, { files: FolderFile[]; hash: string }>()
+  readonly #folders = new Map<string, ReadFolder>()
   readonly #pointedAt = new Set<string>()
 
   constructor(disk: Disk, root: string, rootName: string) {
@@ -36,16 +32,18 @@ export class Inclusions {
   folder(
     from: string,
     dir: string,
-    manifestName: string | undefined,
-  ): { reference: FolderRef & { hash: string }; files: FolderFile[] } {
-    const path = this.#resolve(from, dir)
-    const { files, hash } = this.#folders.get(path) ?? this.#readFolder(path)
-    this.#folders.set(path, { files, hash })
-    if (manifestName === undefined) return { reference: { dir, hash }, files }
-    const found = files.find((file) => file.path === manifestName)
-    if (!found) throw new Unreadable(`has no ${manifestName}: add one, or point at the folder that holds it`)
-    const manifest = about(manifestName, () => textIn(Buffer.from(found.content)))
-    return { reference: { dir, hash, manifest }, files }
+    settings: Omit<FolderRequest, 'folder'>,
+  ): { reference: FolderRef & { hash: string }; files: FolderFile[]; warnings: string[] } {
+    const request = { ...settings, folder: this.#resolve(from, dir) }
+    const key = JSON.stringify(request)
+    const read = this.#folders.get(key) ?? readFolder(this.#disk, request)
+    this.#folders.set(key, read)
+    const { files, warnings, ...hashes } = read
+    if (settings.manifest === undefined) return { reference: { dir, ...hashes }, files, warnings }
+    const found = files.find((file) => file.path === settings.manifest)
+    if (!found) throw new Unreadable(`has no ${settings.manifest}: add one, or point at the folder that holds it`)
+    const manifest = about(`holds ${found.path}`, () => textIn(Buffer.from(found.content)))
+    return { reference: { dir, ...hashes, manifest }, files, warnings }
   }
 
   /** Whether a file is something that a declaration points at, and so is not one itself. */
@@ -68,43 +66,5 @@ export class Inclusions {
     }
     this.#pointedAt.add(path)
     return path
-  }
-
-  #readFolder(root: string): { files: FolderFile[]; hash: string } {
-    const found: { path: string; real: string }[] = []
-    let bytes = 0
-    const walk = (folder: string, prefix: string): void => {
-      for (const entry of this.#disk.list(folder)) {
-        if (LITTER.test(entry.name)) continue
-        // macOS may give a name in another Unicode form than the one that it was typed in.
-        const path = prefix + entry.name.normalize()
-        const real = join(folder, entry.name)
-        if (entry.isSymbolicLink()) throw new Unreadable(`holds a symbolic link, ${path}: put a copy in its place`)
-        if (!staysInside(path)) throw new Unreadable(`holds ${path}, whose name cannot be uploaded: rename it`)
-        if (entry.isDirectory()) walk(real, `${path}/`)
-        else {
-          found.push({ path, real })
-          bytes += this.#disk.stat(real)?.size ?? 0
-        }
-        if (bytes > LIMITS.folderBytes || found.length > LIMITS.folderFiles) {
-          const limits = `${megabytes(LIMITS.folderBytes)} or ${LIMITS.folderFiles.toLocaleString('en')} files`
-          throw new Unreadable(`is over the limit of ${limits}: take some out`)
-        }
-      }
-    }
-    walk(root, '')
-    const files = found.map(({ path, real }) => ({
-      path,
-      content: about(path, () => this.#disk.read(real, LIMITS.folderBytes)),
-    }))
-    return { files, hash: hashFolder(files) }
-  }
-}
-
-function about<T>(file: string, read: () => T): T {
-  try {
-    return read()
-  } catch (error) {
-    throw error instanceof Unreadable ? new Unreadable(`holds ${file}, which ${error.message}`) : error
   }
 }

@@ -90,6 +90,7 @@ export function asMatching(binding: Binding, resource: Resource, live: Live): Bi
     // What stays the same object is quick to compare later.
     picks: sameData(picks, binding.picks) ? binding.picks : picks,
     sent,
+    folder: holdsFolder(resource, binding) ? resource.folder?.hash : binding.folder,
   })
 }
 
@@ -114,8 +115,14 @@ function withdrawn({ kind, secrets }: Resource, live: Live, sent: Binding['sent'
     .map(({ path, steps }) => ({ path, steps: steps.slice(0, 1), declared: undefined, live: WITHDRAWN }))
 }
 
-function folderDifference({ folder }: Resource, binding: Binding | undefined, unsealed: boolean): Difference[] {
-  if (!folder || (folder.hash === binding?.folder && !unsealed)) return []
+function holdsFolder({ folder }: Resource, binding: Binding | undefined): boolean {
+  const held = binding?.folder
+  return folder !== undefined && held !== undefined && (held === folder.hash || folder.aliases.includes(held))
+}
+
+function folderDifference(resource: Resource, binding: Binding | undefined, unsealed: boolean): Difference[] {
+  const { folder } = resource
+  if (!folder || (holdsFolder(resource, binding) && !unsealed)) return []
   const describe = (hash: string): string => `contents ${hash.slice(0, 12)}`
   const live = binding?.folder && !unsealed ? describe(binding.folder) : 'a version that someone else uploaded'
   return [{ path: folder.path, steps: folder.steps, declared: describe(folder.hash), live }]

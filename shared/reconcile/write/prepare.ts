@@ -6,6 +6,7 @@ import type { DeclaredState, Resource } from '../../core/estate.ts'
 import { withValue } from '../../core/field-path.ts'
 import type { Live, Write } from '../../core/kind.ts'
 import type { FolderFile } from '../../core/placeholder.ts'
+import { sameFiles } from '../../drift/same-files.ts'
 import type { Binding } from '../../ledger/binding.ts'
 import { generationHeld } from '../../ledger/secret-record.ts'
 import type { Step } from '../decide/mandate.ts'
@@ -72,12 +73,14 @@ export async function prepareUpdate(
   const fields = new Set(
     [...step.differences, ...needed.map(({ field }) => field)].map(({ steps }) => String(steps[0])),
   )
+  const folder = resource.folder && fields.has(String(resource.folder.steps[0])) ? resource.folder : undefined
+  if (folder && (await holdsSameFiles(supplies, resource, binding, live))) fields.delete(String(folder.steps[0]))
   const carried = resource.secrets.filter(({ trait }) => trait.carriedBy && fields.has(trait.carriedBy))
   const parcels = [...needed, ...(await parcelsFor(supplies, carried))]
 
   const kept = Object.entries(binding?.sent ?? {}).filter(([path]) => !fields.has(carrierOf(resource, path) ?? ''))
   const sent = { ...Object.fromEntries(kept), ...sentBy([...due, ...parcels]) }
-  const held = holdings(sent, spentAfter(parcels, binding?.spent))
+  const held = { ...holdings(sent, spentAfter(parcels, binding?.spent)), ...(folder && { folder: folder.hash }) }
   if (fields.size === 0) return { record: () => held }
 
   const marker = formatMarker(nonceOf(binding?.marker) ?? randomUUID(), sent)
@@ -100,7 +103,6 @@ export async function prepareUpdate(
       picks: picksAfter(resource, binding, differences),
       ...(resealed && { seal: result?.seal }),
       ...(parcels.length > 0 && { trouble: undefined }),
-      ...(resource.folder && fields.has(String(resource.folder.steps[0])) && { folder: resource.folder.hash }),
     }),
   }
 }
@@ -116,6 +118,19 @@ function keptAsFound(
     .filter((difference) => !step.differences.includes(difference) && !unreadable.has(difference.path))
     .filter((difference) => !isWithdrawal(difference))
     .reduce((spec, { steps, live }) => withValue(kind.traits, spec, steps, live), desired)
+}
+
+/** The ledger may hold the hash of a checkout with mixed line endings, which only the stored files can account for. */
+async function holdsSameFiles(
+  supplies: Supplies,
+  resource: Resource,
+  binding: Binding | undefined,
+  live: Live,
+): Promise<boolean> {
+  if (!binding?.folder || binding.seal !== live.seal) return false
+  // Without them, an upload is the safe side.
+  const uploaded = await supplies.folders.folder(resource.bundle, binding.folder).catch(() => undefined)
+  return uploaded !== undefined && sameFiles(await filesOf(supplies, resource)(), uploaded)
 }
 
 /** A new generation need not mean new text for every field that the secret feeds. */

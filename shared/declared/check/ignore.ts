@@ -1,0 +1,111 @@
+import type { Catalog } from '../../core/catalog.ts'
+import { own } from '../../core/data.ts'
+import { type Part, parseIgnorePath } from '../../core/ignore-path.ts'
+import type { Kind } from '../../core/kind.ts'
+import type { Traits } from '../../core/trait.ts'
+import type { Fault, Path } from '../entry.ts'
+import { suggest } from '../nearest.ts'
+import { type DeclarationDocument, specSite } from './schemas.ts'
+import type { Site } from './site.ts'
+
+const UNREADABLE = 'write a path such as tools[bash].enabled or metadata["example.com/owner"]'
+
+/** Of a resource that another tool owns, it is compared as if it were a field. */
+const VERSION = 'version'
+
+/** A place in the schema of a kind. */
+interface Place {
+  site: Site
+  /** As traits are keyed. */
+  pattern: string
+  traits: Traits
+}
+
+/** Why a path leads nowhere, and how many of its parts were left there. */
+interface DeadEnd {
+  left: number
+  advice: string
+}
+
+/** Refuses a declaration's `ignore` path that does not even start at one of its fields. */
+export function ignoreFaults({ kind: name, policy }: DeclarationDocument, catalog: Catalog): Fault[] {
+  const kind = catalog.kinds.get(name)
+  const fields = kind ? specSite(catalog, kind).keys : []
+  return (policy?.ignore ?? []).flatMap((path, index) => {
+    const [first = ''] = parseIgnorePath(path)?.parts.map((part) => part.name) ?? path.split(/[.[]/)
+    if (fields.includes(first)) return []
+    const advice = first === 'spec' ? 'name a field below spec' : suggest(first, fields)
+    return { path: ['policy', 'ignore', index], message: `a ${name} compares no field ${first}: ${advice}` }
+  })
+}
+
+/** Warns of each path in the `ignore` list of the policy under `holder` that no field of these kinds can match. */
+export function ignoreWarnings(
+  ignore: readonly string[],
+  holder: Path,
+  kinds: readonly Kind[],
+  catalog: Catalog,
+): Fault[] {
+  const roots = kinds.map((kind): Place => ({ site: specSite(catalog, kind), pattern: '', traits: kind.traits }))
+  const fields = [...new Set(roots.flatMap(({ site }) => site.keys))]
+  const subject = kinds.length === 1 ? `a ${kinds[0]?.name}` : 'any kind that it applies to'
+  return (kinds.length > 0 ? ignore : []).flatMap((path, index) => {
+    const parts = parseIgnorePath(path)?.parts
+    const end = parts ? furthest(roots.map((root) => deadEnd(root, parts))) : { left: 0, advice: UNREADABLE }
+    if (!end || path === VERSION) return []
+    const advice = end.left === parts?.length ? suggest(parts[0]?.name ?? '', fields) : end.advice
+    return { path: [...holder, 'policy', 'ignore', index], message: `this matches no field of ${subject}: ${advice}` }
+  })
+}
+
+/** Undefined if the parts can match something at or beneath a place. */
+function deadEnd(place: Place, parts: readonly Part[]): DeadEnd | undefined {
+  const { site, pattern, traits } = place
+  const [part, ...rest] = parts
+  if (!part || site.freeForm) return undefined
+  const stop = (advice: string): DeadEnd => ({ left: parts.length, advice })
+  const isWhole = site.writeOnly || site.folder || own(traits, pattern)?.unordered
+  if (isWhole || !(site.isList || site.isMap || site.keys.length > 0)) {
+    return stop(`${pattern} is compared as a whole, so end the path there`)
+  }
+  if (site.isList) return deadEndInList(place, part, rest)
+  // All that follows may be one key with dots in it.
+  if (site.isMap && parts.every(({ bare }) => bare)) return undefined
+  if (site.isMap || site.keys.includes(part.name)) return deadEnd(fieldOf(place, part.name), rest)
+  // A wildcard may run on into the names beneath.
+  const [start = '', afterWildcard] = part.name.split('*')
+  if (afterWildcard !== undefined && site.keys.some((key) => key.startsWith(start))) return undefined
+  return stop(suggest(part.name, site.keys))
+}
+
+function deadEndInList({ site, pattern, traits }: Place, part: Part, rest: readonly Part[]): DeadEnd | undefined {
+  const stop = (advice: string): DeadEnd => ({ left: rest.length + 1, advice })
+  const item = itemOf({ site, pattern, traits })
+  if (!part.bracketed && item.site.keys.includes(part.name)) {
+    return stop(`${pattern} is a list, so write ${pattern}[*].${part.name}`)
+  }
+  if (own(traits, pattern)?.keyedBy) {
+    const isPositionOrFilter = /^\d+$|^\?|^\w+\s*=/.test(part.name)
+    if (isPositionOrFilter) return stop(`put an item's name or id in the brackets after ${pattern}, or * for all`)
+  } else if (!/^[\d*]+$/.test(part.name)) {
+    return stop(`put an item's position, from 0, in the brackets after ${pattern}, or * for all`)
+  }
+  const skippedTo = item.site.keys
+    .map((key) => fieldOf(item, key))
+    .filter((inner) => own(traits, inner.pattern)?.transparentIn)
+  return furthest([...skippedTo.map(itemOf), item].map((one) => deadEnd(one, rest)))
+}
+
+function fieldOf({ site, pattern, traits }: Place, key: string): Place {
+  return { site: site.child(key), pattern: pattern ? `${pattern}.${key}` : key, traits }
+}
+
+function itemOf({ site, pattern, traits }: Place): Place {
+  return { site: site.child(0), pattern: `${pattern}[]`, traits }
+}
+
+/** Undefined if any way leads somewhere. */
+function furthest(ends: readonly (DeadEnd | undefined)[]): DeadEnd | undefined {
+  const found = ends.filter((end) => end !== undefined)
+  return found.length < ends.length ? undefined : found.toSorted((a, b) => a.left - b.left)[0]
+}
