@@ -8,6 +8,9 @@ import { connect } from './connect.ts'
 import type { Engine } from './engine.ts'
 import { isSurvey, look } from './visit.ts'
 
+/** A function has five minutes, and needs some of them to compare and to save. */
+const LONGEST_ON_LAMBDA = 4 * MINUTE
+
 /** Tries each list that a scan needs, and then reads the target as a scan would, to say what that costs. */
 export async function checkTarget(engine: Engine, estate: Estate, target: Target): Promise<string> {
   const { platform, kinds } = target
@@ -32,10 +35,11 @@ function costOf({ platform, kinds, requestsPerMinute }: Target, requests: number
   const pace = requestsPerMinute ? { burst: 1, perMinute: requestsPerMinute } : platform.readPace
   const cost = `a scan takes ${plural(requests, 'request')}`
   if (!pace || requests <= pace.burst) return cost
-  const time = roughly(((requests - pace.burst) / pace.perMinute) * MINUTE)
+  const length = ((requests - pace.burst) / pace.perMinute) * MINUTE
+  const tooLong = length > LONGEST_ON_LAMBDA ? ' and too long for a function of a stack' : ''
   const parent = kinds.find((kind) => kind.parent)?.parent?.kind
   const advice = parent ? `, and \`unmanaged: { ${parent}: ignore }\` saves one for each that is undeclared` : ''
-  return `${cost}, which is at least ${time} at ${plural(pace.perMinute, 'request')} a minute${advice}`
+  return `${cost}, which is at least ${roughly(length)} at ${plural(pace.perMinute, 'request')} a minute${tooLong}${advice}`
 }
 
 /** What `kinds:` takes away. */

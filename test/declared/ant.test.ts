@@ -383,8 +383,8 @@ describe('bad input', () => {
     await world.antApply('./eu/agents/worker.yaml', 'agent', `model: ${model}`, { name: 'worker', model })
     expect([...(await world.engine().declared.load()).resources.values()].map(({ name }) => name)).toEqual([
       'agents-worker',
-      'environment',
       'eu-agents-worker',
+      'environment',
       'staging-worker',
     ])
   })

@@ -12,11 +12,12 @@ export function deploymentWarnings(deployment: Deployment, find: FindSpec): Warn
   return [...ofRepositories(deployment), ...ofSchedule(deployment), ...ofMcpServers(deployment, find)]
 }
 
+/** It does not fail `validate`, since a self-hosted server takes any git host. */
 function ofRepositories({ resources = [] }: Deployment): Warning[] {
   const message = 'Claude refuses a repository that is not on GitHub: write a URL such as https://github.com/acme/app'
   return resources.flatMap((resource, at): Warning[] =>
     resource.type === 'github_repository' && !ON_GITHUB.test(resource.url)
-      ? [{ path: ['resources', at, 'url'], message, refused: true }]
+      ? [{ path: ['resources', at, 'url'], message }]
       : [],
   )
 }

@@ -13,12 +13,12 @@ export const metadata = z
     path: [MARKER_KEY],
     error: `Driftwarden keeps its marker under the key "${MARKER_KEY}": choose another key`,
   })
-  .refine(
-    (pairs) => Object.keys(pairs).length < MAX_PAIRS,
-    `give at most ${MAX_PAIRS - 1} pairs: the API allows ${MAX_PAIRS}, and one is Driftwarden's marker`,
-  )
+  .refine((pairs) => Object.keys(pairs).length < MAX_PAIRS, {
+    error: `give at most ${MAX_PAIRS - 1} pairs: the API allows ${MAX_PAIRS}, and one is Driftwarden's marker`,
+    params: { onlyIfWritten: true },
+  })
   .optional()
-  .describe(`Up to ${MAX_PAIRS - 1} pairs of text, for your own use.`)
+  .describe(`Up to ${MAX_PAIRS - 1} pairs of text, for your own use; ${MAX_PAIRS} in observe mode.`)
 
 /** A create's parameters with the marker among their metadata. */
 export function marked<Params extends { metadata?: Metadata }>(params: Params, marker: string): Params {

@@ -54,11 +54,11 @@ export function decidePruning(situation: Situation, specs?: ReadonlyMap<string, 
     const claimant = orphan.binding.replaced ? undefined : claimantOf(orphan)
     const owner = externalOwners.get(keyOf(orphan.kind.name, orphan.live.id))
     const blocked =
+      unreadUsers(survey, orphan.kind) ??
       (tooMany && !orphan.binding.replaced ? tooManyMessage(survey, dropped) : undefined) ??
       (owner && `It now belongs to ${owner}. Run \`driftwarden forget ${orphan.address}\`.`) ??
       (claimant && claimedMessage(survey, orphan, claimant.address)) ??
-      secretInUse(situation, orphan) ??
-      unreadUsers(survey, orphan.kind)
+      secretInUse(situation, orphan)
     if (blocked) held.set(orphan.address, { blocked })
     return !blocked && (isApproved(mandate, step) || (orphan.binding.replaced && step.action !== 'delete'))
   })

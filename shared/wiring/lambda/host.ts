@@ -8,6 +8,7 @@ import { type AwsRuntime, awsRuntime } from '../../runtime/aws/runtime.ts'
 import type { Engine } from '../../usecases/engine.ts'
 import { catalog } from '../catalog.ts'
 import { createEngine, type EngineOptions } from '../engine.ts'
+import { Network } from '../network.ts'
 import { remoteFiles } from '../remote-files.ts'
 import { type Count, embeddedMetrics } from './metrics.ts'
 
@@ -51,6 +52,7 @@ export function createHost(name: string): Host {
   const declared = published({ bucket: runtime.bucket, catalog, remote: name === 'scan' ? remoteFiles() : undefined })
   const ledger = new Ledger(runtime.bucket, systemClock)
 
+  const network = new Network()
   // Lambda freezes the process as soon as it has answered, so nothing may wait in a buffer.
   const output = pino.destination({ sync: true })
   const log = pino(
@@ -67,6 +69,6 @@ export function createHost(name: string): Host {
     queueUrls,
     log,
     count: embeddedMetrics(env.STACK_NAME, name, output),
-    engine: (options) => createEngine({ runtime, declared, ledger, ...options }),
+    engine: (options) => createEngine({ runtime, declared, ledger, network, ...options }),
   }
 }
