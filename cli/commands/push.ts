@@ -28,7 +28,7 @@ export const define: Define = (command, session) => {
 
       const project = await readFiles(dir)
       checkBundleName(project.config, bundle)
-      if (!config) session.warnAbout(project.estate)
+      session.warnAbout(project.estate)
       const { engine } = await session.open('write', place)
       const pushed = config
         ? await pushConfig(engine, project)

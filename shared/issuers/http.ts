@@ -1,3 +1,4 @@
+import { type ParsedNode, parseDocument } from 'yaml'
 import * as z from 'zod'
 import { type Fields, isFields } from '../core/data.ts'
 import { endpoint } from '../core/http.ts'
@@ -41,8 +42,8 @@ export const http = defineIssuer({
       repeatable: true,
       async issue({ id }) {
         const response = await call('issue', id, { 'idempotency-key': id })
-        const { value, expires_at } = await readIssued(response, issueReply, service)
-        const text = typeof value === 'string' ? value : JSON.stringify(value)
+        const { value, expires_at } = await readIssued(response.clone(), issueReply, service)
+        const text = typeof value === 'string' ? value : valueAsWritten(await response.text())
         return { value: new Secret(text, expires_at ? new Date(expires_at) : undefined), handle: id }
       },
       // No Idempotency-Key here: middleware that knows it would answer with the issue's reply, and revoke nothing.
@@ -50,3 +51,10 @@ export const http = defineIssuer({
     }
   },
 })
+
+/** The reply's `value` as compact JSON, cut from its text, since parsing would round a long number. */
+function valueAsWritten(reply: string): string {
+  const compact = reply.replace(/("(?:[^"\\]|\\.)*")|\s+/g, '$1')
+  const { range } = parseDocument(compact, { uniqueKeys: false }).get('value', true) as ParsedNode
+  return compact.slice(range[0], range[1])
+}

@@ -32,6 +32,11 @@ test('calls are as the manual says, and a revoke cannot be taken for a repeat of
   ])
 })
 
+test('a JSON value keeps every digit of a long number', async () => {
+  const { issuer } = open(async () => new Response('{ "value": {\n "id": 1234567890123456789, "key": "a \\" b" } }'))
+  expect((await issuer.issue(intent('abc'))).value.reveal()).toBe('{"id":1234567890123456789,"key":"a \\" b"}')
+})
+
 test('a value whose reply was lost is revoked by its intent alone', async () => {
   const server = createIssuer(KEY)
   const kept = await open(server.fetch).issuer.issue(intent('kept'))

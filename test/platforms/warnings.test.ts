@@ -35,8 +35,6 @@ describe.each([
   ['a wildcard', '- "*.example.com"', web('web_search', { allowed_domains: ['*.example.com'] })],
   ['a path', '- example.com/docs', web('web_fetch', { blocked_domains: ['example.com/docs'] })],
   ['listed twice', '- example.com', web('web_fetch', { allowed_domains: ['example.com', 'example.com'] })],
-  ['not on GitHub', 'url: https://gitlab.com/acme/app', cloning('https://gitlab.com/acme/app')],
-  ['not on GitHub', 'url: https://github.com.example.com/a/b', cloning('https://github.com.example.com/a/b')],
   [
     'a multiagent of its own',
     '- ref: middle',
@@ -63,6 +61,8 @@ describe.each([
 
 describe('validate', () => {
   it.each([
+    ['not on GitHub', 'url: https://gitlab.com/acme/app', cloning('https://gitlab.com/acme/app')],
+    ['not on GitHub', 'url: https://github.com.example.com/a/b', cloning('https://github.com.example.com/a/b')],
     ['a scheme', '- https://example.com', [environment('box', limited({ allowed_hosts: ['https://example.com'] }))]],
     ['a port', '- example.com:443', [environment('box', limited({ allowed_hosts: ['a.example', 'example.com:443'] }))]],
     ['deletes a key', 'team: ""', [environment('box', { metadata: { owner: 'ops', team: '' } })]],

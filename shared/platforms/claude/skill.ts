@@ -33,7 +33,7 @@ export function allSkills({ client }: Reader<Client>, source: string): Promise<B
 }
 
 function toLive({ id, display_name, latest_version_id, created_at, updated_at }: Beta.BetaSkill): Live {
-  if (typeof display_name !== 'string' || typeof latest_version_id !== 'string') throw shapeless()
+  if (typeof display_name !== 'string' || typeof latest_version_id !== 'string') throw shapeless(`in ${id}`)
   return {
     id,
     name: display_name,
