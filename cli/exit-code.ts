@@ -1,7 +1,7 @@
 import type { Finding } from '../shared/core/finding.ts'
-import type { Applied } from '../shared/usecases/apply.ts'
-import type { Delivery } from '../shared/usecases/deliver.ts'
-import type { Summary } from '../shared/usecases/status.ts'
+import type { Delivery } from '../shared/engine/deliver.ts'
+import type { Applied } from '../shared/usecases/commands/apply.ts'
+import type { Summary } from '../shared/usecases/queries/status.ts'
 
 export const EXIT = { ok: 0, error: 1, drift: 2, interrupted: 130 } as const
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT]

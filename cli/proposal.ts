@@ -1,9 +1,9 @@
 import { InvalidFiles } from '../shared/core/errors.ts'
-import type { Engine } from '../shared/usecases/engine.ts'
-import { type Plan, plan } from '../shared/usecases/plan.ts'
-import { planWithPush, pushBundles } from '../shared/usecases/push.ts'
-import type { Selection } from '../shared/usecases/selection.ts'
-import { countsAsDrift, status } from '../shared/usecases/status.ts'
+import type { Engine } from '../shared/engine/engine.ts'
+import type { Selection } from '../shared/engine/selection.ts'
+import { planWithPush, pushBundles } from '../shared/usecases/commands/push.ts'
+import { type Plan, plan } from '../shared/usecases/queries/plan.ts'
+import { countsAsDrift, status } from '../shared/usecases/queries/status.ts'
 import { readFiles, type Workspace } from '../shared/wiring/workspace.ts'
 import { type ExitCode, exitFor, isUnreadable } from './exit-code.ts'
 import type { Session } from './session.ts'
@@ -25,13 +25,13 @@ export async function propose(
   const { out } = session
   out.progress('Comparing')
   if (stack === undefined) {
-    await refuseIfAllBroken(engine, selection)
+    await assertSomeBundleSound(engine, selection)
     session.warnAbout(await engine.declared.load({ allowEmpty: selection.prune }))
     const planned = await withSilences(engine, await plan(engine, selection))
     return { proposal: { ...planned, unpushed: [] }, push: async () => [] }
   }
   const project = await readFiles(dir)
-  session.warnAbout(project.estate)
+  session.warnAbout(project.desired)
   const { plan: planned, unpushed, configDiffers } = await planWithPush(engine, project, selection)
   if (configDiffers) {
     out.warn("driftwarden.yaml is not what the stack has, and the stack's counts: run `driftwarden push --config`")
@@ -53,7 +53,7 @@ export function exitOfPlan(proposal: Proposal): ExitCode {
 }
 
 /** With nothing sound to plan, the problems in full are of more use than a finding that sums them up. */
-async function refuseIfAllBroken({ declared }: Engine, { bundle, prune }: Selection): Promise<void> {
+async function assertSomeBundleSound({ declared }: Engine, { bundle, prune }: Selection): Promise<void> {
   const { config, broken } = await declared.load({ allowEmpty: prune })
   const selected = bundle === undefined ? [...config.bundles.keys()] : [bundle]
   if (selected.length > 0 && selected.every((name) => broken.has(name))) {

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs'
 import { userInfo } from 'node:os'
 import { resolve } from 'node:path'
+import type { DesiredState, FileWarning } from '../shared/core/desired-state.ts'
 import { formatProblem, InvalidFiles, UserError } from '../shared/core/errors.ts'
-import type { Estate, FileWarning } from '../shared/core/estate.ts'
 import type { Outcome } from '../shared/core/event.ts'
 import type { Logger } from '../shared/core/logger.ts'
 import { Redactor } from '../shared/core/redactor.ts'
@@ -107,8 +107,8 @@ export class Session {
   }
 
   /** Shows the warnings about the files of the chosen bundle, or of all, and returns them. */
-  warnAbout(estate: Estate): FileWarning[] {
-    const warnings = estate.warnings.filter(({ bundle }) => bundle === (this.flags.bundle ?? bundle))
+  warnAbout(desired: DesiredState): FileWarning[] {
+    const warnings = desired.warnings.filter(({ bundle }) => bundle === (this.flags.bundle ?? bundle))
     for (const text of new Set(warnings.map(formatProblem))) this.out.warn(text)
     return warnings
   }

@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import type { CredentialRef } from '../shared/core/placeholder.ts'
-import { SCHEMA_FILES } from '../shared/wiring/workspace-schemas.ts'
+import { SCHEMA_FILES } from '../shared/wiring/local/editor-schemas.ts'
 
 export interface FirstTarget {
   name: string

@@ -1,4 +1,4 @@
-import { handleScan } from '../shared/usecases/scan.ts'
+import { handleScan } from '../shared/usecases/jobs/scan.ts'
 import { worker } from '../shared/wiring/lambda/worker.ts'
 
 export const handler = worker('scan', handleScan)

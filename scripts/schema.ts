@@ -1,5 +1,5 @@
 import { writeFile } from 'node:fs/promises'
-import { generatedFiles } from '../shared/declared/generated.ts'
+import { generatedFiles } from '../shared/declared/generate/files.ts'
 import { catalog } from '../shared/wiring/catalog.ts'
 
 for (const [path, text] of generatedFiles(catalog)) {

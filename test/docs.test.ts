@@ -53,9 +53,9 @@ describe('each YAML example', () => {
     const world = await createWorld()
     await world.write(file, text)
     await furnish(world, file, text)
-    const { problems, estate } = await readProject(world.dir, catalog)
+    const { problems, desired } = await readProject(world.dir, catalog)
     expect(problems.map(formatProblem)).toEqual([])
-    if (file !== 'driftwarden.yaml') expect(estate.resources.size + estate.secrets.size).toBeGreaterThan(0)
+    if (file !== 'driftwarden.yaml') expect(desired.resources.size + desired.secrets.size).toBeGreaterThan(0)
   })
 })
 

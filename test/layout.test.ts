@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path/posix'
 import { expect, it } from 'vitest'
 
-const ENGINE = [
+const DOMAIN = [
   'shared/declared',
   'shared/drift',
   'shared/ledger',
@@ -10,7 +10,7 @@ const ENGINE = [
   'shared/rotation',
   'shared/adoption',
 ]
-const EDGE = ['shared/wiring', 'shared/usecases', 'shared/http']
+const EDGE = ['shared/wiring', 'shared/usecases', 'shared/engine', 'shared/http']
 
 /** What each folder may import, besides itself and `shared/core`. */
 const MAY_IMPORT = {
@@ -25,9 +25,10 @@ const MAY_IMPORT = {
   'shared/reconcile': ['shared/drift', 'shared/ledger'],
   'shared/rotation': ['shared/ledger'],
   'shared/adoption': ['shared/declared', 'shared/drift'],
-  'shared/usecases': ENGINE,
-  'shared/http': ['shared/usecases'],
-  'shared/wiring': [...ENGINE, ...EDGE, 'shared/platforms', 'shared/issuers', 'shared/alerts', 'shared/runtime'],
+  'shared/engine': DOMAIN,
+  'shared/usecases': [...DOMAIN, 'shared/engine'],
+  'shared/http': ['shared/usecases', 'shared/engine'],
+  'shared/wiring': [...DOMAIN, ...EDGE, 'shared/platforms', 'shared/issuers', 'shared/alerts', 'shared/runtime'],
   functions: EDGE,
   cli: EDGE,
   sandbox: [],

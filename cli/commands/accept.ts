@@ -1,4 +1,4 @@
-import { accept } from '../../shared/usecases/accept.ts'
+import { accept } from '../../shared/usecases/commands/accept.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { EXIT } from '../exit-code.ts'

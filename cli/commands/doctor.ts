@@ -1,5 +1,5 @@
 import { plural } from '../../shared/core/text.ts'
-import { type Check, doctor } from '../../shared/usecases/doctor.ts'
+import { type Check, doctor } from '../../shared/usecases/queries/doctor.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { EXIT } from '../exit-code.ts'
@@ -38,6 +38,6 @@ export const define: Define = (command, session) => {
 }
 
 async function stackChecks(stack: string): Promise<Check[]> {
-  const { checkStack } = await import('../../shared/wiring/stack-check.ts')
+  const { checkStack } = await import('../../shared/wiring/stack/check.ts')
   return checkStack(stack)
 }

@@ -1,5 +1,5 @@
 import { someOf } from '../../shared/core/text.ts'
-import { forget } from '../../shared/usecases/forget.ts'
+import { forget } from '../../shared/usecases/commands/forget.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { address } from '../options.ts'

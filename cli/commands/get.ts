@@ -1,4 +1,4 @@
-import { get } from '../../shared/usecases/get.ts'
+import { get } from '../../shared/usecases/queries/get.ts'
 import { catalog } from '../../shared/wiring/catalog.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'

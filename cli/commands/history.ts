@@ -1,6 +1,6 @@
 import { type DriftEvent, endingOf, isFindingEvent } from '../../shared/core/event.ts'
-import { checkBundleName } from '../../shared/usecases/engine.ts'
-import { history } from '../../shared/usecases/history.ts'
+import { assertBundleExists } from '../../shared/engine/engine.ts'
+import { history } from '../../shared/usecases/queries/history.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { address, wholeNumber } from '../options.ts'
@@ -20,7 +20,7 @@ export const define: Define = (command, session) => {
     .action(async (address: string | undefined, { limit }: { limit: number }) => {
       const { bundle } = session.flags
       const { engine } = await session.open('read')
-      checkBundleName(await engine.declared.config(), bundle)
+      assertBundleExists(await engine.declared.config(), bundle)
       let events: DriftEvent[] = []
       let cursor: string | undefined
       do {

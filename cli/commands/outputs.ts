@@ -1,4 +1,4 @@
-import { outputs } from '../../shared/usecases/outputs.ts'
+import { outputs } from '../../shared/usecases/queries/outputs.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { dim, table } from '../terminal/line.ts'

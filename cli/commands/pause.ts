@@ -1,4 +1,4 @@
-import { pause } from '../../shared/usecases/controls.ts'
+import { pause } from '../../shared/usecases/commands/controls.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { someText } from '../options.ts'

@@ -1,5 +1,5 @@
-import { checkBundleName } from '../../shared/usecases/engine.ts'
-import { pushBundles, pushConfig } from '../../shared/usecases/push.ts'
+import { assertBundleExists } from '../../shared/engine/engine.ts'
+import { pushBundles, pushConfig } from '../../shared/usecases/commands/push.ts'
 import { readFiles, readValidFiles } from '../../shared/wiring/workspace.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
@@ -27,8 +27,8 @@ export const define: Define = (command, session) => {
       }
 
       const project = await readFiles(dir)
-      checkBundleName(project.config, bundle)
-      session.warnAbout(project.estate)
+      assertBundleExists(project.config, bundle)
+      session.warnAbout(project.desired)
       const { engine } = await session.open('write', place)
       const pushed = config
         ? await pushConfig(engine, project)

@@ -1,5 +1,5 @@
 import { plural } from '../../shared/core/text.ts'
-import { redrive } from '../../shared/wiring/stack-redrive.ts'
+import { redrive } from '../../shared/wiring/stack/redrive.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { ok } from '../views/outcomes.ts'

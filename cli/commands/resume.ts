@@ -1,4 +1,4 @@
-import { resume } from '../../shared/usecases/controls.ts'
+import { resume } from '../../shared/usecases/commands/controls.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { ok } from '../views/outcomes.ts'

@@ -1,4 +1,4 @@
-import { revoke } from '../../shared/usecases/change-secret.ts'
+import { revoke } from '../../shared/usecases/commands/change-secret.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { exitOfDelivery } from '../exit-code.ts'

@@ -1,6 +1,6 @@
 import { UserError } from '../../shared/core/errors.ts'
 import { plural } from '../../shared/core/text.ts'
-import { planRotations, type RotationPlan, rotateNow } from '../../shared/usecases/rotate-now.ts'
+import { planRotations, type RotationPlan, rotateNow } from '../../shared/usecases/commands/rotate-now.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { EXIT, exitOfDelivery } from '../exit-code.ts'

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from 'commander'
 import { DAY, MINUTE, roughly, SECOND } from '../../shared/core/duration.ts'
 import { UserError } from '../../shared/core/errors.ts'
-import { startService } from '../../shared/wiring/serve.ts'
+import { startService } from '../../shared/wiring/local/serve.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { explainPort, milliseconds, portOption } from '../options.ts'

@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from 'commander'
 import * as z from 'zod'
 import { duration, toMilliseconds } from '../../shared/core/duration.ts'
-import { silence } from '../../shared/usecases/controls.ts'
+import { silence } from '../../shared/usecases/commands/controls.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { address, someText } from '../options.ts'

@@ -1,7 +1,7 @@
 import { millisecondsSince } from '../../shared/core/clock.ts'
 import { roughly } from '../../shared/core/duration.ts'
 import { plural } from '../../shared/core/text.ts'
-import { type Status, status, type TargetStatus } from '../../shared/usecases/status.ts'
+import { type Status, status, type TargetStatus } from '../../shared/usecases/queries/status.ts'
 import type { Define } from '../commands.ts'
 import { examples } from '../examples.ts'
 import { exitOfSummary } from '../exit-code.ts'

@@ -16,14 +16,14 @@ export const define: Define = (command, session) => {
     )
     .action(async () => {
       const { bundle } = session.flags
-      const { estate, config } = await readValidFiles(session.existingDir(), bundle)
-      const refused = estate.warnings.filter((one) => one.refused && one.bundle === (bundle ?? one.bundle))
+      const { desired, config } = await readValidFiles(session.existingDir(), bundle)
+      const refused = desired.warnings.filter((one) => one.refused && one.bundle === (bundle ?? one.bundle))
       if (refused.length > 0)
         throw new InvalidFiles(refused.map(({ file, line, message }) => ({ file, line, message })))
-      const warnings = session.warnAbout(estate)
+      const warnings = session.warnAbout(desired)
       const count = (things: Iterable<{ bundle: string }>): number =>
         [...things].filter((thing) => thing.bundle === (bundle ?? thing.bundle)).length
-      const [resources, secrets] = [count(estate.resources.values()), count(estate.secrets.values())]
+      const [resources, secrets] = [count(desired.resources.values()), count(desired.secrets.values())]
       const bundles = bundle === undefined ? config.bundles.size : 1
       session.report({
         data: { valid: true, bundles, resources, secrets, ...(warnings.length > 0 && { warnings }) },

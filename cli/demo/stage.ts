@@ -4,7 +4,7 @@ import { basename, join } from 'node:path'
 import { createSandbox, type Sandbox } from '../../sandbox/sandbox.ts'
 import { MINUTE } from '../../shared/core/duration.ts'
 import type { Logger } from '../../shared/core/logger.ts'
-import { type Service, startService } from '../../shared/wiring/serve.ts'
+import { type Service, startService } from '../../shared/wiring/local/serve.ts'
 import { SANDBOX_ENV, SANDBOX_PORT } from '../sandbox-settings.ts'
 
 /** Two folders up, both from here and from the bundle in dist/cli. */

@@ -1,6 +1,6 @@
-import type { Observation, Severity } from '../../shared/core/finding.ts'
+import type { FindingDraft, Severity } from '../../shared/core/finding.ts'
 import { plural } from '../../shared/core/text.ts'
-import { countsAsDrift } from '../../shared/usecases/status.ts'
+import { countsAsDrift } from '../../shared/usecases/queries/status.ts'
 import { isUnreadable } from '../exit-code.ts'
 import {
   alarm,
@@ -18,7 +18,7 @@ import {
 } from '../terminal/line.ts'
 import { differenceLines } from './difference.ts'
 
-export type ShownFinding = Observation & { silenced_until?: string }
+export type ShownFinding = FindingDraft & { silenced_until?: string }
 
 const PAINT: Record<Severity, Paint> = { info: dim, low: yellow, high: red, critical: alarm }
 const MAX_IN_FULL = 50

@@ -1,6 +1,6 @@
 import { groupBy } from '../../shared/core/data.ts'
 import { plural } from '../../shared/core/text.ts'
-import type { importTarget } from '../../shared/usecases/import.ts'
+import type { importTarget } from '../../shared/usecases/commands/import.ts'
 import { indent, type Line, paragraphs, table } from '../terminal/line.ts'
 import { attention, ok } from './outcomes.ts'
 

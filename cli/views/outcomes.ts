@@ -1,6 +1,6 @@
 import { plural } from '../../shared/core/text.ts'
-import type { Applied } from '../../shared/usecases/apply.ts'
-import type { Delivery } from '../../shared/usecases/deliver.ts'
+import type { Delivery } from '../../shared/engine/deliver.ts'
+import type { Applied } from '../../shared/usecases/commands/apply.ts'
 import { dim, green, type Line, red, yellow } from '../terminal/line.ts'
 
 type Outcome = Applied['outcomes'][number]

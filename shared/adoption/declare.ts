@@ -1,14 +1,14 @@
 import { addressOf, plainName, resourceName, SECRET_KIND } from '../core/address.ts'
 import type { Catalog } from '../core/catalog.ts'
-import type { BundleGrant, Resource } from '../core/estate.ts'
+import type { BundleGrant, Resource } from '../core/desired-state.ts'
 import { maskTokens } from '../core/mask.ts'
 import { slugOf } from '../declared/slug.ts'
 import type { Project } from '../declared/working-tree.ts'
 import type { Candidate, Imported, Skipped } from './candidate.ts'
 import { type Draft, draft } from './draft.ts'
+import { DryRun } from './dry-run.ts'
 import type { Link, Links } from './links.ts'
 import { Names, nounOf } from './names.ts'
-import { Rehearsal } from './rehearsal.ts'
 
 export interface Setting {
   project: Project
@@ -35,7 +35,7 @@ export async function declareAll(
   setting: Setting,
 ): Promise<{ declared: Declared[]; skipped: Skipped[] }> {
   const { project, catalog, grant, replaced } = setting
-  const rehearsal = new Rehearsal(project, catalog, grant.name, replaced)
+  const dryRun = new DryRun(project, catalog, grant.name, replaced)
   const taken = takenAddresses(setting)
   const skipped: Skipped[] = []
   const unlinked = new Set<Candidate>()
@@ -51,7 +51,7 @@ export async function declareAll(
     for (const name of stored) taken.push(addressOf(grant.name, SECRET_KIND, name))
     if (stored.length > 0) continue
 
-    const { refused, inCycles, texts, resources } = rehearsal.check(drafts.map(({ document }) => document))
+    const { refused, inCycles, texts, resources } = dryRun.check(drafts.map(({ document }) => document))
     if (refused.size + inCycles.size === 0) {
       const declared = drafts.flatMap((one, index) => {
         const resource = resources.get(one.address)
@@ -90,8 +90,8 @@ export function reportOn(files: ReadonlyMap<string, readonly Declared[]>): Omit<
   }
 }
 
-function takenAddresses({ project: { estate }, reserved = [], replaced }: Setting): string[] {
-  const declared = [...estate.resources.values(), ...estate.secrets.values()].filter(({ file }) => file !== replaced)
+function takenAddresses({ project: { desired }, reserved = [], replaced }: Setting): string[] {
+  const declared = [...desired.resources.values(), ...desired.secrets.values()].filter(({ file }) => file !== replaced)
   return [...declared.flatMap(({ address, movedFrom }) => [address, movedFrom ?? address]), ...reserved]
 }
 

@@ -32,7 +32,7 @@ export function draft(candidate: Candidate, name: string, drafting: Drafting): D
   const spelling = spellingOf(drafting.catalog, kind, name)
   const credentials = fieldsHolding(kind.traits, candidate.spec, isCredential)
   const named = withSecrets(spelling, candidate.spec, drafting.secretName)
-  const safe = credentials.reduceRight((spec, steps) => withhold(kind, spec, steps), named.spec)
+  const safe = credentials.reduceRight((spec, segments) => withhold(kind, spec, segments), named.spec)
   const linked = withRefs(kind, safe, drafting.links)
   const spec = shorten(spelling, linked)
 

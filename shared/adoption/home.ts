@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { resolve } from 'node:path'
 import type { Catalog } from '../core/catalog.ts'
+import type { BundleGrant, Config } from '../core/desired-state.ts'
 import { InvalidFiles, UserError } from '../core/errors.ts'
-import type { BundleGrant, Config } from '../core/estate.ts'
 import { suggest } from '../declared/nearest.ts'
 import { type Project, readProject } from '../declared/working-tree.ts'
 

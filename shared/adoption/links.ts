@@ -1,6 +1,6 @@
 import { type Address, parseAddress } from '../core/address.ts'
 import type { Fields } from '../core/data.ts'
-import type { BundleGrant, Estate } from '../core/estate.ts'
+import type { BundleGrant, DesiredState } from '../core/desired-state.ts'
 import { fieldsWith, valueAt, withValue } from '../core/field-path.ts'
 import type { Kind } from '../core/kind.ts'
 
@@ -20,7 +20,7 @@ interface Holder {
 
 /** What is declared, and what is bound on one target. */
 interface Known {
-  estate: Estate
+  desired: DesiredState
   bindings: ReadonlyMap<Address, Holder & { id: string; gone?: true }>
 }
 
@@ -40,7 +40,7 @@ export function linksOf(known: Known, { name, uses }: BundleGrant): Links {
   const holderOf = holdersOf(known)
   return (kind, id) => {
     const { address = '', version } = holderOf(kind, id) ?? {}
-    const resource = known.estate.resources.get(address)
+    const resource = known.desired.resources.get(address)
     if (resource?.bundle === name) return { ref: resource.name, version }
     return resource && uses.includes(resource.bundle)
       ? { ref: `${resource.bundle}/${resource.name}`, version }
@@ -51,11 +51,11 @@ export function linksOf(known: Known, { name, uses }: BundleGrant): Links {
 /** Turns ids into refs. A version goes only where the ref would pin that very one. */
 export function withRefs({ traits }: Kind, given: Fields, links: Links): Fields {
   // From the last, since a list may be keyed by these ids, and numbers the repeats of one.
-  return fieldsWith(traits, given, (trait) => trait.ref).reduceRight((spec, { steps, value, trait }) => {
+  return fieldsWith(traits, given, (trait) => trait.ref).reduceRight((spec, { segments, value, trait }) => {
     const link = typeof value === 'string' && trait.ref ? links(trait.ref, value) : undefined
     if (!link) return spec
-    const pin = trait.pins === undefined ? undefined : steps.with(-1, trait.pins)
+    const pin = trait.pins === undefined ? undefined : segments.with(-1, trait.pins)
     const pinned = pin && valueAt(traits, spec, pin) === link.version
-    return withValue(traits, pinned ? withValue(traits, spec, pin, undefined) : spec, steps, { ref: link.ref })
+    return withValue(traits, pinned ? withValue(traits, spec, pin, undefined) : spec, segments, { ref: link.ref })
   }, given)
 }

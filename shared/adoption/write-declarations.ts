@@ -44,12 +44,12 @@ export async function writeApart(
   return written
 }
 
-/** The rehearsal had no files, so it cannot tell that a prompt's reads back, or that its folder is the bundle's own. */
+/** The dryRun had no files, so it cannot tell that a prompt's reads back, or that its folder is the bundle's own. */
 export async function assertReadBack(dir: string, catalog: Catalog, written: Written): Promise<void> {
-  const { estate, problems } = await readProject(dir, catalog)
+  const { desired, problems } = await readProject(dir, catalog)
   for (const [file, declared] of written) {
     for (const { address, resource } of declared) {
-      const read = estate.resources.get(address)
+      const read = desired.resources.get(address)
       if (read?.bundle === resource.bundle && read.hash === resource.hash) continue
       const cause = problems[0] ? ` (${formatProblem(problems[0])})` : ''
       throw new UserError(

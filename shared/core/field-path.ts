@@ -1,38 +1,38 @@
 import { extend, type Fields, isFields, own } from './data.ts'
 import { memoised } from './memo.ts'
-import type { Step, Trait, Traits } from './trait.ts'
+import type { PathSegment, Trait, Traits } from './trait.ts'
 
 /** A place in a spec that has a trait. */
 export interface Field {
   path: string
-  steps: readonly Step[]
+  segments: readonly PathSegment[]
   value: unknown
   trait: Trait
 }
 
-export function formatPath(steps: readonly Step[]): string {
-  return steps
-    .map((step, index) => (typeof step === 'string' ? `${index ? '.' : ''}${step}` : `[${step.item}]`))
+export function formatPath(segments: readonly PathSegment[]): string {
+  return segments
+    .map((segment, index) => (typeof segment === 'string' ? `${index ? '.' : ''}${segment}` : `[${segment.item}]`))
     .join('')
 }
 
 /** The path as users see it. */
-export function shortPath(traits: Traits, steps: readonly Step[]): string {
-  return formatPath(shortSteps(traits, steps))
+export function shortPath(traits: Traits, segments: readonly PathSegment[]): string {
+  return formatPath(shortSteps(traits, segments))
 }
 
-/** Without the steps that a trait lets a path skip. */
-export function shortSteps(traits: Traits, steps: readonly Step[]): Step[] {
+/** Without the segments that a trait lets a path skip. */
+export function shortSteps(traits: Traits, segments: readonly PathSegment[]): PathSegment[] {
   const isTransparent = (index: number): boolean => {
-    const [holder, list] = [steps[index - 1], steps[index]]
+    const [holder, list] = [segments[index - 1], segments[index]]
     if (typeof holder !== 'object' || typeof list !== 'string') return false
-    return own(traits, patternOf(steps.slice(0, index + 1)))?.transparentIn === holder.item
+    return own(traits, patternOf(segments.slice(0, index + 1)))?.transparentIn === holder.item
   }
-  return steps.filter((_step, index) => !isTransparent(index) && !isTransparent(index + 1))
+  return segments.filter((_step, index) => !isTransparent(index) && !isTransparent(index + 1))
 }
 
-export function patternOf(steps: readonly Step[]): string {
-  return formatPath(steps.map((step) => (typeof step === 'string' ? step : { item: '' })))
+export function patternOf(segments: readonly PathSegment[]): string {
+  return formatPath(segments.map((segment) => (typeof segment === 'string' ? segment : { item: '' })))
 }
 
 /** A list's items by key. A repeated key gets a number, so that no item can hide behind another. */
@@ -56,18 +56,18 @@ const routesOf = memoised((traits: Traits) =>
   Object.entries(traits).map(([pattern, trait]) => ({ trait, route: pattern.match(/\[\]|[^.[]+/g) ?? [] })),
 )
 
-/** Every place in `spec` whose trait passes `wanted`. The value is undefined where only the last step is absent. */
+/** Every place in `spec` whose trait passes `wanted`. The value is undefined where only the last segment is absent. */
 export function fieldsWith(traits: Traits, spec: Fields, wanted: (trait: Trait) => unknown): Field[] {
   const fields: Field[] = []
   for (const { trait, route } of routesOf(traits)) {
     if (!wanted(trait)) continue
-    const visit = (value: unknown, steps: Step[]): void => {
-      const next = route[steps.length]
-      if (next === undefined) fields.push({ path: formatPath(steps), steps, value, trait })
-      else if (next !== '[]' && isFields(value)) visit(own(value, next), [...steps, next])
+    const visit = (value: unknown, segments: PathSegment[]): void => {
+      const next = route[segments.length]
+      if (next === undefined) fields.push({ path: formatPath(segments), segments, value, trait })
+      else if (next !== '[]' && isFields(value)) visit(own(value, next), [...segments, next])
       else if (next === '[]' && Array.isArray(value)) {
-        for (const [item, element] of itemsByKey(value, own(traits, patternOf(steps))))
-          visit(element, [...steps, { item }])
+        for (const [item, element] of itemsByKey(value, own(traits, patternOf(segments))))
+          visit(element, [...segments, { item }])
       }
     }
     visit(spec, [])
@@ -75,31 +75,31 @@ export function fieldsWith(traits: Traits, spec: Fields, wanted: (trait: Trait) 
   return fields
 }
 
-export function valueAt(traits: Traits, spec: Fields, steps: readonly Step[]): unknown {
-  return steps.reduce<unknown>((value, step, depth) => {
-    if (typeof step === 'string') return isFields(value) ? own(value, step) : undefined
+export function valueAt(traits: Traits, spec: Fields, segments: readonly PathSegment[]): unknown {
+  return segments.reduce<unknown>((value, segment, depth) => {
+    if (typeof segment === 'string') return isFields(value) ? own(value, segment) : undefined
     if (!Array.isArray(value)) return undefined
-    return itemsByKey(value, own(traits, patternOf(steps.slice(0, depth)))).get(step.item)
+    return itemsByKey(value, own(traits, patternOf(segments.slice(0, depth)))).get(segment.item)
   }, spec)
 }
 
 /** A copy of `spec` with one value replaced, or removed where `value` is undefined. */
-export function withValue(traits: Traits, spec: Fields, steps: readonly Step[], value: unknown): Fields {
+export function withValue(traits: Traits, spec: Fields, segments: readonly PathSegment[], value: unknown): Fields {
   const replace = (current: unknown, parent: unknown, depth: number): unknown => {
-    const step = steps[depth]
-    if (step === undefined) return value
+    const segment = segments[depth]
+    if (segment === undefined) return value
     // Removing what is not there must not leave an empty parent behind.
     if (value === undefined && (current === undefined || current === null)) return current
-    if (typeof step === 'string') {
+    if (typeof segment === 'string') {
       const fields = isFields(current) ? current : {}
-      const inner = replace(own(fields, step), current, depth + 1)
-      if (inner !== undefined) return extend(fields, { [step]: inner })
-      return Object.fromEntries(Object.entries(fields).filter(([key]) => key !== step))
+      const inner = replace(own(fields, segment), current, depth + 1)
+      if (inner !== undefined) return extend(fields, { [segment]: inner })
+      return Object.fromEntries(Object.entries(fields).filter(([key]) => key !== segment))
     }
-    const trait = own(traits, patternOf(steps.slice(0, depth)))
+    const trait = own(traits, patternOf(segments.slice(0, depth)))
     const items = itemsByKey(Array.isArray(current) ? current : [], trait)
-    const item = items.get(step.item) ?? (isFields(parent) ? trait?.implied?.(step.item, parent) : undefined)
-    return [...put(items, step.item, replace(item, current, depth + 1)).values()]
+    const item = items.get(segment.item) ?? (isFields(parent) ? trait?.implied?.(segment.item, parent) : undefined)
+    return [...put(items, segment.item, replace(item, current, depth + 1)).values()]
   }
   const replaced = replace(spec, undefined, 0)
   return isFields(replaced) ? replaced : {}

@@ -36,8 +36,8 @@ export const findingSchema = z.object({
 })
 export type Finding = z.infer<typeof findingSchema>
 
-/** A finding as one look at the world gives it, before the ledger says whether it is new. */
-export type Observation = Omit<Finding, 'id' | 'first_seen'>
+/** A finding as one read gives it, before the ledger says whether it is new. */
+export type FindingDraft = Omit<Finding, 'id' | 'first_seen'>
 
 export function isAtLeast(severity: Severity, floor: Severity): boolean {
   return SEVERITIES.indexOf(severity) >= SEVERITIES.indexOf(floor)

@@ -35,10 +35,10 @@ export interface Live {
   notes?: Note[]
 }
 
-/** One look at a target. */
+/** One read of a target. */
 export interface Reader<Client> {
   client: Client
-  /** Whether this look covers the whole target, so that lists are being read anyway. */
+  /** Whether this read covers the whole target, so that lists are being read anyway. */
   full: boolean
   /** What the ledger has bound of a kind. `revision` is given while a write of ours is so new that reads may lag it. */
   bound(kind: string): { id: string; createdAt?: string; revision?: number }[]
@@ -46,7 +46,7 @@ export interface Reader<Client> {
   reads(kind: string): boolean
   /** The ids of the resources of a kind whose children are to be listed, such as the vaults to find credentials in. */
   parents(kind: string): Promise<string[]>
-  /** Runs `load` once for each look and argument, so that kinds can share a read. */
+  /** Runs `load` once for each read and argument, so that kinds can share a read. */
   once<T>(load: (reader: Reader<Client>, argument: string) => Promise<T>, argument?: string): Promise<T>
 }
 

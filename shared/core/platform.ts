@@ -27,7 +27,7 @@ export interface Query<Client> {
   run(client: Client, argument: string | undefined): Promise<unknown>
 }
 
-/** What a webhook says is worth a look. */
+/** What a webhook says is worth a read. */
 export interface Hint {
   kind: string
   id: string

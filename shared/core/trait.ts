@@ -1,12 +1,12 @@
 import type { Fields } from './data.ts'
 
-/** One step into a spec: a field's name, or a list item by its key (by its index, in an ordered list). */
-export type Step = string | { item: string }
+/** One segment into a spec: a field's name, or a list item by its key (by its index, in an ordered list). */
+export type PathSegment = string | { item: string }
 
 export interface Difference {
   /** As users see it: `mcp_servers[tracker].url`. */
   path: string
-  steps: readonly Step[]
+  segments: readonly PathSegment[]
   declared: unknown
   live: unknown
 }
@@ -24,7 +24,7 @@ export interface Trait {
   /** Two spellings that mean the same, such as URLs that differ by a default port. */
   same?(declared: unknown, live: unknown): boolean
   /** On a top-level field: whether, at this place beneath it, a key with an empty value differs from no key at all. */
-  presenceCounts?(steps: readonly Step[], spec: Fields): boolean
+  presenceCounts?(segments: readonly PathSegment[], spec: Fields): boolean
   /** Sent when declared, but the platform moves it by itself, so it is never compared. */
   volatile?: true
   /** Left out, it is the platform's pick: `any` value will do, or the one it first picked is `remembered` and held to. */

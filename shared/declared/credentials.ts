@@ -3,7 +3,7 @@ import { type Fields, isFields, own } from '../core/data.ts'
 import { fieldsWith, itemsByKey, patternOf, valueAt, withValue } from '../core/field-path.ts'
 import type { Kind } from '../core/kind.ts'
 import { mask } from '../core/mask.ts'
-import type { Step, Traits } from '../core/trait.ts'
+import type { PathSegment, Traits } from '../core/trait.ts'
 import { schemasOf } from './check/schemas.ts'
 import { Site } from './check/site.ts'
 import { slugOf } from './slug.ts'
@@ -32,45 +32,47 @@ export function withSecrets(
   given: Fields,
   secretName: (wanted: string) => string,
 ): { spec: Fields; secrets: NamedSecret[] } {
-  const siteAt = (steps: readonly Step[]): Site =>
-    steps.reduce(
-      (parent, step, depth) =>
-        parent.variant(valueAt(traits, given, steps.slice(0, depth))).child(typeof step === 'string' ? step : 0),
+  const siteAt = (segments: readonly PathSegment[]): Site =>
+    segments.reduce(
+      (parent, segment, depth) =>
+        parent
+          .variant(valueAt(traits, given, segments.slice(0, depth)))
+          .child(typeof segment === 'string' ? segment : 0),
       site,
     )
   let spec = given
   const secrets: NamedSecret[] = []
-  for (const { path, steps, value } of fieldsWith(traits, given, (trait) => trait.secret)) {
-    if (value !== undefined || !siteAt(steps).writeOnly) continue
-    const secret = secretName(`${slugOf(name, 'imported')}-${slugOf(String(steps.at(-1)), 'value')}`)
+  for (const { path, segments, value } of fieldsWith(traits, given, (trait) => trait.secret)) {
+    if (value !== undefined || !siteAt(segments).writeOnly) continue
+    const secret = secretName(`${slugOf(name, 'imported')}-${slugOf(String(segments.at(-1)), 'value')}`)
     secrets.push({ name: secret, path })
-    spec = withValue(traits, spec, steps, { secret })
+    spec = withValue(traits, spec, segments, { secret })
   }
   return { spec, secrets }
 }
 
-/** The fields, at or beneath `steps`, that hold such text. Where it is a key, that is the field above, so no path holds it. */
+/** The fields, at or beneath `segments`, that hold such text. Where it is a key, that is the field above, so no path holds it. */
 export function fieldsHolding(
   traits: Traits,
   value: unknown,
   isSuch: (text: string, key: string) => boolean,
-  steps: readonly Step[] = [],
-): Step[][] {
-  const field = steps.slice(0, steps.findLastIndex((step) => typeof step === 'string') + 1)
+  segments: readonly PathSegment[] = [],
+): PathSegment[][] {
+  const field = segments.slice(0, segments.findLastIndex((segment) => typeof segment === 'string') + 1)
   if (typeof value === 'string') return isSuch(value, String(field.at(-1) ?? '')) ? [field] : []
-  const children: [Step, unknown][] = Array.isArray(value)
-    ? [...itemsByKey(value, own(traits, patternOf(steps)))].map(([item, child]) => [{ item }, child])
+  const children: [PathSegment, unknown][] = Array.isArray(value)
+    ? [...itemsByKey(value, own(traits, patternOf(segments)))].map(([item, child]) => [{ item }, child])
     : Object.entries(isFields(value) ? value : {})
-  if (children.some(([step]) => isSuch(typeof step === 'string' ? step : step.item, ''))) return [field]
-  const found = children.flatMap(([step, child]) => fieldsHolding(traits, child, isSuch, [...steps, step]))
+  if (children.some(([segment]) => isSuch(typeof segment === 'string' ? segment : segment.item, ''))) return [field]
+  const found = children.flatMap(([segment, child]) => fieldsHolding(traits, child, isSuch, [...segments, segment]))
   return found.some(({ length }) => length === field.length) ? [field] : found
 }
 
 /** Takes a field out. Text that the schema requires stays, with its credential masked. */
-export function withhold({ traits, schema }: Kind, spec: Fields, steps: readonly Step[]): Fields {
+export function withhold({ traits, schema }: Kind, spec: Fields, segments: readonly PathSegment[]): Fields {
   const faults = (of: Fields): number => schema.safeParse(of).error?.issues.length ?? 0
-  const value = valueAt(traits, spec, steps)
-  const without = withValue(traits, spec, steps, undefined)
+  const value = valueAt(traits, spec, segments)
+  const without = withValue(traits, spec, segments, undefined)
   const isRequired = typeof value === 'string' && faults(without) > faults(spec)
-  return isRequired ? withValue(traits, spec, steps, mask(value, String(steps.at(-1)))) : without
+  return isRequired ? withValue(traits, spec, segments, mask(value, String(segments.at(-1)))) : without
 }

@@ -1,6 +1,6 @@
 import type { Catalog } from '../core/catalog.ts'
+import type { DeclaredReader, DesiredState } from '../core/desired-state.ts'
 import { InvalidFiles, UserError } from '../core/errors.ts'
-import type { DeclaredState, Estate } from '../core/estate.ts'
 import type { Bucket, StoredObject } from '../core/runtime.ts'
 import { checkConfig } from './check/config.ts'
 import { Composer, type Inputs } from './compose/composer.ts'
@@ -8,17 +8,17 @@ import { inOrder } from './entry.ts'
 import { withHistory } from './external/with-history.ts'
 import { suggest } from './nearest.ts'
 import { published } from './published.ts'
+import { BucketCache } from './stored/bucket-cache.ts'
 import { encodeConfig } from './stored/config-revision.ts'
 import { fetchFolder, storeFolders } from './stored/folder.ts'
 import { KEYS } from './stored/format.ts'
-import { Mirror } from './stored/mirror.ts'
 import { isBlank, NO_REVISION, revisionOf } from './stored/revision.ts'
 import type { Draft } from './tree/bundle-reader.ts'
 import type { Project } from './working-tree.ts'
 
 interface Push {
   drafts: ReadonlyMap<string, Draft>
-  before: Estate
+  before: DesiredState
   after: Required<Pick<Inputs, 'lastGood'>> & Inputs
 }
 
@@ -33,11 +33,11 @@ export async function publishBundles(
   names?: readonly string[],
   { allowEmpty = false } = {},
 ): Promise<string[]> {
-  const mirror = new Mirror(bucket)
+  const cache = new BucketCache(bucket)
   const keys = new Set((names ?? [...project.bundles.keys()]).map(KEYS.bundle))
-  const old = await mirror.list(KEYS.declared, (key) => keys.has(key))
+  const old = await cache.list(KEYS.declared, (key) => keys.has(key))
   const { drafts, before, after } = await planPush(bucket, catalog, project, names)
-  const { broken } = new Composer(catalog).estate({ ...after, allowEmpty })
+  const { broken } = new Composer(catalog).desired({ ...after, allowEmpty })
   const problems = [...broken].flatMap(([name, found]) => (drafts.has(name) || !before.broken.has(name) ? found : []))
   if (problems.length > 0) throw new InvalidFiles(inOrder(problems))
   const [locked] = [...drafts].find(([, { revision }]) => revision.contents().external?.lockedSince) ?? []
@@ -49,7 +49,7 @@ export async function publishBundles(
     const key = KEYS.bundle(name)
     const blank = isBlank(revision)
     if (blank && !old.has(key) && isBlank(after.lastGood.get(name) ?? NO_REVISION)) continue
-    if (await write(mirror, key, (blank ? EMPTIED : revision).body, old.get(key))) changed.add(name)
+    if (await write(cache, key, (blank ? EMPTIED : revision).body, old.get(key))) changed.add(name)
   }
   return [...changed]
 }
@@ -58,8 +58,8 @@ export async function publishBundles(
 export async function publishConfig(bucket: Bucket, catalog: Catalog, project: Project): Promise<boolean> {
   const { problems } = checkConfig(project.configEntry, catalog, { forStack: true })
   if (problems) throw new InvalidFiles(problems)
-  const mirror = new Mirror(bucket)
-  return write(mirror, KEYS.config, encodeConfig(project.configEntry.document), await mirror.get(KEYS.config))
+  const cache = new BucketCache(bucket)
+  return write(cache, KEYS.config, encodeConfig(project.configEntry.document), await cache.get(KEYS.config))
 }
 
 /** The declared state as it would be after `publishBundles`, with a bundle that would be refused as broken. */
@@ -68,18 +68,18 @@ export async function previewPublish(
   catalog: Catalog,
   project: Project,
   names?: readonly string[],
-): Promise<DeclaredState> {
+): Promise<DeclaredReader> {
   const { drafts, after } = await planPush(bucket, catalog, project, names)
   const composer = new Composer(catalog)
   return {
     config: async () => after.rules.config,
-    load: async (options) => composer.estate({ ...after, allowEmpty: options?.allowEmpty }),
+    load: async (options) => composer.desired({ ...after, allowEmpty: options?.allowEmpty }),
     folder: async (bundle, hash) => drafts.get(bundle)?.folders.get(hash) ?? fetchFolder(bucket, bundle, hash),
   }
 }
 
 async function planPush(bucket: Bucket, catalog: Catalog, project: Project, names?: readonly string[]): Promise<Push> {
-  const { rules, newest, lastGood, estate } = await published({ bucket, catalog }).survey()
+  const { rules, newest, lastGood, desired } = await published({ bucket, catalog }).loadAll()
   const known = [...project.bundles.keys()]
   const drafts = new Map<string, Draft>()
   for (const name of names ?? known) {
@@ -91,19 +91,24 @@ async function planPush(bucket: Bucket, catalog: Catalog, project: Project, name
     if (!draft.revision.contents().external?.unread) drafts.set(name, draft)
   }
   // What is in force now was there first, whether or not a scan has recorded it yet.
-  const inForce = new Map([...lastGood, ...[...newest].filter(([name]) => !estate.broken.has(name))])
+  const inForce = new Map([...lastGood, ...[...newest].filter(([name]) => !desired.broken.has(name))])
   const pushed = new Map([...newest, ...[...drafts].map(([name, { revision }]) => [name, revision] as const)])
   const after = {
     rules,
-    configProblems: estate.configProblems,
+    configProblems: desired.configProblems,
     newest: withHistory(rules, pushed, inForce),
     lastGood: inForce,
   }
-  return { drafts, before: estate, after }
+  return { drafts, before: desired, after }
 }
 
-async function write(mirror: Mirror, key: string, body: Uint8Array, old: StoredObject | undefined): Promise<boolean> {
-  const result = await mirror.replace(key, body, old)
+async function write(
+  cache: BucketCache,
+  key: string,
+  body: Uint8Array,
+  old: StoredObject | undefined,
+): Promise<boolean> {
+  const result = await cache.replace(key, body, old)
   if (result === 'conflict') throw new UserError(`someone else has just pushed ${key}: look at theirs, then push again`)
   return result === 'written'
 }

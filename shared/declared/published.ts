@@ -3,13 +3,13 @@ import type { RemoteFiles } from '../core/external.ts'
 import { isRemote } from '../core/external.ts'
 import { memoised } from '../core/memo.ts'
 import type { Bucket, StoredObject } from '../core/runtime.ts'
-import type { Grant, Rules } from './check/config.ts'
+import type { Grant, ProjectConfig } from './check/config.ts'
+import { DeclaredStore, type Source } from './declared-store.ts'
 import { problemAt } from './entry.ts'
 import { RemoteStates } from './external/remote-states.ts'
-import { Keeper, type Source } from './keeper.ts'
+import { BucketCache } from './stored/bucket-cache.ts'
 import { type ConfigRevision, storedConfig } from './stored/config-revision.ts'
 import { KEYS } from './stored/format.ts'
-import { Mirror } from './stored/mirror.ts'
 import type { Revision } from './stored/revision.ts'
 import { encodeWithNotices, isBlank, NO_REVISION, refusedRevision } from './stored/revision.ts'
 
@@ -26,18 +26,18 @@ interface Options {
 }
 
 /** What was pushed to a stack. */
-export function published({ bucket, catalog, remote }: Options): Keeper {
-  const mirror = new Mirror(bucket)
+export function published({ bucket, catalog, remote }: Options): DeclaredStore {
+  const cache = new BucketCache(bucket)
   const states = remote && new RemoteStates(remote, catalog)
   const bodyOf = memoised((revision: Revision) => encodeWithNotices(revision.contents()))
 
-  async function translation(grant: Grant, rules: Rules): Promise<Revision> {
+  async function translation(grant: Grant, rules: ProjectConfig): Promise<Revision> {
     const key = KEYS.translation(grant.name)
     // Read before the state, so that a slow scan's write conflicts and cannot put back an older translation.
-    const stored = await mirror.get(key)
-    if (!states) return stored ? mirror.revisionIn(key, stored) : NO_REVISION
+    const stored = await cache.get(key)
+    if (!states) return stored ? cache.revisionIn(key, stored) : NO_REVISION
     const revision = await states.read(grant, rules)
-    await mirror.replace(key, bodyOf(revision), stored)
+    await cache.replace(key, bodyOf(revision), stored)
     return revision
   }
 
@@ -47,7 +47,7 @@ export function published({ bucket, catalog, remote }: Options): Keeper {
     forStack: true,
 
     async config() {
-      const object = await mirror.get(KEYS.config)
+      const object = await cache.get(KEYS.config)
       if (!object) return NO_CONFIG
       if (last?.object !== object) last = { object, config: storedConfig(KEYS.config, object.body, catalog, true) }
       return last.config
@@ -56,8 +56,8 @@ export function published({ bucket, catalog, remote }: Options): Keeper {
     async bundles(rules, lastGood) {
       const { grants } = rules
       const keys = new Set([...grants.keys()].map(KEYS.bundle))
-      const objects = await mirror.list(KEYS.declared, (key) => keys.has(key))
-      const revisions = mirror.revisions(objects, grants.keys(), KEYS.bundle)
+      const objects = await cache.list(KEYS.declared, (key) => keys.has(key))
+      const revisions = cache.revisions(objects, grants.keys(), KEYS.bundle)
       for (const grant of [...grants.values()].filter(isRemote))
         revisions.set(grant.name, await translation(grant, rules))
       for (const [name, before] of lastGood) {
@@ -68,5 +68,5 @@ export function published({ bucket, catalog, remote }: Options): Keeper {
       return revisions
     },
   }
-  return new Keeper(source, bucket, catalog)
+  return new DeclaredStore(source, bucket, catalog)
 }

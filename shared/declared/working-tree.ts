@@ -2,8 +2,8 @@ import { readFile } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import * as z from 'zod'
 import type { Catalog } from '../core/catalog.ts'
+import type { Config, DeclaredReader, DesiredState } from '../core/desired-state.ts'
 import { InvalidFiles, type Problem, UserError } from '../core/errors.ts'
-import type { Config, DeclaredState, Estate } from '../core/estate.ts'
 import type { RemoteFiles } from '../core/external.ts'
 import type { Bucket } from '../core/runtime.ts'
 import { shapeFaults } from './check/bundle.ts'
@@ -12,9 +12,9 @@ import { bundleKeys, schemasOf, stackName } from './check/schemas.ts'
 import { Site } from './check/site.ts'
 import { faultsOf } from './check/validate.ts'
 import { Composer } from './compose/composer.ts'
+import { DeclaredStore } from './declared-store.ts'
 import { CONFIG_FILE, type Entry, inOrder, problemIn } from './entry.ts'
 import { withHistory } from './external/with-history.ts'
-import { Keeper } from './keeper.ts'
 import { type Draft, readBundles, readDrafts, type Tree } from './tree/bundle-reader.ts'
 import { readConfigFile } from './tree/config-reader.ts'
 import { Disk } from './tree/disk.ts'
@@ -32,8 +32,8 @@ export interface WorkingTreeOptions {
 }
 
 /** The files as the declared state, with their last good revisions kept in the bucket. */
-export function workingTree({ dir, catalog, bucket, cacheDir, remote }: WorkingTreeOptions): DeclaredState {
-  return new Keeper(new TreeSource(resolve(dir), catalog, cacheDir, remote), bucket, catalog)
+export function workingTree({ dir, catalog, bucket, cacheDir, remote }: WorkingTreeOptions): DeclaredReader {
+  return new DeclaredStore(new TreeSource(resolve(dir), catalog, cacheDir, remote), bucket, catalog)
 }
 
 /** The files by themselves, with no history. */
@@ -42,7 +42,7 @@ export interface Project {
   configEntry: Entry
   bundles: ReadonlyMap<string, Draft>
   /** A bundle with a problem is in `broken`, and declares nothing. */
-  estate: Estate
+  desired: DesiredState
   problems: readonly Problem[]
 }
 
@@ -57,15 +57,15 @@ export async function readProject(dir: string, catalog: Catalog): Promise<Projec
   const bundles = await readDrafts(rules, tree)
   const newest = withHistory(rules, new Map([...bundles].map(([name, { revision }]) => [name, revision])))
   const composer = new Composer(catalog)
-  const estate = composer.estate({ rules, newest })
-  const found = estate.broken.size > 0 ? composer.problems(rules, newest) : []
-  return { config: rules.config, configEntry: entry, bundles, estate, problems: found }
+  const desired = composer.desired({ rules, newest })
+  const found = desired.broken.size > 0 ? composer.problems(rules, newest) : []
+  return { config: rules.config, configEntry: entry, bundles, desired, problems: found }
 }
 
-export function projectState({ config, estate, bundles }: Project): DeclaredState {
+export function projectState({ config, desired, bundles }: Project): DeclaredReader {
   return {
     config: async () => config,
-    load: async () => estate,
+    load: async () => desired,
     async folder(bundle, hash) {
       const files = bundles.get(bundle)?.folders.get(hash)
       if (files) return files

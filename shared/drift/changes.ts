@@ -8,8 +8,8 @@ const MAX_VALUE = 8000
 const CONTEXT = 200
 
 /** The only way from a difference to something stored or shown, so that no caller can forget to mask or bound it. */
-export function toChange({ path, steps, declared, live }: Difference): Change {
-  const field = steps.findLast((step) => typeof step === 'string')
+export function toChange({ path, segments, declared, live }: Difference): Change {
+  const field = segments.findLast((segment) => typeof segment === 'string')
   const [shownDeclared, shownLive] = [mask(declared ?? null, field), mask(alignedWith(declared, live) ?? null, field)]
   const skip = sharedStart(shownDeclared, shownLive)
   return { path: maskTokens(path), declared: bounded(shownDeclared, skip), live: bounded(shownLive, skip) }

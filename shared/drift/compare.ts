@@ -1,12 +1,12 @@
 import { canonicalJson, type Fields, isEmpty, isFields, own, sameData } from '../core/data.ts'
 import { itemsByKey, shortPath } from '../core/field-path.ts'
 import { plainText } from '../core/line-endings.ts'
-import type { Difference, Step, Trait, Traits } from '../core/trait.ts'
+import type { Difference, PathSegment, Trait, Traits } from '../core/trait.ts'
 
 interface Pair {
   declared: unknown
   live: unknown
-  steps: Step[]
+  segments: PathSegment[]
   pattern: string
   /** The objects that hold the two values. */
   parents: { declared: Fields; live: Fields }
@@ -15,16 +15,17 @@ interface Pair {
 /** Every way in which two normalised specs differ in meaning. */
 export function compare(traits: Traits, declared: Fields, live: Fields): Difference[] {
   const differences: Difference[] = []
-  const report = ({ steps, declared, live }: Pair): void => {
-    differences.push({ path: shortPath(traits, steps), steps, declared, live })
+  const report = ({ segments, declared, live }: Pair): void => {
+    differences.push({ path: shortPath(traits, segments), segments, declared, live })
   }
 
-  const presenceCounts = (steps: Step[]): unknown => own(traits, String(steps[0]))?.presenceCounts?.(steps, declared)
+  const presenceCounts = (segments: PathSegment[]): unknown =>
+    own(traits, String(segments[0]))?.presenceCounts?.(segments, declared)
 
   function compareValues(pair: Pair): void {
     const { declared, live } = pair
     if (isEmpty(declared) && isEmpty(live)) {
-      if ((declared === undefined || live === undefined) && presenceCounts(pair.steps)) report(pair)
+      if ((declared === undefined || live === undefined) && presenceCounts(pair.segments)) report(pair)
       return
     }
     const trait = own(traits, pair.pattern)
@@ -36,13 +37,17 @@ export function compare(traits: Traits, declared: Fields, live: Fields): Differe
     else if (comparable(declared) !== comparable(live)) report(pair)
   }
 
-  function compareFields({ steps, pattern }: Pick<Pair, 'steps' | 'pattern'>, declared: Fields, live: Fields): void {
+  function compareFields(
+    { segments, pattern }: Pick<Pair, 'segments' | 'pattern'>,
+    declared: Fields,
+    live: Fields,
+  ): void {
     const parents = { declared, live }
     for (const key of new Set([...Object.keys(declared), ...Object.keys(live)])) {
       const [declaredValue, liveValue] = [own(declared, key), own(live, key)]
       if (sameData(declaredValue, liveValue)) continue
       const inner = pattern ? `${pattern}.${key}` : key
-      compareValues({ declared: declaredValue, live: liveValue, steps: [...steps, key], pattern: inner, parents })
+      compareValues({ declared: declaredValue, live: liveValue, segments: [...segments, key], pattern: inner, parents })
     }
   }
 
@@ -59,7 +64,7 @@ export function compare(traits: Traits, declared: Fields, live: Fields): Differe
       const pair = {
         declared: declaredItems.has(item) ? declaredItems.get(item) : trait?.implied?.(item, list.parents.declared),
         live: liveItems.has(item) ? liveItems.get(item) : trait?.implied?.(item, list.parents.live),
-        steps: [...list.steps, { item }],
+        segments: [...list.segments, { item }],
         pattern: `${list.pattern}[]`,
         parents: list.parents,
       }
@@ -69,7 +74,7 @@ export function compare(traits: Traits, declared: Fields, live: Fields): Differe
     }
   }
 
-  compareFields({ steps: [], pattern: '' }, declared, live)
+  compareFields({ segments: [], pattern: '' }, declared, live)
   return differences
 }
 

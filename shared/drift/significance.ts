@@ -3,7 +3,7 @@ import { fieldsWith, patternOf } from '../core/field-path.ts'
 import { type Difference, isAtOrBeneath, type Traits } from '../core/trait.ts'
 
 export function widensAccess(traits: Traits, difference: Difference, declared: Fields): boolean {
-  const differing = patternOf(difference.steps)
+  const differing = patternOf(difference.segments)
   return Object.entries(traits).some(
     ([pattern, trait]) => isAtOrBeneath(differing, pattern) && trait.widens?.(difference, declared),
   )
@@ -11,7 +11,7 @@ export function widensAccess(traits: Traits, difference: Difference, declared: F
 
 /** Whether a difference is in such a field, or adds or drops a list item that has one. */
 export function concerns(flag: 'immutable' | 'destination', traits: Traits, difference: Difference): boolean {
-  const differing = patternOf(difference.steps)
+  const differing = patternOf(difference.segments)
   return Object.entries(traits).some(([pattern, trait]) => {
     if (!trait[flag]) return false
     if (isAtOrBeneath(differing, pattern)) return true

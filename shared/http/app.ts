@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { Hono } from 'hono'
 import { secureHeaders } from 'hono/secure-headers'
-import type { Engine } from '../usecases/engine.ts'
+import type { Engine } from '../engine/engine.ts'
 import { api } from './api/api.ts'
 import { API_ROOT } from './api/openapi.ts'
 import type { Env } from './context.ts'

@@ -1,5 +1,5 @@
 import type { Context } from 'hono'
-import type { Engine } from '../usecases/engine.ts'
+import type { Engine } from '../engine/engine.ts'
 
 export interface Env {
   Variables: { engine: Engine }

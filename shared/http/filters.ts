@@ -1,9 +1,9 @@
 import * as z from 'zod'
 import { covers } from '../core/address.ts'
 import { FINDING_TYPES, SEVERITIES } from '../core/finding.ts'
-import type { SecretSummary } from '../usecases/list-secrets.ts'
-import type { ResourceOutput } from '../usecases/outputs.ts'
-import type { OpenFinding } from '../usecases/status.ts'
+import type { SecretSummary } from '../usecases/queries/list-secrets.ts'
+import type { ResourceOutput } from '../usecases/queries/outputs.ts'
+import type { OpenFinding } from '../usecases/queries/status.ts'
 
 const text = z.string().max(500).optional()
 

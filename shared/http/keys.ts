@@ -1,10 +1,10 @@
 import { createHash, timingSafeEqual } from 'node:crypto'
+import type { Config } from '../core/desired-state.ts'
 import { UserError } from '../core/errors.ts'
-import type { Config } from '../core/estate.ts'
 import type { CredentialRef } from '../core/placeholder.ts'
 import { Secret } from '../core/secret.ts'
-import { credential } from '../usecases/credentials.ts'
-import type { Engine } from '../usecases/engine.ts'
+import { credential } from '../engine/credentials.ts'
+import type { Engine } from '../engine/engine.ts'
 
 export type Role = 'read' | 'write'
 

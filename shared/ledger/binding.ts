@@ -22,7 +22,7 @@ export type Ownership = z.infer<typeof ownershipSchema>
 
 /** A value at one place in a spec. */
 const placedSchema = z.object({
-  steps: z.array(z.union([z.string(), z.object({ item: z.string() })])).readonly(),
+  segments: z.array(z.union([z.string(), z.object({ item: z.string() })])).readonly(),
   value: z.unknown().optional(),
 })
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { canonicalJson } from '../core/data.ts'
 import type { DriftEvent, FindingEvent, Outcome, OutcomeEvent, Resolution } from '../core/event.ts'
-import { type Finding, isAtLeast, type Observation, type Severity } from '../core/finding.ts'
+import { type Finding, type FindingDraft, isAtLeast, type Severity } from '../core/finding.ts'
 import type { Run } from '../core/run.ts'
 import type { Page, PageName } from './page.ts'
 
@@ -19,21 +19,21 @@ export class Journal {
 
   /** Opens and updates what was observed, and resolves the findings that were looked for and not seen. */
   observe(
-    observations: readonly Observation[],
+    drafts: readonly FindingDraft[],
     lookedFor: (finding: Finding) => boolean,
     resolutionOf?: (finding: Finding) => Resolution | undefined,
   ): void {
     const { findings } = this.#draft
-    const seen = merged(observations)
+    const seen = merged(drafts)
     for (const [key, { finding, reach }] of Object.entries(findings)) {
       if (seen.has(key) || !lookedFor(finding)) continue
       delete findings[key]
       this.#announce('driftwarden.finding.resolved', { ...finding, resolution: resolutionOf?.(finding) }, reach)
     }
-    for (const [key, observation] of seen) {
+    for (const [key, draft] of seen) {
       const open = findings[key]
       const { id = randomUUID(), first_seen = this.#run.clock.now().toISOString() } = open?.finding ?? {}
-      const finding = { id, ...observation, first_seen }
+      const finding = { id, ...draft, first_seen }
       if (open && canonicalJson(open.finding) === canonicalJson(finding)) continue
       const reach = higher(finding.severity, open?.reach ?? 'info')
       findings[key] = { finding, reach }
@@ -72,9 +72,9 @@ export class Journal {
 }
 
 /** An address has at most one finding of each type. */
-function merged(observations: readonly Observation[]): Map<string, Observation> {
-  const byKey = new Map<string, Observation>()
-  for (const next of observations) {
+function merged(drafts: readonly FindingDraft[]): Map<string, FindingDraft> {
+  const byKey = new Map<string, FindingDraft>()
+  for (const next of drafts) {
     const key = `${next.address} ${next.type}`
     const first = byKey.get(key)
     byKey.set(

@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import type { Address } from '../core/address.ts'
-import type { DeclaredSecret } from '../core/estate.ts'
+import type { DeclaredSecret } from '../core/desired-state.ts'
 import type { Secret } from '../core/secret.ts'
 import { flawSchema, flawsIn } from '../core/secret-flaws.ts'
 import type { Sent } from './binding.ts'

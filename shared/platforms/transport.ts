@@ -1,7 +1,7 @@
 import type { Clock } from '../core/clock.ts'
+import type { Target } from '../core/desired-state.ts'
 import { MINUTE, SECOND } from '../core/duration.ts'
 import { RemoteError } from '../core/errors.ts'
-import type { Target } from '../core/estate.ts'
 import { type Fetch, guarded, retryAfterMs } from '../core/http.ts'
 import type { LeaseHooks, ReadPace } from '../core/platform.ts'
 import { slotsFor } from '../core/slots.ts'

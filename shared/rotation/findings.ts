@@ -1,13 +1,13 @@
 import { parseAddress, secretCommand } from '../core/address.ts'
 import { millisecondsSince } from '../core/clock.ts'
+import type { DeclaredSecret } from '../core/desired-state.ts'
 import { DAY, HOUR } from '../core/duration.ts'
-import type { DeclaredSecret } from '../core/estate.ts'
-import type { FindingType, Observation, Severity } from '../core/finding.ts'
+import type { FindingDraft, FindingType, Severity } from '../core/finding.ts'
 import { isOpen, nextOpening } from '../core/policy.ts'
 import { describeFlaw, flawsFor } from '../core/secret-flaws.ts'
 import { someOf } from '../core/text.ts'
 import { currentValue, type SecretRecord } from '../ledger/secret-record.ts'
-import type { SecretName } from './custody.ts'
+import type { SecretName } from './locked-secret.ts'
 import { type Consumer, holdersOf, supersededValues } from './retire.ts'
 import { nextRotation, REASONS, whyDue } from './schedule.ts'
 
@@ -16,7 +16,7 @@ const OVERDUE = 6 * HOUR
 /** How long consumers may keep an old value from being revoked. */
 const STUCK = DAY
 
-export interface Standing extends SecretName {
+export interface SecretFacts extends SecretName {
   /** Absent once it is no longer declared or named. */
   secret?: DeclaredSecret
   record?: SecretRecord
@@ -29,18 +29,18 @@ export interface Standing extends SecretName {
 
 type Statement = [FindingType, Severity, string]
 
-export function secretFindings(standing: Standing, now: Date): Observation[] {
-  const { secret, record, bundle } = standing
+export function secretFindings(facts: SecretFacts, now: Date): FindingDraft[] {
+  const { secret, record, bundle } = facts
   const statements = [
-    ...(secret ? aboutCurrent(standing, secret, now) : []),
-    ...(secret ? aboutFlaws(standing, secret) : []),
-    ...(record ? aboutOld(standing, record, now) : []),
+    ...(secret ? aboutCurrent(facts, secret, now) : []),
+    ...(secret ? aboutFlaws(facts, secret) : []),
+    ...(record ? aboutOld(facts, record, now) : []),
   ]
-  const address = secret?.owner ?? standing.address
+  const address = secret?.owner ?? facts.address
   return statements.map(([type, severity, message]) => ({ address, bundle, type, severity, message, changes: [] }))
 }
 
-function* aboutCurrent({ record, needsPerson }: Standing, secret: DeclaredSecret, now: Date): Iterable<Statement> {
+function* aboutCurrent({ record, needsPerson }: SecretFacts, secret: DeclaredSecret, now: Date): Iterable<Statement> {
   const { address, origin, policy } = secret
   const current = currentValue(record)
   const reason = whyDue(secret, record, now)
@@ -66,7 +66,7 @@ function* aboutCurrent({ record, needsPerson }: Standing, secret: DeclaredSecret
   }
 }
 
-function* aboutFlaws({ record, users }: Standing, { address }: DeclaredSecret): Iterable<Statement> {
+function* aboutFlaws({ record, users }: SecretFacts, { address }: DeclaredSecret): Iterable<Statement> {
   const current = currentValue(record)
   if (current?.state !== 'active') return
   // An issuer's own word on the expiry outranks the value's.
@@ -96,7 +96,7 @@ function isOverdue(
   return now.getTime() > Math.min(start + OVERDUE, (start + expiry) / 2)
 }
 
-function* aboutOld({ address, consumers }: Standing, record: SecretRecord, now: Date): Iterable<Statement> {
+function* aboutOld({ address, consumers }: SecretFacts, record: SecretRecord, now: Date): Iterable<Statement> {
   const unrevoked = record.values.find(({ state, trouble }) => state === 'doomed' && trouble)
   if (unrevoked) {
     const message = `A value that should be dead could not be revoked, and each run tries again: ${unrevoked.trouble}`

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto'
 import { canonicalJson } from '../core/data.ts'
+import type { DeclaredSecret, Origin } from '../core/desired-state.ts'
 import { RemoteError, UserError } from '../core/errors.ts'
-import type { DeclaredSecret, Origin } from '../core/estate.ts'
 import type { Issued, Issuer } from '../core/issuer.ts'
 import type { Secret } from '../core/secret.ts'
 import { LeaseLost } from '../ledger/lease.ts'
 import { type SecretValue, withFlawsOf } from '../ledger/secret-record.ts'
-import { type Custody, reportDone } from './custody.ts'
 import { isBarred } from './leak.ts'
+import { type LockedSecret, reportDone } from './locked-secret.ts'
 import { revokeDoomed } from './retire.ts'
 import { REASONS, type Reason } from './schedule.ts'
 import { abandon, amend, hasExpired, makeCurrent, pendingValue, versionOf, withValue } from './transitions.ts'
@@ -20,63 +20,63 @@ export class NeedsPerson extends UserError {
   override readonly name = 'NeedsPerson'
 }
 
-export interface Occasion {
+export interface RotationCause {
   reason: Reason
   byPerson: boolean
 }
 
 /** Record intent, issue, store as pending, verify, promote. It picks up wherever an earlier run stopped. */
 export async function issueNext(
-  custody: Custody,
+  locked: LockedSecret,
   secret: DeclaredSecret,
   origin: Origin,
-  occasion: Occasion,
+  cause: RotationCause,
 ): Promise<void> {
-  const { run, lease } = custody
+  const { run, lease } = locked
   const issuer = await run.issuerFor(origin, secret.address, lease)
-  const { id, value } = (await resume(custody, issuer, origin)) ?? (await issue(custody, issuer, origin))
+  const { id, value } = (await resume(locked, issuer, origin)) ?? (await issue(locked, issuer, origin))
   // Once the store has it as current, others may be using it, and there is no going back.
-  if ((await run.secrets.current(custody.record.location))?.id !== id || !custody.record.current) {
-    await vet(custody, secret, id, value)
+  if ((await run.secrets.current(locked.record.location))?.id !== id || !locked.record.current) {
+    await vet(locked, secret, id, value)
   }
   await lease.keep()
-  await run.secrets.promote(custody.record.location, id)
-  await custody.save(
+  await run.secrets.promote(locked.record.location, id)
+  await locked.save(
     (record) => ({
-      ...makeCurrent(record, id, run.clock.now(), occasion.byPerson),
+      ...makeCurrent(record, id, run.clock.now(), cause.byPerson),
       declaredVersion: versionOf(secret),
     }),
     reportDone(
-      custody,
+      locked,
       'rotate',
-      `Generation ${custody.record.generation + 1} is current, because ${REASONS[occasion.reason]}.`,
+      `Generation ${locked.record.generation + 1} is current, because ${REASONS[cause.reason]}.`,
     ),
   )
 }
 
 /** The value that an earlier run stored. If that run lost it instead, whatever it issued is revoked. */
 async function resume(
-  custody: Custody,
+  locked: LockedSecret,
   issuer: Issuer,
   origin: Origin,
 ): Promise<{ id: string; value: Secret } | undefined> {
-  const { run, record } = custody
+  const { run, record } = locked
   const pending = pendingValue(record)
   if (!pending) return undefined
   const usable = !hasExpired(pending, run.clock.now()) && canonicalJson(pending.origin) === canonicalJson(origin)
   const value = await run.secrets.read(record.location, pending.id)
   const promoted = value && record.current && (await run.secrets.current(record.location))?.id === pending.id
   if (value && (usable || promoted)) return { id: pending.id, value }
-  if (!(usable && issuer.repeatable)) await giveUp(custody, pending.id)
+  if (!(usable && issuer.repeatable)) await giveUp(locked, pending.id)
   return undefined
 }
 
-async function issue(custody: Custody, issuer: Issuer, origin: Origin): Promise<{ id: string; value: Secret }> {
+async function issue(locked: LockedSecret, issuer: Issuer, origin: Origin): Promise<{ id: string; value: Secret }> {
   if (issuer.needsPerson) throw new NeedsPerson(issuer.needsPerson)
-  const { run, lease } = custody
+  const { run, lease } = locked
   const fresh: SecretValue = { id: randomUUID(), state: 'pending', createdAt: run.clock.now().toISOString(), origin }
-  const { id, createdAt } = pendingValue(custody.record) ?? fresh
-  if (id === fresh.id) await custody.save((record) => withValue(record, fresh))
+  const { id, createdAt } = pendingValue(locked.record) ?? fresh
+  if (id === fresh.id) await locked.save((record) => withValue(record, fresh))
 
   let issued: Issued | undefined
   try {
@@ -84,48 +84,48 @@ async function issue(custody: Custody, issuer: Issuer, origin: Origin): Promise<
     issued = await issuer.issue({ id, at: new Date(createdAt) })
     const { handle, value } = issued
     run.redactor.remember(value)
-    await custody.save((record) =>
+    await locked.save((record) =>
       withFlawsOf(amend(record, id, { handle, expiresAt: value.expiresAt?.toISOString() }), id, value),
     )
-    await run.secrets.stage(custody.record.location, id, value)
+    await run.secrets.stage(locked.record.location, id, value)
     return { id, value }
   } catch (error) {
     const refused = !issued && isRefusal(error)
-    if (!(error instanceof LeaseLost) && (refused || !issuer.repeatable || hasTriedEnough(custody))) {
-      await giveUp(custody, id, { refused, issued })
+    if (!(error instanceof LeaseLost) && (refused || !issuer.repeatable || hasTriedEnough(locked))) {
+      await giveUp(locked, id, { refused, issued })
     }
     throw error
   }
 }
 
-async function vet(custody: Custody, secret: DeclaredSecret, id: string, value: Secret): Promise<void> {
+async function vet(locked: LockedSecret, secret: DeclaredSecret, id: string, value: Secret): Promise<void> {
   try {
-    if (await isBarred(custody.run, custody.record, value))
+    if (await isBarred(locked.run, locked.record, value))
       throw new UserError('the issuer handed out a value that was revoked as leaked')
-    if (secret.verify) await verify(custody, secret.verify, value)
+    if (secret.verify) await verify(locked, secret.verify, value)
   } catch (error) {
-    if (!(error instanceof LeaseLost) && (isRefusal(error) || hasTriedEnough(custody))) await giveUp(custody, id)
+    if (!(error instanceof LeaseLost) && (isRefusal(error) || hasTriedEnough(locked))) await giveUp(locked, id)
     throw error
   }
 }
 
 /** The ledger learns of it first, so that no later run can promote a value that is about to be revoked. */
 async function giveUp(
-  custody: Custody,
+  locked: LockedSecret,
   id: string,
   { refused, issued }: { refused?: boolean; issued?: Issued } = {},
 ): Promise<void> {
-  await custody.save((record) => {
+  await locked.save((record) => {
     const named = issued?.handle ? amend(record, id, { handle: issued.handle }) : record
-    return abandon(named, id, custody.run.clock.now(), refused)
+    return abandon(named, id, locked.run.clock.now(), refused)
   })
-  await revokeDoomed(custody, issued && new Map([[id, issued.value]]))
+  await revokeDoomed(locked, issued && new Map([[id, issued.value]]))
 }
 
 function isRefusal(error: unknown): boolean {
   return error instanceof UserError || (error instanceof RemoteError && error.refused)
 }
 
-function hasTriedEnough({ record }: Custody): boolean {
+function hasTriedEnough({ record }: LockedSecret): boolean {
   return ((record.failures?.count ?? 0) + 1) % MAX_RESUMES === 0
 }

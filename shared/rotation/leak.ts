@@ -2,12 +2,12 @@ import type { Run } from '../core/run.ts'
 import type { Secret } from '../core/secret.ts'
 import { fingerprinter } from '../ledger/fingerprint.ts'
 import type { SecretRecord, SecretValue } from '../ledger/secret-record.ts'
-import type { Custody } from './custody.ts'
+import type { LockedSecret } from './locked-secret.ts'
 import { revokeDoomed } from './retire.ts'
 
 /** Revokes and bars the current value, and each older one of ours that still works, since any may be the one that leaked. */
-export async function revokeLeaked(custody: Custody, reason: string): Promise<void> {
-  await custody.save(
+export async function revokeLeaked(locked: LockedSecret, reason: string): Promise<void> {
+  await locked.save(
     (record) => {
       const isSuspect = ({ id, state, origin }: SecretValue): boolean =>
         state === 'active' && (id === record.current || origin !== undefined)
@@ -16,9 +16,9 @@ export async function revokeLeaked(custody: Custody, reason: string): Promise<vo
       )
       return { ...record, values, rollingBackTo: undefined }
     },
-    (journal) => journal.audit('revoke', custody.address, reason),
+    (journal) => journal.audit('revoke', locked.address, reason),
   )
-  await revokeDoomed(custody)
+  await revokeDoomed(locked)
 }
 
 export async function isBarred(run: Run, record: SecretRecord | undefined, value: Secret): Promise<boolean> {

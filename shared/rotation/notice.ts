@@ -1,7 +1,7 @@
 import { millisecondsSince } from '../core/clock.ts'
 import { groupBy } from '../core/data.ts'
+import type { DeclaredSecret } from '../core/desired-state.ts'
 import { MINUTE } from '../core/duration.ts'
-import type { DeclaredSecret } from '../core/estate.ts'
 import { inParallel } from '../core/parallel.ts'
 import type { Run } from '../core/run.ts'
 import type { SecretVersion } from '../core/runtime.ts'
@@ -9,8 +9,8 @@ import { Journal } from '../ledger/journal.ts'
 import type { LedgerRun } from '../ledger/ledger.ts'
 import { bundlePage } from '../ledger/page.ts'
 import { currentValue, recordOf, type SecretRecord, type SecretRecords } from '../ledger/secret-record.ts'
-import { reportDone } from './custody.ts'
 import { isBarred } from './leak.ts'
+import { reportDone } from './locked-secret.ts'
 import { isBumped } from './schedule.ts'
 import { abandon, makeCurrent, newRecord, pendingValue, versionOf, withValue } from './transitions.ts'
 
@@ -18,7 +18,7 @@ import { abandon, makeCurrent, newRecord, pendingValue, versionOf, withValue } f
 const STALE_FOR = 10 * MINUTE
 
 /** A current value in the store that someone else put there. */
-export interface Arrival {
+export interface NewVersion {
   secret: DeclaredSecret
   version: SecretVersion
   barred: boolean
@@ -27,19 +27,19 @@ export interface Arrival {
 }
 
 /** Sweeps the store, and confirms each difference with a direct read. Those in `suspects` are read directly in any case. */
-export async function findArrivals(
+export async function findNewVersions(
   run: Run,
   secrets: readonly DeclaredSecret[],
   records: SecretRecords,
   suspects: (secret: DeclaredSecret) => boolean,
-): Promise<Arrival[]> {
+): Promise<NewVersion[]> {
   const others = secrets.filter((secret) => !suspects(secret))
   const swept = others.length > 0 ? await run.secrets.sweep(others.map(({ location }) => location)) : undefined
   const isNew = (secret: DeclaredSecret, version: SecretVersion | undefined): version is SecretVersion =>
-    isArrival(recordOf(records, secret), version, run.clock.now())
+    isNewVersion(recordOf(records, secret), version, run.clock.now())
   const candidates = secrets.filter((secret) => suspects(secret) || isNew(secret, swept?.get(secret.location)))
 
-  const arrivals = await inParallel(candidates, async (secret): Promise<Arrival[]> => {
+  const newVersions = await inParallel(candidates, async (secret): Promise<NewVersion[]> => {
     const version = await run.secrets.current(secret.location)
     if (!isNew(secret, version)) return []
     const record = recordOf(records, secret)
@@ -47,10 +47,10 @@ export async function findArrivals(
     const barred = value !== undefined && (await isBarred(run, record, value))
     return [{ secret, version, barred, after: record?.generation ?? 0 }]
   })
-  return arrivals.flat()
+  return newVersions.flat()
 }
 
-function isArrival(record: SecretRecord | undefined, version: SecretVersion | undefined, now: Date): boolean {
+function isNewVersion(record: SecretRecord | undefined, version: SecretVersion | undefined, now: Date): boolean {
   if (!version || version.id === record?.current || record?.rollingBackTo) return false
   const known = record?.values.find(({ id }) => id === version.id)
   if (known && known.state !== 'active') return false
@@ -59,9 +59,9 @@ function isArrival(record: SecretRecord | undefined, version: SecretVersion | un
 }
 
 /** A value that someone supplied outranks one that we were in the middle of issuing. */
-export function withArrival(
+export function withNewVersion(
   record: SecretRecord,
-  { version, barred }: Pick<Arrival, 'version' | 'barred'>,
+  { version, barred }: Pick<NewVersion, 'version' | 'barred'>,
   now: Date,
   byPerson = false,
 ): SecretRecord {
@@ -73,23 +73,23 @@ export function withArrival(
   return makeCurrent(withValue(pending ? abandon(record, pending.id, now) : record, value), id, now, byPerson)
 }
 
-/** Records arrivals, and each `version:` that is no bump, with one write to a bundle's page. It needs no lease. */
-export async function recordArrivals(
+/** Records new versions, and each `version:` that is no bump, with one write to a bundle's page. It needs no lease. */
+export async function recordNewVersions(
   run: LedgerRun,
   secrets: readonly DeclaredSecret[],
-  arrivals: readonly Arrival[],
+  newVersions: readonly NewVersion[],
 ): Promise<void> {
-  const arrivalAt = new Map(arrivals.map((arrival) => [arrival.secret, arrival]))
+  const newVersionOf = new Map(newVersions.map((newVersion) => [newVersion.secret, newVersion]))
   const writes = [...groupBy(secrets, ({ bundle }) => bundle)].map(([bundle, ofBundle]) =>
     run.ledger.update(bundlePage(bundle), (draft) => {
       for (const secret of ofBundle) {
-        const arrival = arrivalAt.get(secret)
+        const newVersion = newVersionOf.get(secret)
         let record = draft.secrets[secret.address]
-        const isCurrent = arrival?.after === (record?.generation ?? 0) && !record?.rollingBackTo
+        const isCurrent = newVersion?.after === (record?.generation ?? 0) && !record?.rollingBackTo
         // While a value is pending, the holder of the secret's lease decides.
-        if (arrival && isCurrent && !pendingValue(record)) {
-          const replaces = record?.current !== undefined && !arrival.barred
-          record = withArrival(record ?? newRecord(secret), arrival, run.clock.now())
+        if (newVersion && isCurrent && !pendingValue(record)) {
+          const replaces = record?.current !== undefined && !newVersion.barred
+          record = withNewVersion(record ?? newRecord(secret), newVersion, run.clock.now())
           const message = `Generation ${record.generation} is current: someone put a new value in the store.`
           if (replaces) reportDone(secret, 'notice', message)(new Journal(run, bundlePage(bundle), draft))
         }

@@ -1,8 +1,8 @@
-import type { DeclaredSecret } from '../core/estate.ts'
+import type { DeclaredSecret } from '../core/desired-state.ts'
 import { withLease } from '../ledger/lease.ts'
 import { bundlePage } from '../ledger/page.ts'
 import { recordOf, type SecretRecord, type SecretRecords } from '../ledger/secret-record.ts'
-import type { RotationRun } from './custody.ts'
+import type { RotationRun } from './locked-secret.ts'
 
 /** Whether a rename or a changed `store:` has yet to be carried out. */
 export function hasMoved(secret: DeclaredSecret, records: SecretRecords): boolean {

@@ -6,7 +6,7 @@ import { fingerprinter } from '../ledger/fingerprint.ts'
 import { LeaseLost } from '../ledger/lease.ts'
 import { isSameFailure } from '../ledger/retry.ts'
 import { currentValue, type SecretRecord, type SecretValue } from '../ledger/secret-record.ts'
-import { type Custody, type RotationRun, type SecretName, withCustody } from './custody.ts'
+import { type LockedSecret, type RotationRun, type SecretName, withSecretLock } from './locked-secret.ts'
 import { amend, end, hasExpired, tidy } from './transitions.ts'
 
 export const DEFAULT_OVERLAP = '1h'
@@ -45,12 +45,12 @@ export function pastOverlap(record: SecretRecord, overlap: string | undefined, n
 }
 
 /** Revokes the old values whose overlap is over. One that cannot be revoked stays, so that a rollback can use it. */
-export async function retire(custody: Custody, overlap: string | undefined): Promise<void> {
-  const { run, address } = custody
-  for (const { id, origin } of pastOverlap(custody.record, overlap, run.clock.now())) {
+export async function retire(locked: LockedSecret, overlap: string | undefined): Promise<void> {
+  const { run, address } = locked
+  for (const { id, origin } of pastOverlap(locked.record, overlap, run.clock.now())) {
     const revocable = origin && (await run.issuerFor(origin, address).catch(() => undefined))
     const change = revocable && !revocable.revoke ? { origin: undefined } : ({ state: 'doomed' } as const)
-    await custody.save((record) => (record.current === id ? record : tidy(amend(record, id, change))))
+    await locked.save((record) => (record.current === id ? record : tidy(amend(record, id, change))))
   }
 }
 
@@ -65,41 +65,41 @@ export async function dropIfRevoked(run: RotationRun, name: SecretName, record: 
     .then((issuer) => issuer.isRevoked?.(handle))
     .catch(() => false)
   if (!revoked) return
-  await withCustody(run, name, record, (custody) =>
-    custody.save((stored) => (stored.current === id ? { ...end(stored, id), current: undefined } : stored)),
+  await withSecretLock(run, name, record, (locked) =>
+    locked.save((stored) => (stored.current === id ? { ...end(stored, id), current: undefined } : stored)),
   )
 }
 
 /** A value that cannot be revoked now stays doomed, with the reason, and is tried again by each later run. */
-export async function revokeDoomed(custody: Custody, inHand?: ReadonlyMap<string, Secret>): Promise<void> {
-  const { run, record } = custody
+export async function revokeDoomed(locked: LockedSecret, inHand?: ReadonlyMap<string, Secret>): Promise<void> {
+  const { run, record } = locked
   const doomed = record.values.filter(({ state }) => state === 'doomed')
   // The current one goes last: it may be the very token that the others are revoked with.
   for (const value of doomed.toSorted((a, b) => Number(a.id === record.current) - Number(b.id === record.current))) {
     try {
-      const finished = await revoke(custody, value, inHand?.get(value.id))
-      const fingerprint = value.leaked && (await fingerprintOf(custody, value))
-      await custody.save((stored) => ({
+      const finished = await revoke(locked, value, inHand?.get(value.id))
+      const fingerprint = value.leaked && (await fingerprintOf(locked, value))
+      await locked.save((stored) => ({
         ...(finished ? end(stored, value.id) : amend(stored, value.id, { trouble: undefined })),
         barred: fingerprint ? [...(stored.barred ?? []), fingerprint] : stored.barred,
       }))
     } catch (error) {
       if (error instanceof LeaseLost) throw error
       const trouble = run.redactor.explain(error)
-      if (!isSameFailure(value.trouble, trouble)) await custody.save((stored) => amend(stored, value.id, { trouble }))
+      if (!isSameFailure(value.trouble, trouble)) await locked.save((stored) => amend(stored, value.id, { trouble }))
     }
   }
 }
 
 /** Resolves to false while a stray may still turn up. */
-async function revoke(custody: Custody, doomed: SecretValue, inHand: Secret | undefined): Promise<boolean> {
-  const { run, address, lease, record } = custody
+async function revoke(locked: LockedSecret, doomed: SecretValue, inHand: Secret | undefined): Promise<boolean> {
+  const { run, address, lease, record } = locked
   const { id, handle, origin, createdAt, searchUntil } = doomed
   if (!origin || hasExpired(doomed, run.clock.now())) return true
   const issuer = await run.issuerFor(origin, address, lease)
   // A handle is enough, so a store that is down need not stand in the way.
   const value = inHand ?? (handle ? undefined : await run.secrets.read(record.location, id))
-  if ((await isStillInUse(custody, handle, value)) || (await wasStoredAgain(custody, doomed))) return true
+  if ((await isStillInUse(locked, handle, value)) || (await wasStoredAgain(locked, doomed))) return true
 
   const strays = handle ? [] : ((await issuer.strays?.({ id, at: new Date(createdAt) })) ?? [])
   for (const found of strays.length > 0 ? strays : [handle]) {
@@ -111,7 +111,7 @@ async function revoke(custody: Custody, doomed: SecretValue, inHand: Secret | un
 
 /** Some issuers answer a second request with the same token. */
 async function isStillInUse(
-  { run, record }: Custody,
+  { run, record }: LockedSecret,
   handle: string | undefined,
   value: Secret | undefined,
 ): Promise<boolean> {
@@ -122,14 +122,14 @@ async function isStillInUse(
 }
 
 /** Someone may store a value of ours as a new version, as a restore does. Revoking the old one would kill both. */
-async function wasStoredAgain({ run, record }: Custody, { id, leaked }: SecretValue): Promise<boolean> {
+async function wasStoredAgain({ run, record }: LockedSecret, { id, leaked }: SecretValue): Promise<boolean> {
   const current = currentValue(record)
   if (leaked || current?.state !== 'active' || current.origin) return false
   const [old, stored] = await Promise.all([id, current.id].map((version) => run.secrets.read(record.location, version)))
   return old !== undefined && old.reveal() === stored?.reveal()
 }
 
-async function fingerprintOf({ run, record }: Custody, { id }: SecretValue): Promise<string | undefined> {
+async function fingerprintOf({ run, record }: LockedSecret, { id }: SecretValue): Promise<string | undefined> {
   const value = await run.secrets.read(record.location, id)
   return value && fingerprinter(run.secrets)(value)
 }

@@ -1,35 +1,35 @@
 import { parseAddress, secretCommand } from '../core/address.ts'
 import { UserError } from '../core/errors.ts'
-import { type Custody, reportDone } from './custody.ts'
 import { isBarred } from './leak.ts'
+import { type LockedSecret, reportDone } from './locked-secret.ts'
 import { abandon, amend, hasExpired, makeCurrent, pendingValue } from './transitions.ts'
 
 /** Makes the previous value current again, as a new generation. */
-export async function rollBack(custody: Custody): Promise<void> {
-  const id = await usablePrevious(custody)
-  await custody.save((record) => {
+export async function rollBack(locked: LockedSecret): Promise<void> {
+  const id = await usablePrevious(locked)
+  await locked.save((record) => {
     const pending = pendingValue(record)
-    return { ...(pending ? abandon(record, pending.id, custody.run.clock.now()) : record), rollingBackTo: id }
+    return { ...(pending ? abandon(record, pending.id, locked.run.clock.now()) : record), rollingBackTo: id }
   })
-  await finishRollback(custody, id, true)
+  await finishRollback(locked, id, true)
 }
 
-export async function finishRollback(custody: Custody, id: string, byPerson: boolean): Promise<void> {
-  const { run, lease } = custody
+export async function finishRollback(locked: LockedSecret, id: string, byPerson: boolean): Promise<void> {
+  const { run, lease } = locked
   await lease.keep()
-  await run.secrets.promote(custody.record.location, id)
+  await run.secrets.promote(locked.record.location, id)
   const now = run.clock.now()
-  await custody.save(
+  await locked.save(
     (record) => amend(makeCurrent(record, id, now, byPerson), id, { restoredAt: now.toISOString() }),
     reportDone(
-      custody,
+      locked,
       'rollback',
-      `Generation ${custody.record.generation + 1} is current: it is the previous value again.`,
+      `Generation ${locked.record.generation + 1} is current: it is the previous value again.`,
     ),
   )
 }
 
-async function usablePrevious({ run, record, address }: Custody): Promise<string> {
+async function usablePrevious({ run, record, address }: LockedSecret): Promise<string> {
   const { name } = parseAddress(address)
   const refuse = (why: string): UserError =>
     new UserError(

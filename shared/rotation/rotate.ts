@@ -1,13 +1,13 @@
 import { secretCommand } from '../core/address.ts'
+import type { DeclaredSecret } from '../core/desired-state.ts'
 import { UserError } from '../core/errors.ts'
-import type { DeclaredSecret } from '../core/estate.ts'
 import { sentence } from '../core/text.ts'
 import { LeaseLost } from '../ledger/lease.ts'
 import { isSameFailure } from '../ledger/retry.ts'
 import { isDeliverable, type SecretRecord } from '../ledger/secret-record.ts'
-import { type Custody, type RotationRun, reportDone, withCustody } from './custody.ts'
-import { issueNext, NeedsPerson, type Occasion } from './issue.ts'
-import { findArrivals, withArrival } from './notice.ts'
+import { issueNext, NeedsPerson, type RotationCause } from './issue.ts'
+import { type LockedSecret, type RotationRun, reportDone, withSecretLock } from './locked-secret.ts'
+import { findNewVersions, withNewVersion } from './notice.ts'
 import { finishRollback } from './rollback.ts'
 import { makeCurrent, newRecord, pendingValue, versionOf } from './transitions.ts'
 
@@ -20,7 +20,7 @@ export interface RotationResult {
   message?: string
 }
 
-export interface Request extends Occasion {
+export interface Request extends RotationCause {
   secret: DeclaredSecret
   /** A generation after this one, or one made after `since`, already answers the request. */
   generation: number
@@ -29,21 +29,21 @@ export interface Request extends Occasion {
 
 /** Starts one new generation of a secret, however many runs ask for it at once. */
 export function rotateSecret(run: RotationRun, request: Request): Promise<RotationResult> {
-  return withCustody(run, request.secret, newRecord(request.secret), (custody) => rotateInCustody(custody, request))
+  return withSecretLock(run, request.secret, newRecord(request.secret), (locked) => rotateLocked(locked, request))
 }
 
-export async function rotateInCustody(custody: Custody, request: Request): Promise<RotationResult> {
+export async function rotateLocked(locked: LockedSecret, request: Request): Promise<RotationResult> {
   const result = (outcome: RotationResult['outcome'], message?: string): RotationResult => {
-    return { address: custody.address, outcome, generation: custody.record.generation, message }
+    return { address: locked.address, outcome, generation: locked.record.generation, message }
   }
-  if (isOvertaken(custody.record, request)) return result('overtaken')
+  if (isOvertaken(locked.record, request)) return result('overtaken')
   try {
-    return result(await advance(custody, request))
+    return result(await advance(locked, request))
   } catch (error) {
     if (error instanceof LeaseLost) throw error
-    const message = sentence(custody.run.redactor.explain(error))
+    const message = sentence(locked.run.redactor.explain(error))
     if (error instanceof NeedsPerson) return result('blocked', message)
-    await recordFailure(custody, message, request.byPerson)
+    await recordFailure(locked, message, request.byPerson)
     return result('failed', message)
   }
 }
@@ -54,44 +54,44 @@ function isOvertaken({ generation, changedAt, urgent }: SecretRecord, request: R
   return generation > request.generation || justNow === true
 }
 
-async function advance(custody: Custody, request: Request): Promise<RotationResult['outcome']> {
+async function advance(locked: LockedSecret, request: Request): Promise<RotationResult['outcome']> {
   const { secret, byPerson } = request
-  const { run, record } = custody
+  const { run, record } = locked
   if (record.rollingBackTo) {
-    await finishRollback(custody, record.rollingBackTo, byPerson)
+    await finishRollback(locked, record.rollingBackTo, byPerson)
     if (request.reason === 'resume') return 'rotated'
   }
-  if (!secret.origin) return resend(custody, request)
+  if (!secret.origin) return resend(locked, request)
 
-  const [arrival] = pendingValue(record)
-    ? await findArrivals(run, [secret], new Map([[secret.address, record]]), () => true)
+  const [newVersion] = pendingValue(record)
+    ? await findNewVersions(run, [secret], new Map([[secret.address, record]]), () => true)
     : []
-  if (arrival) await custody.save((stored) => withArrival(stored, arrival, run.clock.now()))
-  if (arrival && !arrival.barred && request.reason === 'resume') return 'overtaken'
-  await issueNext(custody, secret, secret.origin, request)
+  if (newVersion) await locked.save((stored) => withNewVersion(stored, newVersion, run.clock.now()))
+  if (newVersion && !newVersion.barred && request.reason === 'resume') return 'overtaken'
+  await issueNext(locked, secret, secret.origin, request)
   return 'rotated'
 }
 
-async function resend(custody: Custody, { secret, byPerson }: Request): Promise<'resent'> {
+async function resend(locked: LockedSecret, { secret, byPerson }: Request): Promise<'resent'> {
   const { address, name } = secret
-  if (!isDeliverable(custody.record)) {
+  if (!isDeliverable(locked.record)) {
     throw new NeedsPerson(`It has no issuer, and no value to send again. Run ${secretCommand('secret set', address)}.`)
   }
-  await custody.save(
+  await locked.save(
     (record) => {
       if (!record.current) throw new UserError(`${name} has no value`)
       return {
-        ...makeCurrent(record, record.current, custody.run.clock.now(), byPerson),
+        ...makeCurrent(record, record.current, locked.run.clock.now(), byPerson),
         declaredVersion: versionOf(secret),
       }
     },
-    reportDone(custody, 'resend', 'It has no issuer, so nothing was replaced: the current value is sent again.'),
+    reportDone(locked, 'resend', 'It has no issuer, so nothing was replaced: the current value is sent again.'),
   )
   return 'resent'
 }
 
-async function recordFailure(custody: Custody, message: string, byPerson: boolean): Promise<void> {
-  const { run, address, bundle, record } = custody
+async function recordFailure(locked: LockedSecret, message: string, byPerson: boolean): Promise<void> {
+  const { run, address, bundle, record } = locked
   const repeated = isSameFailure(record.failures?.message, message)
   const failures = {
     count: (record.failures?.count ?? 0) + 1,
@@ -99,7 +99,7 @@ async function recordFailure(custody: Custody, message: string, byPerson: boolea
     message: repeated ? (record.failures?.message ?? message) : message,
   }
   run.log.warn({ address, error: message }, 'a rotation failed')
-  await custody.save(
+  await locked.save(
     (stored) => ({ ...stored, failures }),
     (journal) => {
       if (repeated && !byPerson) return

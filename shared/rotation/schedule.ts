@@ -1,6 +1,6 @@
 import { millisecondsSince } from '../core/clock.ts'
+import type { DeclaredSecret } from '../core/desired-state.ts'
 import { MINUTE, toMilliseconds } from '../core/duration.ts'
-import type { DeclaredSecret } from '../core/estate.ts'
 import { isOpen, nextOpening } from '../core/policy.ts'
 import { ROTATION_FLOOR, renewalTime } from '../core/rotation-settings.ts'
 import { isBackingOff, LONGEST_BACKOFF } from '../ledger/retry.ts'
@@ -57,7 +57,7 @@ export function whyDue(secret: DeclaredSecret, record: SecretRecord | undefined,
   if (pendingValue(record)) return 'resume'
   if (current && current.state !== 'active') return 'leak'
   if (record && isBumped(secret, record)) return 'version'
-  // Whether a resource that owns a secret needs its first is for a look at its platform to say.
+  // Whether a resource that owns a secret needs its first is for a read at its platform to say.
   if (!current) return secret.owner ? undefined : 'first'
   const next = nextRotation(secret, record)
   return next && next.at <= now ? next.reason : undefined

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { timestampAfter } from '../core/clock.ts'
+import type { DeclaredSecret } from '../core/desired-state.ts'
 import { MINUTE } from '../core/duration.ts'
-import type { DeclaredSecret } from '../core/estate.ts'
 import type { SecretRecord, SecretValue } from '../ledger/secret-record.ts'
 
 // Every change to a secret's record, as a pure function.

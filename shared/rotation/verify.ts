@@ -4,13 +4,13 @@ import { RemoteError } from '../core/errors.ts'
 import type { Verify } from '../core/rotation-settings.ts'
 import type { Secret } from '../core/secret.ts'
 import { pickKey } from '../core/secret-json.ts'
-import type { Custody } from './custody.ts'
+import type { LockedSecret } from './locked-secret.ts'
 
 /** A new credential can take a moment to reach the service that checks it. */
 const TRIES = 3
 
 /** Throws a `RemoteError` unless the value is accepted. */
-export async function verify({ run, address, lease }: Custody, settings: Verify, value: Secret): Promise<void> {
+export async function verify({ run, address, lease }: LockedSecret, settings: Verify, value: Secret): Promise<void> {
   const { url, method = 'GET', header = 'Authorization', key } = settings
   const { prefix = header.toLowerCase() === 'authorization' ? 'Bearer ' : '' } = settings
   const headers = { [header]: prefix + pickKey(value, { secret: secretArgument(address), key }).reveal() }

@@ -1,20 +1,20 @@
 import { randomUUID } from 'node:crypto'
 import { type Clock, systemClock } from '../core/clock.ts'
-import type { DeclaredState } from '../core/estate.ts'
+import type { DeclaredReader } from '../core/desired-state.ts'
 import { type Fetch, guarded } from '../core/http.ts'
 import type { Logger } from '../core/logger.ts'
 import { Redactor } from '../core/redactor.ts'
 import type { Run } from '../core/run.ts'
 import type { Runtime, SecretStore } from '../core/runtime.ts'
+import { type Engine, SERVICE_ACTOR } from '../engine/engine.ts'
 import { Ledger } from '../ledger/ledger.ts'
 import { createTransport } from '../platforms/transport.ts'
-import { type Engine, SERVICE_ACTOR } from '../usecases/engine.ts'
 import { catalog } from './catalog.ts'
 import { Network } from './network.ts'
 
 export interface EngineOptions extends Partial<Pick<Run, 'actor' | 'trace' | 'progress'>> {
   runtime: Runtime
-  declared: DeclaredState
+  declared: DeclaredReader
   log: Logger
   /** Pass the same one to each engine of a process, since it caches pages. */
   ledger?: Ledger

@@ -1,11 +1,11 @@
+import type { DeclaredReader } from '../core/desired-state.ts'
 import { InvalidFiles, type Problem } from '../core/errors.ts'
-import type { DeclaredState } from '../core/estate.ts'
 import { published } from '../declared/published.ts'
 import { type Project, readProject, readStackName } from '../declared/working-tree.ts'
-import { checkBundleName, type Engine } from '../usecases/engine.ts'
+import { assertBundleExists, type Engine } from '../engine/engine.ts'
 import { catalog } from './catalog.ts'
 import { createEngine, type EngineOptions } from './engine.ts'
-import { openLocal, type Settled, settleLocal } from './local.ts'
+import { openLocal, type Settled, settleLocal } from './local/project.ts'
 
 export type Caller = Omit<EngineOptions, 'runtime' | 'declared'>
 
@@ -33,11 +33,11 @@ export async function openWorkspace(place: Place, access: 'read' | 'write', call
     const engine = createEngine({ ...caller, runtime, declared })
     return { ...place, engine, settle: () => settleLocal(engine, runtime) }
   }
-  const { connectStack } = await import('./stack.ts')
+  const { connectStack } = await import('./stack/connect.ts')
   const { actor = caller.actor, assertWritable, ...runtime } = await connectStack(place.stack)
   // Before a secret is stored that the ledger could then not record.
   if (access === 'write') assertWritable()
-  const declared: DeclaredState = published({ bucket: runtime.bucket, catalog })
+  const declared: DeclaredReader = published({ bucket: runtime.bucket, catalog })
   const engine = createEngine({ ...caller, actor, runtime, declared })
   return { ...place, engine, settle: async () => ({ done: [], failures: [], undelivered: [] }) }
 }
@@ -50,9 +50,9 @@ export function readFiles(dir: string): Promise<Project> {
 /** Throws every problem of the files, or those of one bundle. */
 export async function readValidFiles(dir: string, bundle?: string): Promise<Project> {
   const project = await readFiles(dir)
-  checkBundleName(project.config, bundle)
+  assertBundleExists(project.config, bundle)
   const problems: readonly Problem[] =
-    bundle === undefined ? project.problems : (project.estate.broken.get(bundle) ?? [])
+    bundle === undefined ? project.problems : (project.desired.broken.get(bundle) ?? [])
   if (problems.length > 0) throw new InvalidFiles(problems)
   return project
 }

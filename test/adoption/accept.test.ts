@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { stringify } from 'yaml'
-import { accept } from '../../shared/usecases/accept.ts'
+import { accept } from '../../shared/usecases/commands/accept.ts'
 import { agentSpecs } from '../platforms/claude/agent-specs.ts'
 import { createWorld, ENDPOINT } from '../support/world.ts'
 import { documents, files, LEAKED, MODEL, post, putSource, read, say } from './rig.ts'

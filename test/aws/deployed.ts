@@ -9,7 +9,7 @@ import { CloudFormationClient, CreateStackCommand } from '@aws-sdk/client-cloudf
 import { DeleteMessageCommand, ReceiveMessageCommand, SendMessageCommand } from '@aws-sdk/client-sqs'
 import { QUEUE_OF } from '../../shared/runtime/aws/queue.ts'
 import { awsRuntime, sqsClient } from '../../shared/runtime/aws/runtime.ts'
-import { describeStack } from '../../shared/wiring/stack.ts'
+import { describeStack } from '../../shared/wiring/stack/connect.ts'
 import { FUNCTIONS, type FunctionName, packagedTemplate, ROOT } from '../infra/package.ts'
 import { messagesOf, resolveTemplate, STACK } from '../infra/template.ts'
 import { ACCOUNT, awsEnvironment, REGION, startMoto } from '../support/moto.ts'

@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest'
 import { FORMAT } from '../../shared/core/format.ts'
-import { connectStack } from '../../shared/wiring/stack.ts'
+import { connectStack } from '../../shared/wiring/stack/connect.ts'
 import { packagedTemplate } from '../infra/package.ts'
 import { STACK } from '../infra/template.ts'
 import { startMoto } from '../support/moto.ts'

@@ -6,7 +6,7 @@ import { AGENT, agent, configFor, emptyProject, RANDOM, TOKEN, VAULT } from './p
 
 // The stack is in memory here. test/aws runs the same commands on moto.
 let stack: ReturnType<typeof memoryRuntime>
-vi.mock('../../shared/wiring/stack.ts', () => ({
+vi.mock('../../shared/wiring/stack/connect.ts', () => ({
   connectStack: async () => ({ ...stack, actor: 'arn:aws:iam::1:user/ci', assertWritable() {} }),
 }))
 beforeEach(() => {

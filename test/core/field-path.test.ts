@@ -63,7 +63,7 @@ test('writing undefined removes a field or an item', () => {
 
 test.each([[['auth', 'refresh', 'token']], [['order', { item: '7' }, 'name']], [['servers', { item: 'a' }, 'url']]])(
   'removing what is not there changes nothing: %j',
-  (steps) => expect(withValue(traits, spec, steps, undefined)).toStrictEqual(spec),
+  (segments) => expect(withValue(traits, spec, segments, undefined)).toStrictEqual(spec),
 )
 
 test('a write under __proto__ is only data', () => {

@@ -6,7 +6,7 @@ import { defaultName } from '../../shared/declared/ant/request-file.ts'
 import { publishBundles, publishConfig } from '../../shared/declared/publish.ts'
 import { published } from '../../shared/declared/published.ts'
 import { readProject } from '../../shared/declared/working-tree.ts'
-import { accept } from '../../shared/usecases/accept.ts'
+import { accept } from '../../shared/usecases/commands/accept.ts'
 import { catalog } from '../../shared/wiring/catalog.ts'
 import { ANT_BUNDLE, antWorld } from '../support/ant.ts'
 import { at, bearer, brief, heldBy, MODEL as model, REPOSITORY, secret, tamper } from '../support/declarations.ts'
@@ -234,7 +234,7 @@ describe('an ant project', () => {
     const { bucket } = world.runtime
     await publishConfig(bucket, catalog, project)
     await publishBundles(bucket, catalog, project)
-    expect((await published({ bucket, catalog }).load()).resources).toEqual(project.estate.resources)
+    expect((await published({ bucket, catalog }).load()).resources).toEqual(project.desired.resources)
     expect(bucket.text()).not.toContain('a-token-in-clear')
   })
 })
@@ -352,8 +352,8 @@ describe('bad input', () => {
   it('warns of a field that it does not know, and watches the rest', async () => {
     const world = await workerWorld()
     await world.write(WORKER, markdown(`model: ${model}\nnovelty: 1`))
-    const { problems, estate } = await readProject(world.dir, catalog)
-    expect([problems, estate.warnings.map(formatProblem)]).toEqual([
+    const { problems, desired } = await readProject(world.dir, catalog)
+    expect([problems, desired.warnings.map(formatProblem)]).toEqual([
       [],
       [expect.stringContaining('worker.md:3: spec.novelty')],
     ])

@@ -312,12 +312,12 @@ bundles:
   dev: { path: declared, targets: [dev], vars: { m: small } }
   prod: { path: declared, targets: [prod], vars: { m: large } }
   inner: { path: declared/inner, targets: [prod] }`
-    const estate = await estateOf(agent('a', '{ model: { var: m } }'), {
+    const desired = await estateOf(agent('a', '{ model: { var: m } }'), {
       ...configWith(config),
       'declared/inner/x.yaml': agent('i'),
     })
-    expect(namesIn(estate)).toEqual(['dev:a', 'inner:i', 'prod:a'])
-    expect(['dev', 'prod'].map((target) => estate.resources.get(`${target}/toy.agent/a`).spec.model)).toEqual([
+    expect(namesIn(desired)).toEqual(['dev:a', 'inner:i', 'prod:a'])
+    expect(['dev', 'prod'].map((target) => desired.resources.get(`${target}/toy.agent/a`).spec.model)).toEqual([
       'small',
       'large',
     ])

@@ -11,12 +11,12 @@ const skillProject = (files = {}, more = '') =>
   project({ 'declared/x.yaml': skill(more), 'declared/s/SKILL.md': 'name: s\n', ...files })
 
 async function uploadOf({ dir }: { dir: string }) {
-  const { estate, bundles, problems } = await readProject(dir, catalog)
+  const { desired, bundles, problems } = await readProject(dir, catalog)
   expect(problems).toEqual([])
   const [files] = bundles.get('default').folders.values()
   return {
     paths: files.map(({ path }) => path).filter((path) => !/(^SKILL\.md|\.gitignore)$/.test(path)),
-    warnings: estate.warnings.map(formatProblem),
+    warnings: desired.warnings.map(formatProblem),
   }
 }
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import Ajv from 'ajv'
 import { describe, expect, it } from 'vitest'
-import { generatedFiles } from '../../shared/declared/generated.ts'
+import { generatedFiles } from '../../shared/declared/generate/files.ts'
 import { catalog } from '../../shared/wiring/catalog.ts'
 
 const files = generatedFiles(catalog)

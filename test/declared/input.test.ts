@@ -189,9 +189,9 @@ describe('placeholders', () => {
 
   it('leaves them as data in free-form fields', async () => {
     const spec = { body: { file: 'x' }, json: { a: { var: 'x' }, b: { secret: 'x' } }, metadata: { var: 'x' } }
-    const estate = await estateOf(agent('a', JSON.stringify(spec)))
-    expect(estate.resources.get('prod/toy.agent/a').spec).toEqual(spec)
-    expect(estate.secrets.size).toBe(0)
+    const desired = await estateOf(agent('a', JSON.stringify(spec)))
+    expect(desired.resources.get('prod/toy.agent/a').spec).toEqual(spec)
+    expect(desired.secrets.size).toBe(0)
   })
 
   it('goes by the branch of a union that is written', async () => {
@@ -241,7 +241,7 @@ describe('a folder', () => {
     'declared/x.yaml': doc('toy.skill', 's', '{ content: { dir: s } }'),
     'declared/s/SKILL.md': 'name: s\r\n',
   }
-  const skillOf = async (tree) => (await tree.read()).estate.resources.get('prod/toy.skill/s')
+  const skillOf = async (tree) => (await tree.read()).desired.resources.get('prod/toy.skill/s')
 
   it('is hashed by its names and contents, without litter', async () => {
     const tree = project(SKILL)

@@ -31,21 +31,21 @@ const body = (...documents) => ({
 })
 
 describe('push', () => {
-  it('gives the stack the estate of the working tree, folders first', async () => {
+  it('gives the stack the desired state of the working tree, folders first', async () => {
     const { bucket, state, read } = await stack({
       ...SKILL,
       'a/x.yaml': agent('one', '{ system: { file: p.md } }'),
       'a/p.md': 'hi',
     })
-    const { estate } = await read()
-    const { hash } = estate.resources.get('prod/toy.skill/s').folder
+    const { desired } = await read()
+    const { hash } = desired.resources.get('prod/toy.skill/s').folder
     expect(bucket.writes()).toEqual([
       'put config.json',
       `put folders/a/${hash}.json`,
       'put declared/a.json',
       'put declared/b.json',
     ])
-    expect(await state.load()).toEqual(estate)
+    expect(await state.load()).toEqual(desired)
     expect(await state.folder('a', hash)).toEqual([{ path: 'SKILL.md', content: Buffer.from('name: s') }])
   })
 
@@ -82,8 +82,8 @@ describe('push', () => {
     const { push, scan } = await stack()
     await scan()
     expect(await push({ 'a/x.yaml': '' }, ['a'], { allowEmpty: true })).toEqual(['a'])
-    const estate = await scan()
-    expect([whyBroken(estate), namesIn(estate)]).toEqual([{}, ['b:two']])
+    const desired = await scan()
+    expect([whyBroken(desired), namesIn(desired)]).toEqual([{}, ['b:two']])
     expect(await push()).toEqual([])
   })
 
@@ -123,9 +123,9 @@ describe('push', () => {
     write({ ...SKILL, 'b/x.yaml': agent('unpushed') })
     bucket.writes()
     const preview = await previewPublish(bucket, catalog, await read(), ['a'])
-    const estate = await preview.load({ accept: true })
-    expect(namesIn(estate)).toEqual(['a:one', 'a:s', 'b:two'])
-    expect(await preview.folder('a', estate.resources.get('prod/toy.skill/s').folder.hash)).toHaveLength(1)
+    const desired = await preview.load({ accept: true })
+    expect(namesIn(desired)).toEqual(['a:one', 'a:s', 'b:two'])
+    expect(await preview.folder('a', desired.resources.get('prod/toy.skill/s').folder.hash)).toHaveLength(1)
     expect(bucket.writes()).toEqual([])
   })
 })
@@ -167,18 +167,18 @@ describe('what is published', () => {
     if (planted) bucket.plant('declared/a.json', planted)
     else bucket.objects.delete('declared/a.json')
     bucket.writes()
-    const estate = await scan()
-    expect(whyBroken(estate)).toEqual({ a: expect.stringContaining(message) })
-    expect(whyBroken(estate).a).not.toContain('hunter2')
-    expect(namesIn(estate)).toEqual(['a:one', 'b:two'])
+    const desired = await scan()
+    expect(whyBroken(desired)).toEqual({ a: expect.stringContaining(message) })
+    expect(whyBroken(desired).a).not.toContain('hunter2')
+    expect(namesIn(desired)).toEqual(['a:one', 'b:two'])
     expect(bucket.writes()).toEqual([])
   })
 
   it('is empty for a bundle that was never pushed, and ignored for one that the config lacks', async () => {
     const { bucket, scan } = await stack({ 'a/x.yaml': '' })
     bucket.plant('declared/stranger.json', one())
-    const estate = await scan()
-    expect([whyBroken(estate), namesIn(estate)]).toEqual([{}, ['b:two']])
+    const desired = await scan()
+    expect([whyBroken(desired), namesIn(desired)]).toEqual([{}, ['b:two']])
   })
 
   it('keeps the last good config when the new one names the environment', async () => {
@@ -202,7 +202,7 @@ describe('what is published', () => {
     const options = { bundle: true, write: false, metafile: true, platform: 'node', format: 'esm' }
     const { metafile } = await build({ entryPoints: ['shared/declared/published.ts'], ...options })
     const inputs = Object.keys(metafile.inputs)
-    expect(inputs).toContain('shared/declared/keeper.ts')
+    expect(inputs).toContain('shared/declared/declared-store.ts')
     expect(inputs.filter((path) => /node_modules\/yaml|declared\/tree/.test(path))).toEqual([])
   })
 })

@@ -157,9 +157,9 @@ export function project(files = {}) {
 export const problemsOf = (yaml, files) => project({ 'declared/x.yaml': yaml, ...files }).problems()
 
 export async function estateOf(yaml, files) {
-  const { estate, problems } = await project({ 'declared/x.yaml': yaml, ...files }).read()
+  const { desired, problems } = await project({ 'declared/x.yaml': yaml, ...files }).read()
   if (problems.length > 0) throw new Error(problems.map(formatProblem).join('\n'))
-  return estate
+  return desired
 }
 
 export const specOf = async (yaml, files) => [...(await estateOf(yaml, files)).resources.values()][0].spec

@@ -39,15 +39,15 @@ describe("a file in a bundle's folder that is no declaration", () => {
   })
 
   it("is excluded in .gitignore's syntax, and can still be pointed at", async () => {
-    const estate = await estateOf(agent('a', '{ system: { file: scripts/p.json } }'), {
+    const desired = await estateOf(agent('a', '{ system: { file: scripts/p.json } }'), {
       ...excluding('scripts/', '*.schema.json', '!kept.schema.json'),
       'declared/scripts/p.json': '{}',
       'declared/deep/scripts/b.yaml': agent('b'),
       'declared/deep/c.schema.json': '{}',
       'declared/kept.schema.json': '{ "kind": "toy.agent", "name": "kept" }',
     })
-    expect(namesIn(estate)).toEqual(['app:a', 'app:kept'])
-    expect(estate.resources.get('prod/toy.agent/a').spec.system).toBe('{}')
+    expect(namesIn(desired)).toEqual(['app:a', 'app:kept'])
+    expect(desired.resources.get('prod/toy.agent/a').spec.system).toBe('{}')
   })
 })
 

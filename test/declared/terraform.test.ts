@@ -5,7 +5,7 @@ import { HOUR } from '../../shared/core/duration.ts'
 import { formatProblem } from '../../shared/core/errors.ts'
 import { once } from '../../shared/declared/once.ts'
 import { readProject } from '../../shared/declared/working-tree.ts'
-import { scanNow } from '../../shared/usecases/scan-now.ts'
+import { scanNow } from '../../shared/usecases/commands/scan-now.ts'
 import { catalog } from '../../shared/wiring/catalog.ts'
 import { at, brief, MODEL as model, tamper } from '../support/declarations.ts'
 import { PROVIDERS, terraformApply } from '../support/terraform.ts'
@@ -76,9 +76,9 @@ describe('a state', () => {
 
   it('reads the same as UTF-16', async () => {
     const world = await agentWorld()
-    const { resources } = (await readProject(world.dir, catalog)).estate
+    const { resources } = (await readProject(world.dir, catalog)).desired
     await world.write(STATE, Buffer.from(`\ufeff${await readFile(join(world.dir, STATE), 'utf8')}`, 'utf16le'))
-    expect((await readProject(world.dir, catalog)).estate.resources).toEqual(resources)
+    expect((await readProject(world.dir, catalog)).desired.resources).toEqual(resources)
   })
 
   it('holds what the provider cannot express to the value first seen', async () => {

@@ -20,17 +20,17 @@ describe('the last good revision', () => {
   ])('stays in force for %s, and other bundles go on', async (_, change, message) => {
     const tree = await scanned({ 'driftwarden.yaml': twoBundles(), 'a/x.yaml': agent('one'), 'b/x.yaml': agent('two') })
     for (const files of [{ ...change, 'b/x.yaml': agent('three') }, {}]) {
-      const estate = await tree.scan(files)
-      expect(whyBroken(estate)).toEqual({ a: expect.stringContaining(message) })
-      expect(namesIn(estate)).toEqual(['a:one', 'b:three'])
+      const desired = await tree.scan(files)
+      expect(whyBroken(desired)).toEqual({ a: expect.stringContaining(message) })
+      expect(namesIn(desired)).toEqual(['a:one', 'b:three'])
     }
   })
 
   it('gives way to an empty bundle that is meant, for good', async () => {
     const tree = await scanned({ 'declared/x.yaml': agent('one') })
     expect(namesIn(await tree.scan({ declared: null }))).toEqual(['default:one'])
-    for (const estate of [await tree.scan({}, { allowEmpty: true }), await tree.scan()]) {
-      expect([namesIn(estate), whyBroken(estate)]).toEqual([[], {}])
+    for (const desired of [await tree.scan({}, { allowEmpty: true }), await tree.scan()]) {
+      expect([namesIn(desired), whyBroken(desired)]).toEqual([[], {}])
     }
   })
 
@@ -51,12 +51,12 @@ describe('the last good revision', () => {
       'a/x.yaml': agent('one'),
       'b/x.yaml': '',
     })
-    const estate = await tree.scan({
+    const desired = await tree.scan({
       'driftwarden.yaml': 'targets: [',
       'a/x.yaml': agent('two', '{ model: { var: m } }'),
     })
-    expect(estate.configProblems).toMatchObject([{ file: 'driftwarden.yaml', line: 1 }])
-    expect(estate.resources.get('prod/toy.agent/two').spec).toEqual({ model: '1.10' })
+    expect(desired.configProblems).toMatchObject([{ file: 'driftwarden.yaml', line: 1 }])
+    expect(desired.resources.get('prod/toy.agent/two').spec).toEqual({ model: '1.10' })
     expect([...(await tree.open().config()).targets.keys()]).toEqual(['prod', 'fleet'])
   })
 
@@ -77,10 +77,10 @@ describe('the last good revision', () => {
       'a/x.yaml': yaml,
       'b/x.yaml': '',
     })
-    const estate = await tree.scan({ 'driftwarden.yaml': twoBundles('limits: { mode: manual }') })
-    expect([...estate.broken.keys()]).toEqual(['a'])
-    expect([...estate.resources.values()]).toMatchObject([{ name: 'auto', policy: { mode: 'manual' } }])
-    expect(estate.secrets.size).toBe(0)
+    const desired = await tree.scan({ 'driftwarden.yaml': twoBundles('limits: { mode: manual }') })
+    expect([...desired.broken.keys()]).toEqual(['a'])
+    expect([...desired.resources.values()]).toMatchObject([{ name: 'auto', policy: { mode: 'manual' } }])
+    expect(desired.secrets.size).toBe(0)
   })
 
   it('in a newer format is refused, untouched', async () => {
@@ -126,35 +126,35 @@ describe('between bundles', () => {
     ['b', 'a/x.yaml', agent('other')],
     ['b', 'a/x.yaml', agent('thief', '{}', 'moved_from: other')],
   ])('the earlier owner keeps what %s takes', async (taker, ownersFile, yaml) => {
-    const estate = await (await sharing()).scan({ [`${taker}/y.yaml`]: yaml })
-    expect(whyBroken(estate)).toEqual({ [taker]: expect.stringMatching(`^${taker}/y.yaml:.*${ownersFile}:`) })
-    expect(namesIn(estate)).toEqual(['a:base', 'a:other', 'b:user'])
+    const desired = await (await sharing()).scan({ [`${taker}/y.yaml`]: yaml })
+    expect(whyBroken(desired)).toEqual({ [taker]: expect.stringMatching(`^${taker}/y.yaml:.*${ownersFile}:`) })
+    expect(namesIn(desired)).toEqual(['a:base', 'a:other', 'b:user'])
   })
 
   it('both are refused when neither had it', async () => {
-    const estate = await (await sharing()).scan({ 'a/y.yaml': agent('new'), 'b/y.yaml': agent('new') })
-    expect([[...estate.broken.keys()].sort(), namesIn(estate)]).toEqual([
+    const desired = await (await sharing()).scan({ 'a/y.yaml': agent('new'), 'b/y.yaml': agent('new') })
+    expect([[...desired.broken.keys()].sort(), namesIn(desired)]).toEqual([
       ['a', 'b'],
       ['a:base', 'a:other', 'b:user'],
     ])
   })
 
   it('a claim that is refused anyway holds nobody up', async () => {
-    const estate = await (await sharing()).scan({
+    const desired = await (await sharing()).scan({
       'a/y.yaml': agent('new', peerOf('nobody')),
       'b/y.yaml': agent('new'),
     })
-    expect([[...estate.broken.keys()], namesIn(estate)]).toEqual([['a'], ['a:base', 'a:other', 'b:new', 'b:user']])
+    expect([[...desired.broken.keys()], namesIn(desired)]).toEqual([['a'], ['a:base', 'a:other', 'b:new', 'b:user']])
   })
 
   it('a resource can be handed over in one change', async () => {
-    const estate = await (await sharing()).scan({ 'a/x.yaml': agent('base'), 'b/y.yaml': agent('other') })
-    expect([whyBroken(estate), namesIn(estate)]).toEqual([{}, ['a:base', 'b:other', 'b:user']])
+    const desired = await (await sharing()).scan({ 'a/x.yaml': agent('base'), 'b/y.yaml': agent('other') })
+    expect([whyBroken(desired), namesIn(desired)]).toEqual([{}, ['a:base', 'b:other', 'b:user']])
   })
 
   it('a broken bundle does not break those that use it', async () => {
-    const estate = await (await sharing()).scan({ 'a/x.yaml': '{', 'b/y.yaml': agent('more', peerOf('a/other')) })
-    expect([[...estate.broken.keys()], namesIn(estate)]).toEqual([['a'], ['a:base', 'a:other', 'b:more', 'b:user']])
+    const desired = await (await sharing()).scan({ 'a/x.yaml': '{', 'b/y.yaml': agent('more', peerOf('a/other')) })
+    expect([[...desired.broken.keys()], namesIn(desired)]).toEqual([['a'], ['a:base', 'a:other', 'b:more', 'b:user']])
   })
 
   it.each([
@@ -174,25 +174,25 @@ describe('between bundles', () => {
       'a/x.yaml': '',
       'b/x.yaml': doc('toy.object', 'b', '{ names: [x] }'),
     })
-    const estate = await tree.scan({ 'a/x.yaml': doc('toy.object', 'a', '{ takes: x }') })
-    expect(whyBroken(estate)).toEqual({ a: expect.stringContaining('have a added to bundles.b.uses') })
+    const desired = await tree.scan({ 'a/x.yaml': doc('toy.object', 'a', '{ takes: x }') })
+    expect(whyBroken(desired)).toEqual({ a: expect.stringContaining('have a added to bundles.b.uses') })
   })
 
   it('the one that closes a cycle is refused', async () => {
     const tree = await sharing()
-    const estate = await tree.scan({
+    const desired = await tree.scan({
       'driftwarden.yaml': twoBundles('uses: [b]', 'uses: [a]'),
       'a/x.yaml': agent('base', peerOf('b/user')),
     })
-    expect(whyBroken(estate)).toEqual({ a: expect.stringContaining('in a cycle') })
+    expect(whyBroken(desired)).toEqual({ a: expect.stringContaining('in a cycle') })
   })
 
-  it('a bundle that leaves the config leaves the estate, and has no claim when it returns', async () => {
+  it('a bundle that leaves the config leaves the desired state, and has no claim when it returns', async () => {
     const tree = await scanned({ 'driftwarden.yaml': twoBundles(), 'a/x.yaml': agent('one'), 'b/x.yaml': '' })
     const onlyB = `${TARGETS}bundles: { b: { path: b, targets: [prod] } }`
     expect(namesIn(await tree.scan({ 'driftwarden.yaml': onlyB, 'b/x.yaml': agent('one') }))).toEqual(['b:one'])
-    const estate = await tree.scan({ 'driftwarden.yaml': twoBundles() })
-    expect([[...estate.broken.keys()], namesIn(estate)]).toEqual([['a'], ['b:one']])
+    const desired = await tree.scan({ 'driftwarden.yaml': twoBundles() })
+    expect([[...desired.broken.keys()], namesIn(desired)]).toEqual([['a'], ['b:one']])
   })
 })
 

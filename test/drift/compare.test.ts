@@ -51,7 +51,7 @@ it('finds differences that, once put right, leave none', () => {
   fc.assert(
     fc.property(object, object, (declared, live) => {
       const healed = compare({}, declared, live).reduce(
-        (spec, { steps, declared }) => withValue({}, spec, steps, declared),
+        (spec, { segments, declared }) => withValue({}, spec, segments, declared),
         live,
       )
       expect(compare({}, declared, healed)).toEqual([])
@@ -67,8 +67,8 @@ it.each([
   ['servers[*].url', ['servers', { item: 'a.b' }, 'url'], true],
   ['servers[a].url', ['servers', { item: 'a' }], false],
   ['servers[(a|b)]', ['servers', { item: 'a' }], false],
-])('ignore %s covers %j: %s', (path, steps, expected) => {
-  expect(isIgnored([path], {}, steps)).toBe(expected)
+])('ignore %s covers %j: %s', (path, segments, expected) => {
+  expect(isIgnored([path], {}, segments)).toBe(expected)
 })
 
 it('shows only the changed line of a live text with CRLF', () => {

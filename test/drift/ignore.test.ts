@@ -49,14 +49,14 @@ const SPELLINGS = [
 async function warningsOf(docs: object[], config = {}) {
   const world = await createWorld({ config })
   await world.declare(docs)
-  const { estate, problems } = await readProject(world.dir, catalog)
+  const { desired, problems } = await readProject(world.dir, catalog)
   expect(problems).toEqual([])
-  return estate.warnings.map(formatProblem)
+  return desired.warnings.map(formatProblem)
 }
 
 describe('an ignore path', () => {
-  it.each(SPELLINGS)('may be spelt %s', (path, steps) => {
-    expect(isIgnored([path], traits, steps)).toBe(true)
+  it.each(SPELLINGS)('may be spelt %s', (path, segments) => {
+    expect(isIgnored([path], traits, segments)).toBe(true)
   })
 
   it.each([
@@ -68,8 +68,8 @@ describe('an ignore path', () => {
     ['*.url', URL_OF_DOCS, 'a wildcard stays out of lists'],
     ['*.name', ['tools', { item: 'name' }], 'a dot after a wildcard means a key'],
     ['*[bash]', ['metadata', 'bash'], 'brackets after a wildcard mean an item'],
-  ])('%s does not cover %j: %s', (path, steps) => {
-    expect(isIgnored([path], traits, steps)).toBe(false)
+  ])('%s does not cover %j: %s', (path, segments) => {
+    expect(isIgnored([path], traits, segments)).toBe(false)
   })
 
   it('keeps its key through a heal of another field', async () => {

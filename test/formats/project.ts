@@ -1,7 +1,7 @@
 import { pino } from 'pino'
 import { createSandbox, KEYS } from '../../sandbox/sandbox.ts'
 import { createEngine, type EngineOptions } from '../../shared/wiring/engine.ts'
-import { openLocal } from '../../shared/wiring/local.ts'
+import { openLocal } from '../../shared/wiring/local/project.ts'
 import { fakeClock } from '../support/fake-clock.ts'
 
 export const FIXTURES = 'test/fixtures/formats'

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest'
 import { KEYS } from '../../sandbox/sandbox.ts'
 import { MINUTE } from '../../shared/core/duration.ts'
-import { rollback } from '../../shared/usecases/change-secret.ts'
-import { planRotations, rotateNow } from '../../shared/usecases/rotate-now.ts'
+import { rollback } from '../../shared/usecases/commands/change-secret.ts'
+import { planRotations, rotateNow } from '../../shared/usecases/commands/rotate-now.ts'
 import { ISSUERS, rotatingWorld } from './issuers.ts'
 
 /**

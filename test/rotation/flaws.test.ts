@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { describe, expect, it } from 'vitest'
 import { Secret } from '../../shared/core/secret.ts'
-import { rollback } from '../../shared/usecases/change-secret.ts'
+import { rollback } from '../../shared/usecases/commands/change-secret.ts'
 import { bearer, credential, heldBy, read, sealed, secret, vault } from '../support/declarations.ts'
 import { appliedWorld, createWorld, ENDPOINT, type World } from '../support/world.ts'
 

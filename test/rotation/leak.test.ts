@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto'
 import { expect, it } from 'vitest'
 import { HOUR } from '../../shared/core/duration.ts'
 import { Secret } from '../../shared/core/secret.ts'
-import { revoke, rollback } from '../../shared/usecases/change-secret.ts'
-import { pause } from '../../shared/usecases/controls.ts'
-import { revokeAndReplace } from '../../shared/usecases/revoke.ts'
+import { revokeAndReplace } from '../../shared/engine/revoke.ts'
+import { revoke, rollback } from '../../shared/usecases/commands/change-secret.ts'
+import { pause } from '../../shared/usecases/commands/controls.ts'
 import { bearer, heldBy, token, vault } from '../support/declarations.ts'
 import { appliedWorld, createWorld } from '../support/world.ts'
 import { rotatingWorld } from './issuers.ts'
@@ -87,8 +87,8 @@ it('revokes a token that was imported, whose value it never had', async () => {
 
 it('does not take the replacement too when a queued request comes twice', async () => {
   const { world, held, accepts } = await rotatingWorld('http')
-  const estate = await world.engine().declared.load()
-  const answer = () => revokeAndReplace(world.engine(), estate, estate.secrets.get('default/secret/key'), 'Leaked', 1)
+  const desired = await world.engine().declared.load()
+  const answer = () => revokeAndReplace(world.engine(), desired, desired.secrets.get('default/secret/key'), 'Leaked', 1)
   await answer()
   await world.scan()
   await answer()

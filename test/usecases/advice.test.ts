@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest'
-import { revoke } from '../../shared/usecases/change-secret.ts'
+import { revoke } from '../../shared/usecases/commands/change-secret.ts'
 import { AUTO, agent, archive, at, bearer, brief, heldBy, MODEL, token, vault } from '../support/declarations.ts'
 import { appliedWorld, createWorld } from '../support/world.ts'
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest'
-import { queueHint } from '../../shared/usecases/webhook.ts'
+import { queueHint } from '../../shared/usecases/commands/webhook.ts'
 import { AUTO, agent, at, brief, deployment, environment, read, tamper } from '../support/declarations.ts'
 import { appliedWorld, type World } from '../support/world.ts'
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest'
 import { HOUR } from '../../shared/core/duration.ts'
-import { rollback } from '../../shared/usecases/change-secret.ts'
-import { listSecrets } from '../../shared/usecases/list-secrets.ts'
+import { rollback } from '../../shared/usecases/commands/change-secret.ts'
+import { listSecrets } from '../../shared/usecases/queries/list-secrets.ts'
 import {
   AUTO,
   agent,

@@ -1,5 +1,5 @@
 import { expect, it, vi } from 'vitest'
-import { forget } from '../../shared/usecases/forget.ts'
+import { forget } from '../../shared/usecases/commands/forget.ts'
 import { agent, token, vault } from '../support/declarations.ts'
 import { appliedWorld, createWorld } from '../support/world.ts'
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { get } from '../../shared/usecases/get.ts'
+import { get } from '../../shared/usecases/queries/get.ts'
 import { post } from '../adoption/rig.ts'
 import { agent, deployment, environment, MODEL } from '../support/declarations.ts'
 import { appliedWorld, ENDPOINT } from '../support/world.ts'

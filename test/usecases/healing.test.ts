@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest'
 import { DAY, HOUR, MINUTE } from '../../shared/core/duration.ts'
-import { MAX_HEALS } from '../../shared/reconcile/decide/attempts.ts'
-import { pause, resume } from '../../shared/usecases/controls.ts'
+import { MAX_HEALS } from '../../shared/reconcile/plan/attempts.ts'
+import { pause, resume } from '../../shared/usecases/commands/controls.ts'
 import {
   AUTO,
   agent,

@@ -3,7 +3,7 @@ import { expect, it, vi } from 'vitest'
 import { DAY, HOUR, MINUTE } from '../../shared/core/duration.ts'
 import { appendToHistory } from '../../shared/ledger/history.ts'
 import { Ledger } from '../../shared/ledger/ledger.ts'
-import { dailyCounts, history } from '../../shared/usecases/history.ts'
+import { dailyCounts, history } from '../../shared/usecases/queries/history.ts'
 import { fakeClock } from '../support/fake-clock.ts'
 import { MemoryBucket } from '../support/memory-runtime.ts'
 

@@ -1,10 +1,10 @@
 import { expect, it } from 'vitest'
 import { SECOND } from '../../shared/core/duration.ts'
-import { apply } from '../../shared/usecases/apply.ts'
-import { pause } from '../../shared/usecases/controls.ts'
-import { runJob } from '../../shared/usecases/run-job.ts'
-import { scanNow } from '../../shared/usecases/scan-now.ts'
-import { holdingTarget } from '../../shared/usecases/visit.ts'
+import { withTarget } from '../../shared/engine/read-target.ts'
+import { apply } from '../../shared/usecases/commands/apply.ts'
+import { pause } from '../../shared/usecases/commands/controls.ts'
+import { scanNow } from '../../shared/usecases/commands/scan-now.ts'
+import { runJob } from '../../shared/usecases/jobs/run-job.ts'
 import { AUTO, active, agent, read, tamper } from '../support/declarations.ts'
 import { appliedWorld, createWorld } from '../support/world.ts'
 
@@ -63,7 +63,7 @@ it.each(['reconcile', 'scan'] as const)('does not act on what was declared befor
     hasAsked = resolve
   })
   const clock = { now: world.clock.now, sleep: () => new Promise<void>((wake) => setImmediate(wake, hasAsked())) }
-  await holdingTarget(engine, (await engine.declared.config()).targets.get('prod'), async () => {
+  await withTarget(engine, (await engine.declared.config()).targets.get('prod'), async () => {
     waiting = runJob(world.engine({ clock }), { ...RECONCILE, type })
     await asked
     await world.declare([agent('a', { system: 'New.' }, AUTO)])

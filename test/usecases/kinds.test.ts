@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest'
 import { MINUTE } from '../../shared/core/duration.ts'
-import { doctor } from '../../shared/usecases/doctor.ts'
-import { queueHint } from '../../shared/usecases/webhook.ts'
+import { queueHint } from '../../shared/usecases/commands/webhook.ts'
+import { doctor } from '../../shared/usecases/queries/doctor.ts'
 import { active, agent, bearer, brief, deployment, environment, tamper, vault } from '../support/declarations.ts'
 import { appliedWorld, createWorld, type World } from '../support/world.ts'
 

@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest'
 import { MINUTE } from '../../shared/core/duration.ts'
-import { connect } from '../../shared/usecases/connect.ts'
-import { doctor } from '../../shared/usecases/doctor.ts'
-import { scanNow } from '../../shared/usecases/scan-now.ts'
-import { holdingTarget } from '../../shared/usecases/visit.ts'
-import { queueHint } from '../../shared/usecases/webhook.ts'
+import { connect } from '../../shared/engine/connect.ts'
+import { withTarget } from '../../shared/engine/read-target.ts'
+import { scanNow } from '../../shared/usecases/commands/scan-now.ts'
+import { queueHint } from '../../shared/usecases/commands/webhook.ts'
+import { doctor } from '../../shared/usecases/queries/doctor.ts'
 import { Network } from '../../shared/wiring/network.ts'
 import { agent, bearer, brief, deployment, environment, tamper, vault } from '../support/declarations.ts'
 import { appliedWorld, createWorld, type World } from '../support/world.ts'
@@ -128,7 +128,7 @@ describe("Claude's pace of reads", () => {
     const world = await createWorld()
     const engine = world.engine()
     const target = (await engine.declared.config()).targets.get('prod')
-    const client = await holdingTarget(engine, target, (lease) => connect(engine, target, lease))
+    const client = await withTarget(engine, target, (lease) => connect(engine, target, lease))
     const released = await world.runtime.bucket.get('leases/targets/prod.json')
     await target.platform.ping(client)
     expect(await world.runtime.bucket.get('leases/targets/prod.json')).toEqual(released)

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest'
 import { HOUR } from '../../shared/core/duration.ts'
 import { eventSchema } from '../../shared/core/event.ts'
-import { silence } from '../../shared/usecases/controls.ts'
+import { silence } from '../../shared/usecases/commands/controls.ts'
 import { agent, at, eventsOf, tamper, token } from '../support/declarations.ts'
 import { appliedWorld, CONFIG, ENDPOINT } from '../support/world.ts'
 

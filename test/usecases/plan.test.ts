@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { plan } from '../../shared/usecases/plan.ts'
+import { plan } from '../../shared/usecases/queries/plan.ts'
 import {
   agent,
   at,

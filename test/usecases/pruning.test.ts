@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest'
 import { HOUR, MINUTE } from '../../shared/core/duration.ts'
-import { apply } from '../../shared/usecases/apply.ts'
-import { forget } from '../../shared/usecases/forget.ts'
+import { apply } from '../../shared/usecases/commands/apply.ts'
+import { forget } from '../../shared/usecases/commands/forget.ts'
 import {
   AUTO,
   active,

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest'
-import { history } from '../../shared/usecases/history.ts'
-import { listSecrets } from '../../shared/usecases/list-secrets.ts'
-import { requestReconcile, requestRevocation, requestRotation } from '../../shared/usecases/request.ts'
+import { requestReconcile, requestRevocation, requestRotation } from '../../shared/usecases/commands/request.ts'
+import { history } from '../../shared/usecases/queries/history.ts'
+import { listSecrets } from '../../shared/usecases/queries/list-secrets.ts'
 import { createRig, PROJECT } from '../http/rig.ts'
 
 const TRIAGE = 'prod/claude.agent/triage'

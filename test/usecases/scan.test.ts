@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest'
-import { runJob } from '../../shared/usecases/run-job.ts'
-import { scanNow } from '../../shared/usecases/scan-now.ts'
-import { status } from '../../shared/usecases/status.ts'
+import { scanNow } from '../../shared/usecases/commands/scan-now.ts'
+import { runJob } from '../../shared/usecases/jobs/run-job.ts'
+import { status } from '../../shared/usecases/queries/status.ts'
 import { agent, brief, tamper } from '../support/declarations.ts'
 import { appliedWorld, type World } from '../support/world.ts'
 

@@ -1,8 +1,8 @@
 import { addressOf, SECRET_KIND } from '../../core/address.ts'
 import type { Catalog } from '../../core/catalog.ts'
 import { type Fields, isFields } from '../../core/data.ts'
+import type { Resource } from '../../core/desired-state.ts'
 import { InvalidFiles } from '../../core/errors.ts'
-import type { Resource } from '../../core/estate.ts'
 import { fieldsWith, valueAt, withValue } from '../../core/field-path.ts'
 import { checkBundle } from '../../declared/check/bundle.ts'
 import { checkConfig } from '../../declared/check/config.ts'
@@ -45,7 +45,7 @@ export function revise(revising: Revising): { before: Fields; after: Fields } {
 
   const spelling = spellingOf(catalog, kind, name)
   const secrets = addressOf(bundle, SECRET_KIND, '')
-  const taken = new Names([...project.estate.secrets.keys(), ...revising.reserved])
+  const taken = new Names([...project.desired.secrets.keys(), ...revising.reserved])
   const linked = withRefs(kind, withOwnSecrets(resource, goal), asWritten(revising, before.spec))
   const wanted = withSecrets(spelling, linked, (wish) => taken.like(secrets + wish).slice(secrets.length)).spec
   const [fault] = check({ ...before, spec: wanted }).problems
@@ -64,8 +64,8 @@ export function revise(revising: Revising): { before: Fields; after: Fields } {
 /** A secret stays with its own field. It does not follow a change of repository, which is a new item. */
 function withOwnSecrets({ kind: { traits }, secrets }: Resource, goal: Fields): Fields {
   return secrets
-    .filter(({ steps }) => isFields(valueAt(traits, goal, steps.slice(0, -1))))
-    .reduce((spec, { steps, value }) => withValue(traits, spec, steps, value), goal)
+    .filter(({ segments }) => isFields(valueAt(traits, goal, segments.slice(0, -1))))
+    .reduce((spec, { segments, value }) => withValue(traits, spec, segments, value), goal)
 }
 
 /** Names each resource as the declaration does now, by id or by ref. No version is dropped, since it may be written. */

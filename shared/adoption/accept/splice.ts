@@ -14,7 +14,7 @@ import {
 import { canonicalJson, type Fields, isFields, own } from '../../core/data.ts'
 import { UserError } from '../../core/errors.ts'
 import { formatPath } from '../../core/field-path.ts'
-import type { Step } from '../../core/trait.ts'
+import type { PathSegment } from '../../core/trait.ts'
 import { type Item, Layout } from './layout.ts'
 
 /** Why an edit cannot be made safely, in words that follow the resource's address. */
@@ -40,86 +40,86 @@ export function splice(
   const aliased = new Set<string>()
   if (isNode(root)) visit(root, { Alias: (_key, { source }) => void aliased.add(source) })
 
-  function refuse(steps: readonly Step[], cause: string): never {
-    throw new Unsafe(`${formatPath(steps) || 'it'} ${cause}`)
+  function refuse(segments: readonly PathSegment[], cause: string): never {
+    throw new Unsafe(`${formatPath(segments) || 'it'} ${cause}`)
   }
 
-  function checkUnshared(value: unknown, steps: readonly Step[], deep: boolean): void {
+  function checkUnshared(value: unknown, segments: readonly PathSegment[], deep: boolean): void {
     const check = ({ anchor }: { anchor?: string }): void => {
       if (anchor && aliased.has(anchor))
-        refuse(steps, `has the anchor &${anchor}, which something else uses: edit it by hand`)
+        refuse(segments, `has the anchor &${anchor}, which something else uses: edit it by hand`)
     }
     if (isNode(value) && deep) visit(value, { Value: (_key, inner) => check(inner) })
     else if (isNode(value) && !isAlias(value)) check(value)
   }
 
   /** False where the node has to be written anew. */
-  function edit(value: unknown, old: unknown, wanted: unknown, steps: readonly Step[]): boolean {
+  function edit(value: unknown, old: unknown, wanted: unknown, segments: readonly PathSegment[]): boolean {
     if (isSame(old, wanted)) return true
-    if (isAlias(value)) refuse(steps, `is the alias *${value.source}, and so is shared: edit it by hand`)
-    checkUnshared(value, steps, false)
-    if (rewrite && isMap(value) && value.items.length === 1 && fillsIn(value, old, wanted, steps)) return true
-    if (isMap(value) && isFields(old) && isFields(wanted)) return editMap(value, old, wanted, steps)
-    if (isSeq(value) && Array.isArray(old) && Array.isArray(wanted)) return editList(value, old, wanted, steps)
+    if (isAlias(value)) refuse(segments, `is the alias *${value.source}, and so is shared: edit it by hand`)
+    checkUnshared(value, segments, false)
+    if (rewrite && isMap(value) && value.items.length === 1 && fillsIn(value, old, wanted, segments)) return true
+    if (isMap(value) && isFields(old) && isFields(wanted)) return editMap(value, old, wanted, segments)
+    if (isSeq(value) && Array.isArray(old) && Array.isArray(wanted)) return editList(value, old, wanted, segments)
     return false
   }
 
-  function fillsIn(map: YAMLMap, old: unknown, wanted: unknown, steps: readonly Step[]): boolean {
+  function fillsIn(map: YAMLMap, old: unknown, wanted: unknown, segments: readonly PathSegment[]): boolean {
     const stands = (key: string): boolean => map.has(key) && !(isFields(old) && Object.hasOwn(old, key))
     const path = map.get('file', true)
     if (stands('var') || (stands('file') && !isScalar(path))) {
-      refuse(steps, "comes from a var: change that in the bundle's vars, in driftwarden.yaml")
+      refuse(segments, "comes from a var: change that in the bundle's vars, in driftwarden.yaml")
     }
     if (!stands('file') || !isScalar(path)) return false
     rewrite?.(path.source ?? String(path.value), wanted)
     return true
   }
 
-  function editMap(map: YAMLMap, old: Fields, wanted: Fields, steps: readonly Step[]): boolean {
+  function editMap(map: YAMLMap, old: Fields, wanted: Fields, segments: readonly PathSegment[]): boolean {
     const items = layout.itemsOf(map)
     const keys = items.map(({ key }) => key ?? '')
     const others = [...new Set([...Object.keys(old), ...Object.keys(wanted)])].filter(
       (key) => !keys.includes(key) && !isSame(own(old, key), own(wanted, key)),
     )
     const merged = others.find((key) => map.has('<<') && own(old, key) !== undefined)
-    if (merged) refuse([...steps, merged], 'comes from a merge key, and so is shared: edit it by hand')
-    const plan = keys.map((key, index) => ({ index, step: key, old: own(old, key), wanted: own(wanted, key) }))
+    if (merged) refuse([...segments, merged], 'comes from a merge key, and so is shared: edit it by hand')
+    const plan = keys.map((key, index) => ({ index, segment: key, old: own(old, key), wanted: own(wanted, key) }))
     return carryOut(
       map,
       items,
       plan,
       [{ before: items.length, values: others.map((key) => ({ [key]: own(wanted, key) })) }],
-      steps,
+      segments,
     )
   }
 
-  function editList(list: YAMLSeq, old: unknown[], wanted: unknown[], steps: readonly Step[]): boolean {
+  function editList(list: YAMLSeq, old: unknown[], wanted: unknown[], segments: readonly PathSegment[]): boolean {
     const { fates, additions } = align(old, wanted)
     const plan = old.map((value, index) => ({
       index,
-      step: { item: String(index) },
+      segment: { item: String(index) },
       old: value,
       wanted: fates.get(index),
     }))
     const added = additions.map(({ before, value }) => ({ before, values: [[value]] }))
-    return carryOut(list, layout.itemsOf(list), plan, added, steps)
+    return carryOut(list, layout.itemsOf(list), plan, added, segments)
   }
 
   function carryOut(
     collection: YAMLMap | YAMLSeq,
     items: readonly Item[],
-    plan: readonly { index: number; step: Step; old: unknown; wanted: unknown }[],
+    plan: readonly { index: number; segment: PathSegment; old: unknown; wanted: unknown }[],
     additions: readonly { before: number; values: readonly object[] }[],
-    steps: readonly Step[],
+    segments: readonly PathSegment[],
   ): boolean {
     const gone = new Set(
       plan.filter(({ old, wanted }) => old !== undefined && wanted === undefined).map(({ index }) => index),
     )
     if (gone.size === items.length) return false
-    for (const { index, step, old, wanted } of plan) {
+    for (const { index, segment, old, wanted } of plan) {
       const item = items[index]
-      if (!item || (!gone.has(index) && edit(item.value, old, wanted, [...steps, step]))) continue
-      checkUnshared(item.value, [...steps, step], true)
+      if (!item || (!gone.has(index) && edit(item.value, old, wanted, [...segments, segment]))) continue
+      checkUnshared(item.value, [...segments, segment], true)
       if (!gone.has(index)) layout.replace(collection, item, wanted)
     }
     for (const { before, values } of additions)
@@ -148,7 +148,7 @@ function align(
   const keyOf = (item: unknown): string => (unchanged.has(canonicalJson(item)) ? canonicalJson(item) : labelOf(item))
   let [from, to] = [0, 0]
   for (const { count, added, removed } of diffArrays(old.map(keyOf), wanted.map(keyOf))) {
-    for (let step = 0; step < count; step++) {
+    for (let segment = 0; segment < count; segment++) {
       if (added) additions.push({ before: from, value: wanted[to++] })
       else if (removed) from++
       else fates.set(from++, wanted[to++])

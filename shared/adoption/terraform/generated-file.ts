@@ -32,7 +32,7 @@ export function originOf(text: string): Origin | undefined {
  */
 export async function earlierFile(
   dir: string,
-  { bundles, estate }: Project,
+  { bundles, desired }: Project,
   bundle: string,
   state: Origin & { ids: ReadonlySet<string> },
 ): Promise<string | undefined> {
@@ -42,7 +42,7 @@ export async function earlierFile(
     if (origin) made.push({ ...origin, file })
   }
   const shareHere = ({ file }: { file: string }): number => {
-    const resources = [...estate.resources.values()].filter((resource) => resource.file === file)
+    const resources = [...desired.resources.values()].filter((resource) => resource.file === file)
     return resources.filter(({ target, id }) => state.ids.has(`${target} ${id}`)).length / (resources.length || 1)
   }
   const undecided = made.filter(({ lineage }) => !lineage || !state.lineage)

@@ -22,7 +22,7 @@ export const IGNORED: Partial<Record<AntKind, readonly string[]>> = {
 
 export function unstatedIn(kind: AntKind, request: Fields): string[] {
   return (KEPT_IF_LEFT_OUT[kind] ?? []).filter((path) => {
-    const steps = path.split('.')
-    return isFields(valueAt({}, request, steps.slice(0, -1))) && valueAt({}, request, steps) === undefined
+    const segments = path.split('.')
+    return isFields(valueAt({}, request, segments.slice(0, -1))) && valueAt({}, request, segments) === undefined
   })
 }

@@ -65,13 +65,13 @@ export function resolveReferences(kind: AntKind, written: Fields, context: Conte
 
 /** Replaces each item of a list, or the one value of any other field. */
 function withEach(request: Fields, field: string, replace: (item: unknown) => unknown[]): Fields {
-  const steps = field.split('.')
-  const value = valueAt({}, request, steps)
+  const segments = field.split('.')
+  const value = valueAt({}, request, segments)
   if (value === undefined || value === null) return request
   const replaced = Array.isArray(value) ? value.flatMap(replace) : replace(value)
   if (!Array.isArray(value) && replaced.length > 1)
     throw new Unreadable(`names several files in ${field}, which takes one`)
-  return withValue({}, request, steps, Array.isArray(value) ? replaced : replaced[0])
+  return withValue({}, request, segments, Array.isArray(value) ? replaced : replaced[0])
 }
 
 function resolveOne(item: unknown, field: string, { kind, encode }: Reference, context: Context): unknown[] {

@@ -7,7 +7,7 @@ import { type Entry, type Fault, problemIn } from '../entry.ts'
 import { nearest, suggest } from '../nearest.ts'
 import type { Contents, ExternalContents } from '../stored/revision.ts'
 import { OR_EXCLUDE } from './advice.ts'
-import type { Grant, Rules } from './config.ts'
+import type { Grant, ProjectConfig } from './config.ts'
 import { externalMember } from './external.ts'
 import { ignoreFaults } from './ignore.ts'
 import { type Member, Refusal, type Scope } from './member.ts'
@@ -41,7 +41,7 @@ interface Verdict {
   faults: readonly Fault[]
 }
 
-export function checkBundle(contents: Contents, grant: Grant, rules: Rules, catalog: Catalog): CheckedBundle {
+export function checkBundle(contents: Contents, grant: Grant, rules: ProjectConfig, catalog: Catalog): CheckedBundle {
   const scope = scopeOf(contents, grant, rules, catalog)
   const verdicts = contents.entries.map((entry) => checkEntry(entry, scope))
   return gather(contents, scope, verdicts)
@@ -50,7 +50,7 @@ export function checkBundle(contents: Contents, grant: Grant, rules: Rules, cata
 export async function checkBundleInSpareTime(
   contents: Contents,
   grant: Grant,
-  rules: Rules,
+  rules: ProjectConfig,
   catalog: Catalog,
 ): Promise<CheckedBundle> {
   const scope = scopeOf(contents, grant, rules, catalog)
@@ -58,7 +58,7 @@ export async function checkBundleInSpareTime(
   return gather(contents, scope, verdicts)
 }
 
-function scopeOf({ vouched }: Contents, grant: Grant, rules: Rules, catalog: Catalog): Scope {
+function scopeOf({ vouched }: Contents, grant: Grant, rules: ProjectConfig, catalog: Catalog): Scope {
   return { catalog, rules, grant, vouched, policyOn: inheritance(grant, rules) }
 }
 
@@ -138,7 +138,7 @@ function checkEntry(entry: Entry, scope: Scope): Verdict {
   }
 }
 
-function inheritance(grant: Grant, rules: Rules): Scope['policyOn'] {
+function inheritance(grant: Grant, rules: ProjectConfig): Scope['policyOn'] {
   const inherited = (base: Policy): Policy => clamped(layered(base, grant.policy), grant.limits)
   const onNone = inherited(rules.policy)
   const onTarget = new Map([...rules.config.targets].map(([name, { policy }]) => [name, inherited(policy)]))

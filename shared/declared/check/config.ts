@@ -2,9 +2,9 @@ import type * as z from 'zod'
 import { DEFAULT_BUNDLE_NAME } from '../../core/address.ts'
 import type { Catalog } from '../../core/catalog.ts'
 import { type Fields, isFields } from '../../core/data.ts'
+import type { Alert, BundleGrant, Config, FileWarning, Target } from '../../core/desired-state.ts'
 import { toMilliseconds } from '../../core/duration.ts'
 import type { Problem } from '../../core/errors.ts'
-import type { Alert, BundleGrant, Config, FileWarning, Target } from '../../core/estate.ts'
 import { isRemote } from '../../core/external.ts'
 import { DEFAULT_TIMEOUT_MS } from '../../core/http.ts'
 import { type CredentialRef, credentialRef } from '../../core/placeholder.ts'
@@ -23,7 +23,7 @@ const DEFAULT_CONCURRENCY = 10
 export type Grant = BundleGrant & z.infer<typeof bundleKeys>
 
 /** The config, with what only this folder needs of it. */
-export interface Rules {
+export interface ProjectConfig {
   config: Config
   grants: ReadonlyMap<string, Grant>
   /** The file's default. */
@@ -32,7 +32,8 @@ export interface Rules {
   warnings: readonly FileWarning[]
 }
 
-export type CheckedConfig = { rules: Rules; problems?: undefined } | { rules?: undefined; problems: readonly Problem[] }
+export type CheckedConfig =
+  { rules: ProjectConfig; problems?: undefined } | { rules?: undefined; problems: readonly Problem[] }
 
 /** A stack takes no credential from its environment, which holds the function's own. */
 export function checkConfig(entry: Entry, catalog: Catalog, { forStack = false } = {}): CheckedConfig {
@@ -71,7 +72,7 @@ function warningsOf(
   )
 }
 
-function rulesOf(document: ConfigDocument, catalog: Catalog): Omit<Rules, 'warnings'> {
+function rulesOf(document: ConfigDocument, catalog: Catalog): Omit<ProjectConfig, 'warnings'> {
   const policy = layered(DEFAULT_POLICY, document.policy)
   const targets = Object.entries(document.targets ?? {}).flatMap(([name, keys]): Target[] => {
     const platform = catalog.platforms.get(keys.platform)

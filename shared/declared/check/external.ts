@@ -1,7 +1,7 @@
 import { addressOf } from '../../core/address.ts'
 import type { Fields } from '../../core/data.ts'
 import { digest } from '../../core/data.ts'
-import type { Resource } from '../../core/estate.ts'
+import type { Resource } from '../../core/desired-state.ts'
 import type { External } from '../../core/external.ts'
 import { fieldsWith, withValue } from '../../core/field-path.ts'
 import type { Kind } from '../../core/kind.ts'
@@ -67,7 +67,7 @@ export function externalMember(
 
 function withoutSecrets({ traits }: Kind, spec: Fields): Fields {
   return fieldsWith(traits, spec, ({ secret }) => secret).reduce(
-    (rest, { steps }) => withValue(traits, rest, steps, undefined),
+    (rest, { segments }) => withValue(traits, rest, segments, undefined),
     spec,
   )
 }

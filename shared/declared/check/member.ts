@@ -1,10 +1,10 @@
 import type { Address } from '../../core/address.ts'
 import type { Catalog } from '../../core/catalog.ts'
-import type { DeclaredSecret, Resource } from '../../core/estate.ts'
+import type { DeclaredSecret, Resource } from '../../core/desired-state.ts'
 import type { Policy } from '../../core/policy.ts'
 import type { Entry, Fault, Path } from '../entry.ts'
 import type { Contents } from '../stored/revision.ts'
-import type { Grant, Rules } from './config.ts'
+import type { Grant, ProjectConfig } from './config.ts'
 
 /** Something that only one declaration may have. Its key is an address, or else reads as a phrase in a message. */
 export interface Hold {
@@ -39,7 +39,7 @@ export interface Member {
 /** The bundle that a declaration is checked in. */
 export interface Scope {
   catalog: Catalog
-  rules: Rules
+  rules: ProjectConfig
   grant: Grant
   vouched: Contents['vouched']
   /** What a declaration on a target, or on none, inherits. It is held to the bundle's limits. */

@@ -1,6 +1,6 @@
 import { addressOf, resourceName } from '../../core/address.ts'
 import { digest, type Fields, isEmpty, isFields, mapValues } from '../../core/data.ts'
-import type { RefField, Resource, SecretField } from '../../core/estate.ts'
+import type { RefField, Resource, SecretField } from '../../core/desired-state.ts'
 import { type Field, fieldsWith, withValue } from '../../core/field-path.ts'
 import type { Kind } from '../../core/kind.ts'
 import type { FolderRef } from '../../core/placeholder.ts'
@@ -80,7 +80,7 @@ export function resourceMember(
   }
 
   // They differ between checkouts, and the spec's hash must not.
-  const spec = folder ? withValue(kind.traits, addressed, [...folder.steps, 'aliases'], undefined) : addressed
+  const spec = folder ? withValue(kind.traits, addressed, [...folder.segments, 'aliases'], undefined) : addressed
   const resource: Resource = {
     address,
     name,
@@ -149,7 +149,7 @@ function withAddresses(written: Fields, { kind, target }: Placement): { spec: Fi
 // The top-level fields of each kind under which a placeholder can stand.
 const tops = new WeakMap<Kind, string[]>()
 
-/** Most specs have none, and a look at a few top-level fields tells so far sooner than a search. */
+/** Most specs have none, and a read at a few top-level fields tells so far sooner than a search. */
 function placeholdersIn(spec: Fields, kind: Kind): Field[] {
   const names =
     tops.get(kind) ??
@@ -174,11 +174,11 @@ function folderHashes(field: Field, { hash, aliases = [] }: Partial<FolderRef>):
   throw new Refusal(pathOf(field), 'the folder has no valid hash: publish the bundle with `driftwarden push`')
 }
 
-function pathOf({ steps }: Field): Path {
+function pathOf({ segments }: Field): Path {
   // An item of a keyed list has no index that is the file's, so the path ends at the list.
-  const keyed = steps.findIndex((step) => typeof step !== 'string' && !/^\d+$/.test(step.item))
-  const known = keyed < 0 ? steps : steps.slice(0, keyed)
-  return ['spec', ...known.map((step) => (typeof step === 'string' ? step : Number(step.item)))]
+  const keyed = segments.findIndex((segment) => typeof segment !== 'string' && !/^\d+$/.test(segment.item))
+  const known = keyed < 0 ? segments : segments.slice(0, keyed)
+  return ['spec', ...known.map((segment) => (typeof segment === 'string' ? segment : Number(segment.item)))]
 }
 
 function idKey(target: string, kind: string, id: string): string {

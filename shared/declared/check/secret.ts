@@ -1,6 +1,6 @@
 import { addressOf, parseAddress, SECRET_KIND } from '../../core/address.ts'
 import { type Fields, isFields } from '../../core/data.ts'
-import type { DeclaredSecret } from '../../core/estate.ts'
+import type { DeclaredSecret } from '../../core/desired-state.ts'
 import type { Policy } from '../../core/policy.ts'
 import { type RotationSettings, rotationSettings } from '../../core/rotation-settings.ts'
 import type { Entry, Path } from '../entry.ts'

@@ -1,7 +1,7 @@
 import type { Address } from '../../core/address.ts'
 import { groupBy } from '../../core/data.ts'
+import type { DeclaredSecret, DesiredState, Resource } from '../../core/desired-state.ts'
 import type { Problem } from '../../core/errors.ts'
-import type { DeclaredSecret, Estate, Resource } from '../../core/estate.ts'
 import type { CheckedBundle } from '../check/bundle.ts'
 import type { Member } from '../check/member.ts'
 import { implicitSecret } from '../check/secret.ts'
@@ -17,7 +17,7 @@ export interface Candidate {
   changed: boolean
 }
 
-export type Composition = Pick<Estate, 'resources' | 'secrets' | 'broken' | 'external' | 'warnings'>
+export type Composition = Pick<DesiredState, 'resources' | 'secrets' | 'broken' | 'external' | 'warnings'>
 
 /**
  * Puts each bundle's newest revision in force, or else its last good one. Of that, only what the config

@@ -1,8 +1,8 @@
 import type { Catalog } from '../../core/catalog.ts'
+import type { DesiredState } from '../../core/desired-state.ts'
 import type { Problem } from '../../core/errors.ts'
-import type { Estate } from '../../core/estate.ts'
 import { type CheckedBundle, checkBundle, checkBundleInSpareTime } from '../check/bundle.ts'
-import type { Grant, Rules } from '../check/config.ts'
+import type { Grant, ProjectConfig } from '../check/config.ts'
 import { inOrder, problemAt } from '../entry.ts'
 import { isBlank, NO_REVISION, type Revision, refusedRevision } from '../stored/revision.ts'
 import { type Candidate, compose } from './compose.ts'
@@ -11,26 +11,26 @@ import { link, problemsOf } from './link.ts'
 export type Revisions = ReadonlyMap<string, Revision>
 
 export interface Inputs {
-  rules: Rules
+  rules: ProjectConfig
   configProblems?: readonly Problem[]
   newest: Revisions
   lastGood?: Revisions
   allowEmpty?: boolean
 }
 
-/** Makes estates, and does again only the work whose inputs have changed. */
+/** Makes desired states, and does again only the work whose inputs have changed. */
 export class Composer {
   readonly #catalog: Catalog
-  #rules: Rules | undefined
+  #rules: ProjectConfig | undefined
   #checked = new Map<string, CheckedBundle>()
-  #last: { asked: string; answered: string; estate: Estate } | undefined
+  #last: { asked: string; answered: string; desired: DesiredState } | undefined
 
   constructor(catalog: Catalog) {
     this.#catalog = catalog
   }
 
-  /** Does most of the work of the next `estate` ahead of it, without holding up other work. */
-  async prepare(rules: Rules, newest: Revisions): Promise<void> {
+  /** Does most of the work of the next `desired` ahead of it, without holding up other work. */
+  async prepare(rules: ProjectConfig, newest: Revisions): Promise<void> {
     this.#heed(rules)
     for (const grant of rules.grants.values()) {
       const revision = newest.get(grant.name) ?? NO_REVISION
@@ -40,7 +40,7 @@ export class Composer {
     }
   }
 
-  estate({ rules, configProblems = [], newest, lastGood = new Map(), allowEmpty = false }: Inputs): Estate {
+  desired({ rules, configProblems = [], newest, lastGood = new Map(), allowEmpty = false }: Inputs): DesiredState {
     this.#heed(rules)
     const bundles = [...rules.grants.values()].map((grant) => ({
       grant,
@@ -48,7 +48,7 @@ export class Composer {
       before: lastGood.get(grant.name) ?? NO_REVISION,
     }))
     const asked = JSON.stringify([configProblems, allowEmpty, bundles.map(({ now, before }) => [now.key, before.key])])
-    if (this.#last?.asked === asked) return this.#last.estate
+    if (this.#last?.asked === asked) return this.#last.desired
 
     const live = new Set(bundles.flatMap(({ grant, now, before }) => [now, before].map((one) => memoKey(grant, one))))
     this.#checked = new Map([...this.#checked].filter(([key]) => live.has(key)))
@@ -67,14 +67,14 @@ export class Composer {
     const composition = compose(new Map(candidates))
     const inForce = bundles.map(({ grant, now, before }) => (composition.broken.has(grant.name) ? before : now).key)
     const answered = JSON.stringify([configProblems, inForce, [...composition.broken]])
-    const same = this.#last?.answered === answered ? this.#last.estate : undefined
-    const estate = same ?? { config: rules.config, ...composition, configProblems }
-    this.#last = { asked, answered, estate }
-    return estate
+    const same = this.#last?.answered === answered ? this.#last.desired : undefined
+    const desired = same ?? { config: rules.config, ...composition, configProblems }
+    this.#last = { asked, answered, desired }
+    return desired
   }
 
   /** Every problem of these revisions, with none that only follows from another. */
-  problems(rules: Rules, revisions: Revisions): Problem[] {
+  problems(rules: ProjectConfig, revisions: Revisions): Problem[] {
     this.#heed(rules)
     const grants = [...rules.grants.values()]
     const checked = grants.map((grant) => this.#check(revisions.get(grant.name) ?? NO_REVISION, grant, rules))
@@ -82,14 +82,14 @@ export class Composer {
     return inOrder([...checked.flatMap(({ problems }) => problems), ...conflicts.flatMap(problemsOf)])
   }
 
-  #heed(rules: Rules): void {
+  #heed(rules: ProjectConfig): void {
     if (rules === this.#rules) return
     this.#rules = rules
     this.#checked.clear()
     this.#last = undefined
   }
 
-  #check(revision: Revision, grant: Grant, rules: Rules): CheckedBundle {
+  #check(revision: Revision, grant: Grant, rules: ProjectConfig): CheckedBundle {
     const key = memoKey(grant, revision)
     const checked = this.#checked.get(key) ?? checkBundle(revision.contents(), grant, rules, this.#catalog)
     this.#checked.set(key, checked)

@@ -1,6 +1,6 @@
 import { addressOf } from '../../core/address.ts'
 import { isFields } from '../../core/data.ts'
-import type { FileWarning } from '../../core/estate.ts'
+import type { FileWarning } from '../../core/desired-state.ts'
 import type { FindSpec, Warning } from '../../core/kind.ts'
 import type { CheckedBundle } from '../check/bundle.ts'
 import { ignoreWarnings } from '../check/ignore.ts'

@@ -1,7 +1,7 @@
 import type { Catalog } from '../../core/catalog.ts'
 import { groupBy } from '../../core/data.ts'
+import type { Config, Target } from '../../core/desired-state.ts'
 import { UserError } from '../../core/errors.ts'
-import type { Config, Target } from '../../core/estate.ts'
 import type { Kind } from '../../core/kind.ts'
 import { maskTokens } from '../../core/mask.ts'
 import type { Grant } from '../check/config.ts'

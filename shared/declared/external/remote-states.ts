@@ -1,7 +1,7 @@
 import type { Catalog } from '../../core/catalog.ts'
 import { messageOf } from '../../core/errors.ts'
 import type { RemoteFiles } from '../../core/external.ts'
-import type { Grant, Rules } from '../check/config.ts'
+import type { Grant, ProjectConfig } from '../check/config.ts'
 import { problemAt } from '../entry.ts'
 import { LIMITS, MEGABYTE } from '../limits.ts'
 import type { Revision } from '../stored/revision.ts'
@@ -13,7 +13,7 @@ const MAX_LOCK_BYTES = MEGABYTE
 export class RemoteStates {
   readonly #files: RemoteFiles
   readonly #catalog: Catalog
-  readonly #known = new Map<string, { etag: string; rules: Rules; revision: Revision }>()
+  readonly #known = new Map<string, { etag: string; rules: ProjectConfig; revision: Revision }>()
 
   constructor(files: RemoteFiles, catalog: Catalog) {
     this.#files = files
@@ -21,7 +21,7 @@ export class RemoteStates {
   }
 
   /** A state that cannot be read is a revision with that problem, so that other bundles go on. */
-  async read(grant: Grant, rules: Rules): Promise<Revision> {
+  async read(grant: Grant, rules: ProjectConfig): Promise<Revision> {
     try {
       const { withLock } = await import('../terraform/reader.ts')
       // The lock first: a run that ends between the two reads has then written its state already.
@@ -33,7 +33,7 @@ export class RemoteStates {
     }
   }
 
-  async #state(grant: Grant, rules: Rules): Promise<Revision> {
+  async #state(grant: Grant, rules: ProjectConfig): Promise<Revision> {
     const { contentsOfState } = await import('../terraform/reader.ts')
     const last = this.#known.get(grant.name)
     const known = last?.rules === rules ? last : undefined

@@ -1,6 +1,6 @@
 import { isFields } from '../../core/data.ts'
 import { someOf } from '../../core/text.ts'
-import type { Grant, Rules } from '../check/config.ts'
+import type { Grant, ProjectConfig } from '../check/config.ts'
 import type { Revisions } from '../compose/composer.ts'
 import type { Entry, Provenance } from '../entry.ts'
 import { problemAt } from '../entry.ts'
@@ -8,7 +8,7 @@ import type { Contents } from '../stored/revision.ts'
 import { NO_REVISION, revisionOf } from '../stored/revision.ts'
 
 /** The newest revisions, with each external one completed from the last good revision of its bundle. */
-export function withHistory({ grants }: Rules, newest: Revisions, lastGood: Revisions = new Map()): Revisions {
+export function withHistory({ grants }: ProjectConfig, newest: Revisions, lastGood: Revisions = new Map()): Revisions {
   return new Map(
     [...newest].map(([name, revision]) => {
       const grant = grants.get(name)

@@ -4,7 +4,7 @@ import { withLineEndings } from '../../core/line-endings.ts'
 import type { FolderFile } from '../../core/placeholder.ts'
 import type { Bucket } from '../../core/runtime.ts'
 import { LIMITS } from '../limits.ts'
-import { decode, encode, KEYS, refuseNewer, sha256 } from './format.ts'
+import { assertNotNewer, decode, encode, KEYS, sha256 } from './format.ts'
 
 /** The contents of each `{ dir }` of a bundle, by hash. */
 export type Folders = ReadonlyMap<string, FolderFile[]>
@@ -40,7 +40,7 @@ export function staysInside(path: string): boolean {
 export async function fetchFolder(bucket: Bucket, bundle: string, hash: string): Promise<FolderFile[]> {
   const key = KEYS.folder(bundle, hash)
   const object = await bucket.get(key)
-  if (typeof object === 'object') refuseNewer(key, object.body)
+  if (typeof object === 'object') assertNotNewer(key, object.body)
   const files = typeof object === 'object' ? verified(key, object.body, hash) : undefined
   if (files) return files
   throw new UserError(`${key} is missing, or does not match its hash: push bundle ${bundle} again`)
@@ -54,7 +54,7 @@ export async function storeFolders(bucket: Bucket, bundle: string, folders: Fold
     const found = await bucket.get(key)
     const old = typeof found === 'object' ? found : undefined
     if (old && verified(key, old.body, hash)) continue
-    if (old) refuseNewer(key, old.body)
+    if (old) assertNotNewer(key, old.body)
     const stored = files.map(({ path, content }) => ({ path, content: Buffer.from(content).toString('base64') }))
     const result = await bucket.put(key, encode({ files: stored }), old?.etag ?? null)
     // Whoever wrote first should have written the same.

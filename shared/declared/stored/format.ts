@@ -42,7 +42,7 @@ export function decode<T>(key: string, body: Uint8Array, schema: z.ZodType<T>): 
 }
 
 /** For an object that is about to be replaced. */
-export function refuseNewer(key: string, body: Uint8Array): void {
+export function assertNotNewer(key: string, body: Uint8Array): void {
   const [, format] = /^\{"format":(\d+),/.exec(new TextDecoder().decode(body.subarray(0, 20))) ?? []
   if (isKnownFormat(Number(format))) return
   if (isNewer(parseJson(body))) throw new InvalidFiles([newerFormat(key)])

@@ -65,8 +65,8 @@ export function translate(
       normal,
       masks ? (text, key) => (key ? isMarked(text) : isUnfit(text)) : isUnfit,
     )
-    const kept = places.reduceRight((spec, steps) => withhold(kind, spec, steps), normal)
-    const unmarked = places.filter((steps) => !isMarked(JSON.stringify(valueAt(kind.traits, normal, steps))))
+    const kept = places.reduceRight((spec, segments) => withhold(kind, spec, segments), normal)
+    const unmarked = places.filter((segments) => !isMarked(JSON.stringify(valueAt(kind.traits, normal, segments))))
     return {
       ...{ kind, id, name, label },
       spec: masks ? (maskCredentials(kept) as Fields) : kept,

@@ -9,7 +9,7 @@ import type { FolderFile } from '../../core/placeholder.ts'
 import { LOCK_FILE } from '../ant/lock.ts'
 import { OR_EXCLUDE, WATCH_ANT } from '../check/advice.ts'
 import { grammarFor } from '../check/bundle.ts'
-import type { Rules } from '../check/config.ts'
+import type { ProjectConfig } from '../check/config.ts'
 import { DEFAULT_BUNDLE } from '../check/config.ts'
 import { type Entry, type Path, problemAt } from '../entry.ts'
 import { readExternal } from '../external/readers.ts'
@@ -57,7 +57,7 @@ interface ReadFile {
 }
 
 /** Every bundle of a config, whatever its format. */
-export async function readDrafts({ grants, config }: Rules, tree: Tree): Promise<Map<string, Draft>> {
+export async function readDrafts({ grants, config }: ProjectConfig, tree: Tree): Promise<Map<string, Draft>> {
   const ours = await readBundles([...grants.values()], tree)
   const drafts = new Map<string, Draft>()
   for (const grant of grants.values()) {

@@ -1,18 +1,18 @@
 import * as z from 'zod'
 import type { Catalog } from '../../core/catalog.ts'
 import { digest, groupBy } from '../../core/data.ts'
-import type { Estate } from '../../core/estate.ts'
+import type { DesiredState } from '../../core/desired-state.ts'
 import type { RemoteFiles } from '../../core/external.ts'
 import { isRemote } from '../../core/external.ts'
 import { printable } from '../../core/text.ts'
-import { checkConfig, type Rules } from '../check/config.ts'
+import { checkConfig, type ProjectConfig } from '../check/config.ts'
 import { schemasOf } from '../check/schemas.ts'
 import type { Revisions } from '../compose/composer.ts'
+import type { Source } from '../declared-store.ts'
 import { RemoteStates } from '../external/remote-states.ts'
-import type { Source } from '../keeper.ts'
+import { sameBytes } from '../stored/bucket-cache.ts'
 import { type ConfigRevision, encodeConfig } from '../stored/config-revision.ts'
 import type { Folders } from '../stored/folder.ts'
-import { sameBytes } from '../stored/mirror.ts'
 import type { Revision } from '../stored/revision.ts'
 import type { Draft } from './bundle-reader.ts'
 import { readDrafts } from './bundle-reader.ts'
@@ -31,7 +31,7 @@ export class TreeSource implements Source {
   readonly #configCache: ParseCache
   readonly #remote: RemoteStates | undefined
   #config: { disk: Disk; hash?: string; revision: ConfigRevision } | undefined
-  #bundles: { disk: Disk; rules: Rules; drafts: ReadonlyMap<string, Draft>; cached?: true } | undefined
+  #bundles: { disk: Disk; rules: ProjectConfig; drafts: ReadonlyMap<string, Draft>; cached?: true } | undefined
 
   constructor(dir: string, catalog: Catalog, cacheDir?: string, remote?: RemoteFiles) {
     this.#remote = remote && new RemoteStates(remote, catalog)
@@ -54,7 +54,7 @@ export class TreeSource implements Source {
     return revision
   }
 
-  async bundles(rules: Rules): Promise<Revisions> {
+  async bundles(rules: ProjectConfig): Promise<Revisions> {
     let read = this.#bundles
     if (read?.rules !== rules || !read.disk.unchanged()) {
       const disk = new Disk()
@@ -79,15 +79,15 @@ export class TreeSource implements Source {
     return this.#bundles?.drafts.get(bundle)?.folders
   }
 
-  async composed(estate: Estate, newest: Revisions): Promise<void> {
+  async composed(desired: DesiredState, newest: Revisions): Promise<void> {
     const read = this.#bundles
     if (!read || read.cached) return
     read.cached = true
-    await this.#keepParsed(read.drafts, estate)
+    await this.#keepParsed(read.drafts, desired)
 
-    const resources = groupBy(estate.resources.values(), ({ bundle }) => bundle)
+    const resources = groupBy(desired.resources.values(), ({ bundle }) => bundle)
     const verdicts = [...newest]
-      .filter(([name]) => !estate.broken.has(name))
+      .filter(([name]) => !desired.broken.has(name))
       .map(([name, revision]): [string, Record<string, string>] => [
         verdictKey(name, revision, read.rules),
         Object.fromEntries((resources.get(name) ?? []).map(({ address, hash }) => [address, hash])),
@@ -95,7 +95,7 @@ export class TreeSource implements Source {
     await this.#verdicts.write(new Map(verdicts))
   }
 
-  async #keepParsed(drafts: ReadonlyMap<string, Draft>, { broken }: Estate): Promise<void> {
+  async #keepParsed(drafts: ReadonlyMap<string, Draft>, { broken }: DesiredState): Promise<void> {
     const faulty = new Set([...broken.values()].flat().map(({ file }) => file))
     const files = [...drafts.values()].flatMap((draft) => [...draft.files])
     const inUse = new Set(files.map(([, hash]) => hash))
@@ -108,7 +108,7 @@ export class TreeSource implements Source {
 }
 
 /** A spec holds addresses, so its hash depends on the bundle's targets too. */
-function verdictKey(bundle: string, revision: Revision, { config }: Rules): string {
+function verdictKey(bundle: string, revision: Revision, { config }: ProjectConfig): string {
   const targets = config.bundles.get(bundle)?.targets.map((name) => [name, config.targets.get(name)?.platform.name])
   return digest([bundle, revision.key, targets])
 }

@@ -1,8 +1,8 @@
 import * as z from 'zod'
 import { timestampAfter } from '../../core/clock.ts'
 import { duration, toMilliseconds } from '../../core/duration.ts'
-import { pause, resume, silence } from '../../usecases/controls.ts'
-import { requestReconcile, requestRevocation, requestRotation, requestScan } from '../../usecases/request.ts'
+import { pause, resume, silence } from '../../usecases/commands/controls.ts'
+import { requestReconcile, requestRevocation, requestRotation, requestScan } from '../../usecases/commands/request.ts'
 import { scanBodySchema } from '../webhooks.ts'
 import { type Operation, operation } from './operation.ts'
 

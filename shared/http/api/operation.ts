@@ -1,5 +1,5 @@
 import type * as z from 'zod'
-import type { Engine } from '../../usecases/engine.ts'
+import type { Engine } from '../../engine/engine.ts'
 import { parseInput } from '../input.ts'
 
 /** One route under /api/v1. The router and the OpenAPI document are both made from these. */

@@ -1,10 +1,10 @@
 import * as z from 'zod'
 import { eventSchema } from '../../core/event.ts'
 import { FINDING_TYPES, findingSchema, SEVERITIES } from '../../core/finding.ts'
-import { history } from '../../usecases/history.ts'
-import { listSecrets, type SecretSummary } from '../../usecases/list-secrets.ts'
-import { outputs, type ResourceOutput } from '../../usecases/outputs.ts'
-import { status, type TargetStatus } from '../../usecases/status.ts'
+import { history } from '../../usecases/queries/history.ts'
+import { listSecrets, type SecretSummary } from '../../usecases/queries/list-secrets.ts'
+import { outputs, type ResourceOutput } from '../../usecases/queries/outputs.ts'
+import { status, type TargetStatus } from '../../usecases/queries/status.ts'
 import {
   filterFindings,
   filterResources,

@@ -1,6 +1,6 @@
 import { Hono } from 'hono'
 import type { JSX } from 'hono/jsx/jsx-runtime'
-import type { Engine } from '../../usecases/engine.ts'
+import type { Engine } from '../../engine/engine.ts'
 import { ACTIONS } from '../api/actions.ts'
 import { actAs, type Env, type RequestContext } from '../context.ts'
 import { limitBody } from '../input.ts'

@@ -6,7 +6,7 @@ import { firstPages, LARGE_PAGE } from './paging.ts'
 import { one, unlessNotFound } from './reply.ts'
 import { allSkills } from './skill.ts'
 
-// A full look finds ids in lists. A list may lag or be cut short, so only a direct read says that one does not exist.
+// A full read finds ids in lists. A list may lag or be cut short, so only a direct read says that one does not exist.
 
 /** Sessions leave files behind, so a workspace may hold far more than are worth listing. */
 const FILE_PAGES = 3

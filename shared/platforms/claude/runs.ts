@@ -6,11 +6,11 @@ import { page } from './reply.ts'
 
 type Run = Beta.BetaManagedAgentsDeploymentRun
 
-/** How far back a full look searches the history of a busy workspace. */
+/** How far back a full read searches the history of a busy workspace. */
 const HISTORY_PAGES = 3
 
 /**
- * A deployment's newest run. A full look shares a few lists between all deployments, and in a busy workspace these
+ * A deployment's newest run. A full read shares a few lists between all deployments, and in a busy workspace these
  * leave out older scheduled runs that succeeded: the deployment's `last_run_at` tells of those.
  */
 export async function newestRun(reader: Reader<Client>, deployment_id: string): Promise<Run | undefined> {

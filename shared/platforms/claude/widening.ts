@@ -22,7 +22,7 @@ export function loses({ declared, live }: Difference): boolean {
 
 /** For a top-level list: an item was added, rather than changed inside. */
 export function gainsItem(difference: Difference): boolean {
-  return difference.steps.length <= 2 && gains(difference)
+  return difference.segments.length <= 2 && gains(difference)
 }
 
 export function switchesOn({ declared, live }: Difference): boolean {

@@ -3,7 +3,7 @@ import { isFields } from '../../core/data.ts'
 import { UserError } from '../../core/errors.ts'
 import { formatPath } from '../../core/field-path.ts'
 import { isCredential } from '../../core/mask.ts'
-import type { Step } from '../../core/trait.ts'
+import type { PathSegment } from '../../core/trait.ts'
 import { BadYaml, lineOfAlteredNumber, parseYaml } from './yaml-text.ts'
 
 const PATH_NAME_RULE = 'use at most 128 ASCII letters, digits, ".", "_" and "-", starting with a letter or digit'
@@ -51,11 +51,12 @@ function contentFaults(content: unknown, faultsOf: (data: unknown) => (string | 
 }
 
 /** Pistra would take a literal credential, but declarations are stored and shown, and secret values never are. */
-export function literalFaults(data: unknown, steps: readonly Step[] = []): string[] {
-  if (Array.isArray(data)) return data.flatMap((item, index) => literalFaults(item, [...steps, { item: `${index}` }]))
-  if (isFields(data)) return Object.entries(data).flatMap(([key, value]) => literalFaults(value, [...steps, key]))
-  const key = steps.findLast((step) => typeof step === 'string') ?? ''
-  return typeof data === 'string' && isCredential(data, key) ? [literalAdvice(formatPath(steps) || 'this')] : []
+export function literalFaults(data: unknown, segments: readonly PathSegment[] = []): string[] {
+  if (Array.isArray(data))
+    return data.flatMap((item, index) => literalFaults(item, [...segments, { item: `${index}` }]))
+  if (isFields(data)) return Object.entries(data).flatMap(([key, value]) => literalFaults(value, [...segments, key]))
+  const key = segments.findLast((segment) => typeof segment === 'string') ?? ''
+  return typeof data === 'string' && isCredential(data, key) ? [literalAdvice(formatPath(segments) || 'this')] : []
 }
 
 /** The text is stored whole, so a key in a comment would rest there too. */

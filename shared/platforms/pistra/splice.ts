@@ -90,10 +90,10 @@ function applyWrite(document: Fields, write: Write): Fields {
 /** If the entry has changed since it was compared, only the differences are put right, so ignored fields stay as found. */
 function mended(current: Fields, { spec, live, differences }: Update<Fields>): Fields {
   if (isSame(current, live.spec)) return spec
-  return differences.reduce((entry, { steps }) => {
+  return differences.reduce((entry, { segments }) => {
     // A position in a list may mean another item by now, so a list is replaced whole.
-    const firstItem = steps.findIndex((step) => typeof step !== 'string')
-    const path = firstItem < 0 ? steps : steps.slice(0, firstItem)
+    const firstItem = segments.findIndex((segment) => typeof segment !== 'string')
+    const path = firstItem < 0 ? segments : segments.slice(0, firstItem)
     return withValue({}, entry, path, valueAt({}, spec, path))
   }, current)
 }

@@ -16,7 +16,7 @@ export function widensUnder(key: unknown, { live }: Difference): boolean {
 }
 
 export function widensDocument(difference: Difference): boolean {
-  const [, key, , withinObject] = difference.steps
+  const [, key, , withinObject] = difference.segments
   const isAdded = difference.declared === undefined && withinObject === undefined
   return (isAdded && isUpstream(key)) || widensUnder(key, difference)
 }

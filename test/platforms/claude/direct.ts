@@ -57,7 +57,7 @@ export async function direct({ settings, fetch } = {}) {
       spec: kind.normalise(spec, 'subject'),
       marker: 'second',
       fields: new Set(paths.map((path) => path.split('.')[0])),
-      differences: paths.map((path) => ({ path, steps: path.split('.') })),
+      differences: paths.map((path) => ({ path, segments: path.split('.') })),
       files: async () => files,
     })
   }

@@ -5,7 +5,7 @@ import { direct, kindOf, model } from './direct.ts'
 const agent = kindOf('agent')
 const idsOf = (items) => items.map(({ id }) => id).sort()
 
-it('lists a small estate with one request for each kind, and one for each vault', async () => {
+it('lists a small workspace with one request for each kind, and one for each vault', async () => {
   const { create, deployable, look, sent } = await direct()
   await create('deployment', await deployable())
   await create('vault', {})

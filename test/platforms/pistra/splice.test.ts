@@ -7,13 +7,13 @@ const common = { kind: 'pistra.object', marker: '', files: async () => [] }
 const budget = (name: string, body: Fields, source = 'ours') => ({ source, collection: 'budgets', name, body })
 const create = (spec: Fields): Write => ({ ...common, op: 'create', spec })
 const remove = (live: Live): Write => ({ kind: common.kind, op: 'remove', live, verb: 'remove' })
-const update = (live: Live, spec: Fields, ...steps: string[]) => ({
+const update = (live: Live, spec: Fields, ...segments: string[]) => ({
   ...common,
   op: 'update' as const,
   live,
   spec,
-  fields: new Set(steps.slice(0, 1)),
-  differences: [{ path: steps.join('.'), steps, declared: undefined, live: undefined }],
+  fields: new Set(segments.slice(0, 1)),
+  differences: [{ path: segments.join('.'), segments, declared: undefined, live: undefined }],
 })
 
 async function gatewayWith(document: string | object) {

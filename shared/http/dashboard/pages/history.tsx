@@ -1,6 +1,6 @@
 import type { JSX } from 'hono/jsx/jsx-runtime'
-import type { Engine } from '../../../usecases/engine.ts'
-import { history } from '../../../usecases/history.ts'
+import type { Engine } from '../../../engine/engine.ts'
+import { history } from '../../../usecases/queries/history.ts'
 import { link } from '../links.ts'
 import { Empty, Layout } from '../parts/layout.tsx'
 import { Filters } from '../parts/listing.tsx'

@@ -2,9 +2,9 @@ import type { Child, FC } from 'hono/jsx'
 import type { JSX } from 'hono/jsx/jsx-runtime'
 import * as z from 'zod'
 import { parseAddress } from '../../../core/address.ts'
-import type { Engine } from '../../../usecases/engine.ts'
-import { history } from '../../../usecases/history.ts'
-import { type Dossier, describeAddress } from '../../../usecases/resource.ts'
+import type { Engine } from '../../../engine/engine.ts'
+import { history } from '../../../usecases/queries/history.ts'
+import { type AddressDetails, describeAddress } from '../../../usecases/queries/resource.ts'
 import { parseInput } from '../../input.ts'
 import { refusal } from '../../problem.ts'
 import { link } from '../links.ts'
@@ -22,11 +22,11 @@ const LINKS_SHOWN = 50
 
 export async function resourcePage(engine: Engine, view: View): Promise<JSX.Element> {
   const { address } = parseInput(z.object({ address: z.string() }), view.query)
-  const [dossier, past] = await Promise.all([
+  const [details, past] = await Promise.all([
     describeAddress(engine, address),
     history(engine, { address, limit: EVENTS_SHOWN }),
   ])
-  const { resource, secret, source, findings, targets } = dossier
+  const { resource, secret, source, findings, targets } = details
   if (!source && findings.length === 0 && past.events.length === 0 && !past.cursor)
     throw refusal(404, `nothing is declared, found or recorded at ${address}`)
 
@@ -81,11 +81,11 @@ export async function resourcePage(engine: Engine, view: View): Promise<JSX.Elem
         </div>
         {source && (
           <div class="stack">
-            <Details {...dossier} />
-            <Related title="Depends on" addresses={dossier.dependsOn} />
+            <Details {...details} />
+            <Related title="Depends on" addresses={details.dependsOn} />
             <Related
               title="Used by"
-              addresses={dossier.dependents}
+              addresses={details.dependents}
               behind={new Set(secret?.consumers.filter(({ behind }) => behind).map(({ address }) => address))}
             />
           </div>
@@ -95,7 +95,7 @@ export async function resourcePage(engine: Engine, view: View): Promise<JSX.Elem
   )
 }
 
-const Details: FC<Dossier> = ({ resource, secret, source }) => {
+const Details: FC<AddressDetails> = ({ resource, secret, source }) => {
   const facts: [string, Child][] = [
     ['Kind', resource?.kind],
     ['Bundle', (resource ?? secret)?.bundle],

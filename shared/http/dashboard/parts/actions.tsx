@@ -1,6 +1,6 @@
 import type { FC, PropsWithChildren } from 'hono/jsx'
 import { digest } from '../../../core/data.ts'
-import type { SecretSummary } from '../../../usecases/list-secrets.ts'
+import type { SecretSummary } from '../../../usecases/queries/list-secrets.ts'
 import { link, type Query } from '../links.ts'
 import type { View } from '../view.ts'
 

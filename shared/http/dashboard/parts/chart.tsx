@@ -1,5 +1,5 @@
 import type { FC } from 'hono/jsx'
-import type { DayCount } from '../../../usecases/history.ts'
+import type { DayCount } from '../../../usecases/queries/history.ts'
 import { count } from './text.tsx'
 
 // Heights are in pixels and widths in percent, so that the chart fills its card and its labels keep their size.

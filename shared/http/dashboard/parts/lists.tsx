@@ -1,7 +1,7 @@
 import type { FC } from 'hono/jsx'
 import { type DriftEvent, endingOf, isFindingEvent } from '../../../core/event.ts'
 import { EVERY_SCOPE } from '../../../core/runtime.ts'
-import type { OpenFinding } from '../../../usecases/status.ts'
+import type { OpenFinding } from '../../../usecases/queries/status.ts'
 import { AddressLink, Badge, label, Message, Time, type Tone } from './text.tsx'
 
 export const FindingList: FC<{ findings: readonly OpenFinding[]; now: Date }> = ({ findings, now }) => (

@@ -1,9 +1,9 @@
 import type { FC } from 'hono/jsx'
 import { covers } from '../../../core/address.ts'
 import type { Catalog } from '../../../core/catalog.ts'
-import type { SecretSummary } from '../../../usecases/list-secrets.ts'
-import type { ResourceOutput } from '../../../usecases/outputs.ts'
-import type { OpenFinding, TargetStatus } from '../../../usecases/status.ts'
+import type { SecretSummary } from '../../../usecases/queries/list-secrets.ts'
+import type { ResourceOutput } from '../../../usecases/queries/outputs.ts'
+import type { OpenFinding, TargetStatus } from '../../../usecases/queries/status.ts'
 import { Badge, label, type Tone } from './text.tsx'
 
 interface StandingProps {

@@ -1,7 +1,7 @@
 import type { FC } from 'hono/jsx'
 import { covers, parseAddress, SECRET_KIND } from '../../../core/address.ts'
 import { plural } from '../../../core/text.ts'
-import { countsAsDrift, type OpenFinding, type Status, type TargetStatus } from '../../../usecases/status.ts'
+import { countsAsDrift, type OpenFinding, type Status, type TargetStatus } from '../../../usecases/queries/status.ts'
 import { link } from '../links.ts'
 import type { View } from '../view.ts'
 import { Action, Reconcile } from './actions.tsx'

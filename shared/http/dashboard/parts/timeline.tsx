@@ -1,7 +1,7 @@
 import type { FC } from 'hono/jsx'
 import { millisecondsSince } from '../../../core/clock.ts'
 import { DAY, roughly } from '../../../core/duration.ts'
-import type { SecretSummary } from '../../../usecases/list-secrets.ts'
+import type { SecretSummary } from '../../../usecases/queries/list-secrets.ts'
 import { percent } from './chart.tsx'
 import { Time } from './text.tsx'
 

@@ -1,0 +1,152 @@
+import type { Address } from './address.ts'
+import type { Fields } from './data.ts'
+import type { Problem } from './errors.ts'
+import type { External, ExternalBundle, Tool } from './external.ts'
+import type { Field } from './field-path.ts'
+import type { FindingType, Severity } from './finding.ts'
+import type { Kind } from './kind.ts'
+import type { CredentialRef, FolderFile } from './placeholder.ts'
+import type { Platform } from './platform.ts'
+import type { Mode, Policy } from './policy.ts'
+import type { RotationSettings } from './rotation-settings.ts'
+
+export interface Target {
+  name: string
+  platform: Platform
+  /** Those of the platform's that are read. Nothing is known of the others. */
+  kinds: readonly Kind[]
+  /** The platform's own keys. Credentials in them are stored under `config/targets`. */
+  settings: Fields
+  /** The file's default with the target's own on top. */
+  policy: Policy
+  /** Stored under `config/http`. */
+  webhookKey?: CredentialRef
+  concurrency: number
+  requestsPerMinute?: number
+  timeoutMs: number
+  /** PEM certificates to trust. */
+  ca?: string
+}
+
+export interface Alert {
+  name: string
+  type: string
+  /** The destination type's own keys. Credentials in them are stored under `config/alerts`. */
+  settings: Fields
+  minSeverity: Severity
+  /** Each filter that is given must match. */
+  types?: readonly (FindingType | 'reconcile' | 'rotation')[]
+  targets?: readonly string[]
+  bundles?: readonly string[]
+}
+
+export interface BundleGrant {
+  name: string
+  path: string
+  /** Absent for a bundle of our own declarations. */
+  format?: Tool
+  targets: readonly string[]
+  uses: readonly string[]
+  limits: { mode?: Mode; prune?: boolean | 'delete'; recreate?: boolean }
+}
+
+/** `driftwarden.yaml`, checked and with its defaults filled. */
+export interface Config {
+  stack?: string
+  targets: ReadonlyMap<string, Target>
+  alerts: ReadonlyMap<string, Alert>
+  bundles: ReadonlyMap<string, BundleGrant>
+  /** Stored under `config/http`. */
+  http: { readToken?: CredentialRef; writeToken?: CredentialRef; webhookKey?: CredentialRef }
+  /** Every `{ secret }` that the file names. */
+  secrets: readonly { name: string; location: string }[]
+}
+
+interface Declaration {
+  address: Address
+  name: string
+  bundle: string
+  /** Every level merged, and held to the bundle's limits. */
+  policy: Policy
+  movedFrom?: Address
+  /** Relative to the project. */
+  file: string
+  line?: number
+}
+
+/** A field that names another resource: a declared one by `address`, or any by `id`. */
+export type RefField = Field & ({ address: Address; id?: undefined } | { id: string; address?: undefined })
+
+export type SecretField = Field & { address: Address; key?: string }
+
+export interface Resource extends Declaration {
+  target: string
+  kind: Kind
+  id?: string
+  /** Normalised, with files and vars filled in and without rotation settings. Each `{ ref }` holds a whole address. */
+  spec: Fields
+  /** Changes when `spec` does. */
+  hash: string
+  refs: readonly RefField[]
+  secrets: readonly SecretField[]
+  /** A ledger that holds one of the `aliases` holds the same files. */
+  folder?: Field & { hash: string; aliases: readonly string[] }
+  /** What it refs, and the declarations that claim what it mentions. */
+  dependsOn: readonly Address[]
+  /** Set for a resource of a bundle with a `format`. */
+  external?: External
+}
+
+/** Where a secret's values come from. It is plain data, since the ledger keeps it with each value, to revoke that by. */
+export type Origin = { issuer: string; settings: Fields } | { kind: string; target: string; settings: Fields }
+
+export function mintingTarget(origin: Origin | undefined): string | undefined {
+  return origin && 'target' in origin ? origin.target : undefined
+}
+
+/** A `secret`, the secret of a kind that owns one, or one that is only named and that someone else supplies. */
+export interface DeclaredSecret extends Declaration, Omit<RotationSettings, 'store'> {
+  location: string
+  origin?: Origin
+  /** The resource that owns it. */
+  owner?: Address
+  /** No declaration has its name. */
+  implicit?: true
+}
+
+/** All that is declared and in force. */
+export interface DesiredState {
+  config: Config
+  resources: ReadonlyMap<Address, Resource>
+  secrets: ReadonlyMap<Address, DeclaredSecret>
+  /** Bundles whose newest revision was refused. Their last good one, if there is one, is what the desired state holds. */
+  broken: ReadonlyMap<string, readonly Problem[]>
+  /** Set when the newest `driftwarden.yaml` was refused, and the last good one is in force. */
+  configProblems: readonly Problem[]
+  /** Each bundle that has a `format`. */
+  external: ReadonlyMap<string, ExternalBundle>
+  /** What is in force and probably not as it was meant. */
+  warnings: readonly FileWarning[]
+}
+
+export interface FileWarning extends Problem {
+  bundle: string
+  /** The platform would refuse it. */
+  refused?: true
+}
+
+export interface LoadOptions {
+  /** Records each revision that composes as its bundle's last good one. */
+  accept?: boolean
+  /** Without it, a bundle that has become empty counts as broken. */
+  allowEmpty?: boolean
+}
+
+/** The working tree, or what was pushed to a stack. Each method throws `InvalidFiles` if it has no config to go by. */
+export interface DeclaredReader {
+  /** The config in force, without the cost of the bundles. Writes nothing. */
+  config(): Promise<Config>
+  /** Cheap when nothing has changed, and then gives the same object. */
+  load(options?: LoadOptions): Promise<DesiredState>
+  folder(bundle: string, hash: string): Promise<FolderFile[]>
+}

@@ -1,0 +1,123 @@
+import type { Catalog } from '../core/catalog.ts'
+import type { Config, DeclaredReader, DesiredState, LoadOptions } from '../core/desired-state.ts'
+import { InvalidFiles, type Problem } from '../core/errors.ts'
+import type { FolderFile } from '../core/placeholder.ts'
+import type { Bucket, StoredObject } from '../core/runtime.ts'
+import { slotsFor } from '../core/slots.ts'
+import type { ProjectConfig } from './check/config.ts'
+import { Composer, type Revisions } from './compose/composer.ts'
+import { withHistory } from './external/with-history.ts'
+import { BucketCache, sameBytes } from './stored/bucket-cache.ts'
+import { type ConfigRevision, storedConfig } from './stored/config-revision.ts'
+import { type Folders, fetchFolder, storeFolders } from './stored/folder.ts'
+import { assertNotNewer, KEYS } from './stored/format.ts'
+import { NO_REVISION } from './stored/revision.ts'
+
+/** Where the newest config and bundles come from. */
+export interface Source {
+  /** Whether it is a stack's, whose config may not name the environment. */
+  forStack: boolean
+  config(): Promise<ConfigRevision>
+  bundles(rules: ProjectConfig, lastGood: Revisions): Promise<Revisions>
+  /** Contents that the bucket may not have yet. */
+  folders?(bundle: string): Folders | undefined
+  /** Told what came of each read, before the next one begins. */
+  composed?(desired: DesiredState, newest: Revisions): Promise<void>
+}
+
+export interface Loaded {
+  rules: ProjectConfig
+  newest: Revisions
+  lastGood: Revisions
+  desired: DesiredState
+}
+
+interface ConfigInForce {
+  rules: ProjectConfig
+  body: Uint8Array
+  configProblems: readonly Problem[]
+}
+
+/** The declared state of a source, with the last good revisions kept under `accepted/` to fall back on. */
+export class DeclaredStore implements DeclaredReader {
+  readonly #source: Source
+  readonly #bucket: Bucket
+  readonly #catalog: Catalog
+  readonly #cache: BucketCache
+  readonly #composer: Composer
+  /** Loads take turns, so that each finds the work of the one before it done. */
+  readonly #turns = slotsFor(1)
+  #inForce: ConfigInForce | undefined
+
+  constructor(source: Source, bucket: Bucket, catalog: Catalog) {
+    this.#source = source
+    this.#bucket = bucket
+    this.#catalog = catalog
+    this.#cache = new BucketCache(bucket)
+    this.#composer = new Composer(catalog)
+  }
+
+  async config(): Promise<Config> {
+    return (await this.#config(() => this.#cache.get(KEYS.acceptedConfig))).rules.config
+  }
+
+  async load(options?: LoadOptions): Promise<DesiredState> {
+    return (await this.loadAll(options)).desired
+  }
+
+  async folder(bundle: string, hash: string): Promise<FolderFile[]> {
+    return this.#source.folders?.(bundle)?.get(hash) ?? fetchFolder(this.#bucket, bundle, hash)
+  }
+
+  loadAll(options?: LoadOptions): Promise<Loaded> {
+    return this.#turns.add(() => this.#loadAll(options), { throwOnTimeout: true })
+  }
+
+  async #loadAll({ accept = false, allowEmpty = false }: LoadOptions = {}): Promise<Loaded> {
+    // Read before the source, so that a slow reader's write conflicts and cannot put back an older revision.
+    const accepted = await this.#cache.list(KEYS.accepted)
+    for (const [key, { body }] of accepted) assertNotNewer(key, body)
+    const { rules, body, configProblems } = await this.#config(async () => accepted.get(KEYS.acceptedConfig))
+    const lastGood = this.#cache.revisions(accepted, rules.grants.keys(), KEYS.acceptedBundle)
+    const newest = withHistory(rules, await this.#source.bundles(rules, lastGood), lastGood)
+    const folders = new Map([...newest.keys()].map((name) => [name, this.#source.folders?.(name)]))
+    await this.#composer.prepare(rules, newest)
+    const desired = this.#composer.desired({ rules, configProblems, newest, lastGood, allowEmpty })
+    await this.#source.composed?.(desired, newest)
+
+    if (accept) {
+      await this.#cache.replace(KEYS.acceptedConfig, body, accepted.get(KEYS.acceptedConfig))
+      for (const [name, revision] of newest) {
+        if (desired.broken.has(name) || revision.hash === (lastGood.get(name) ?? NO_REVISION).hash) continue
+        const key = KEYS.acceptedBundle(name)
+        await storeFolders(this.#bucket, name, folders.get(name) ?? new Map())
+        await this.#cache.replace(key, revision.body, accepted.get(key))
+      }
+      await this.#releaseDropped(accepted, rules)
+    }
+    return { rules, newest, lastGood, desired }
+  }
+
+  /** A bundle that has left the config owns nothing, should its name come back. */
+  async #releaseDropped(accepted: ReadonlyMap<string, StoredObject>, { grants }: ProjectConfig): Promise<void> {
+    const kept = new Set([...grants.keys()].map(KEYS.acceptedBundle))
+    for (const [key, old] of accepted) {
+      if (key.startsWith(KEYS.acceptedBundles) && !kept.has(key)) await this.#cache.replace(key, NO_REVISION.body, old)
+    }
+  }
+
+  /** The same rules are given for as long as the same body is in force. */
+  async #config(lastGood: () => Promise<StoredObject | undefined>): Promise<ConfigInForce> {
+    const newest = await this.#source.config()
+    const body = newest.rules ? newest.body : (await lastGood())?.body
+    const known = body && this.#inForce && sameBytes(this.#inForce.body, body) ? this.#inForce.rules : undefined
+    const rules =
+      known ??
+      newest.rules ??
+      (body && storedConfig(KEYS.acceptedConfig, body, this.#catalog, this.#source.forStack).rules)
+    const configProblems = newest.problems ?? []
+    if (!body || !rules) throw new InvalidFiles(configProblems)
+    this.#inForce = { rules, body, configProblems }
+    return this.#inForce
+  }
+}

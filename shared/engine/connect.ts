@@ -1,0 +1,82 @@
+import { type Address, addressOf, parseAddress, SECRET_KIND, secretArgument } from '../core/address.ts'
+import type { DesiredState, Target } from '../core/desired-state.ts'
+import { UserError } from '../core/errors.ts'
+import { DEFAULT_TIMEOUT_MS } from '../core/http.ts'
+import type { LeaseHooks } from '../core/platform.ts'
+import { Secret } from '../core/secret.ts'
+import type { Lease } from '../ledger/lease.ts'
+import type { RotationRun } from '../rotation/locked-secret.ts'
+import { credential, fromEnvironment, storedSecret } from './credentials.ts'
+import { type Engine, targetNamed } from './engine.ts'
+
+/** A client for a target's platform. Given a lease, it sends no write that could outlast it. */
+export function connect(engine: Engine, target: Target, lease?: Lease): Promise<unknown> {
+  const { platform, settings } = target
+  const { sessionVariable } = platform
+  return platform.connect(settings, {
+    fetch: engine.transport(target, lease && hooksOf(lease)),
+    clock: engine.clock,
+    credential: (reference) => credential(engine, 'targets', reference),
+    protect: (value) => engine.redactor.remember(new Secret(value)),
+    session: engine.signedIn && sessionVariable ? fromEnvironment(engine, sessionVariable) : undefined,
+  })
+}
+
+function hooksOf(lease: Lease): LeaseHooks {
+  return {
+    beforeWrite: () => lease.keep(),
+    async keepAlive() {
+      try {
+        // A read can outlive a read that has failed, and must not take up the lease again after its release.
+        lease.assertHeld()
+        await lease.keep()
+      } catch {
+        // A read does no harm without the lease. Whatever acts on it checks the lease first.
+      }
+    },
+  }
+}
+
+/** The engine, able to reach the issuers of a desired state's secrets. */
+export function withIssuers(engine: Engine, desired: DesiredState): RotationRun {
+  const { catalog, fetch, clock } = engine
+  const minting = [...desired.config.targets.values()].filter(({ platform }) =>
+    platform.kinds.some((kind) => kind.issuer),
+  )
+  return {
+    ...engine,
+    requestMs: Math.max(DEFAULT_TIMEOUT_MS, ...minting.map(({ timeoutMs }) => timeoutMs)),
+    async issuerFor(origin, address, lease) {
+      const bundle = parseAddress(address).scope
+      const locationOf = (name: string): string =>
+        desired.secrets.get(addressOf(bundle, SECRET_KIND, name))?.location ?? `bundles/${bundle}/${name}`
+      const issuer =
+        'kind' in origin
+          ? catalog.kinds
+              .get(origin.kind)
+              ?.issuer?.(await connect(engine, targetNamed(desired.config, origin.target), lease), origin.settings)
+          : catalog.issuers.get(origin.issuer)?.open(origin.settings, {
+              fetch,
+              clock,
+              address,
+              secret: ({ secret, key }) =>
+                storedSecret(engine, locationOf(secret), {
+                  secret: secretArgument(addressOf(bundle, SECRET_KIND, secret)),
+                  key,
+                }),
+            })
+      if (!issuer)
+        throw new UserError(`a value of ${address} came from an issuer that this Driftwarden lacks: upgrade it`)
+      return issuer
+    },
+  }
+}
+
+export async function whyOnlyAPerson(
+  engine: Engine,
+  desired: DesiredState,
+  address: Address,
+): Promise<string | undefined> {
+  const { origin, owner } = desired.secrets.get(address) ?? {}
+  return origin && owner ? (await withIssuers(engine, desired).issuerFor(origin, address)).needsPerson : undefined
+}

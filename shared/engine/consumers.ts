@@ -1,0 +1,60 @@
+import type { Address } from '../core/address.ts'
+import { groupBy } from '../core/data.ts'
+import type { DesiredState } from '../core/desired-state.ts'
+import { type Page, targetPage } from '../ledger/page.ts'
+import { generationHeld, recordOf, type SecretRecord, type SecretRecords } from '../ledger/secret-record.ts'
+import type { Consumer } from '../rotation/retire.ts'
+import type { Engine } from './engine.ts'
+
+export type ConsumersOf = (record: SecretRecord | undefined) => Consumer[]
+
+/** Finds every field that holds a secret, or that a write in flight may have given it to. */
+export async function readConsumers(
+  { ledger }: Engine,
+  desired: DesiredState,
+  records: SecretRecords,
+): Promise<ConsumersOf> {
+  if (records.size === 0) return () => []
+  const pages = await Promise.all([...desired.config.targets.keys()].map((target) => ledger.read(targetPage(target))))
+  const byLineage = groupBy(
+    pages.flatMap((page) => [...holdings(page, desired, records)]),
+    ({ lineage }) => lineage,
+  )
+  const byLocation = groupBy(records.values(), ({ location }) => location)
+
+  // Another bundle may read the same place in the store, under a name and with generations of its own.
+  return (record) =>
+    (byLocation.get(record?.location ?? '') ?? []).flatMap((reader) =>
+      (byLineage.get(reader.lineage) ?? []).map(({ address, path, generation }) => {
+        if (reader.lineage === record?.lineage) return { address, path, generation }
+        const upToDate = generation >= reader.generation && reader.current === record?.current
+        return { address, path, generation: upToDate ? (record?.generation ?? 0) : 0 }
+      }),
+    )
+}
+
+function* holdings(
+  { bindings, intents }: Page,
+  desired: DesiredState,
+  records: SecretRecords,
+): Iterable<Consumer & { lineage: string }> {
+  const declaredFields = function* (
+    address: Address,
+    sent: Page['bindings'][string]['sent'],
+  ): Iterable<Consumer & { lineage: string }> {
+    const resource = desired.resources.get(address)
+    for (const { path, key, address: secret } of resource?.policy.mode === 'observe' ? [] : (resource?.secrets ?? [])) {
+      const record = recordOf(records, desired.secrets.get(secret))
+      if (record && generationHeld(sent?.[path], record, key) === 0)
+        yield { address, path, lineage: record.lineage, generation: 0 }
+    }
+  }
+  for (const address of Object.keys(bindings)) {
+    const { sent, gone, matched } = bindings[address] ?? {}
+    if (gone || !(sent || desired.resources.get(address)?.secrets.length)) continue
+    for (const [path, { lineage, generation }] of Object.entries(sent ?? {}))
+      yield { address, path, lineage, generation }
+    if (!matched) yield* declaredFields(address, sent)
+  }
+  for (const [address, { refused }] of Object.entries(intents)) if (!refused) yield* declaredFields(address, undefined)
+}

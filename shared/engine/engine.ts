@@ -1,0 +1,79 @@
+import type { Catalog } from '../core/catalog.ts'
+import type { Config, DeclaredReader, DesiredState, Target } from '../core/desired-state.ts'
+import { UserError } from '../core/errors.ts'
+import type { Fetch } from '../core/http.ts'
+import type { LeaseHooks } from '../core/platform.ts'
+import type { Job } from '../core/runtime.ts'
+import { EVERY_SCOPE } from '../core/runtime.ts'
+import { suggest } from '../declared/nearest.ts'
+import type { LedgerRun } from '../ledger/ledger.ts'
+import { bundlePage, type Page, SERVICE_PAGE } from '../ledger/page.ts'
+import type { SecretRecords } from '../ledger/secret-record.ts'
+
+export const SERVICE_ACTOR = 'driftwarden'
+
+/** All that a use case may touch. */
+export interface Engine extends LedgerRun {
+  catalog: Catalog
+  declared: DeclaredReader
+  /** For issuers, destinations and `verify`: timed, size-limited and never redirected. */
+  fetch: Fetch
+  /** For one target: the same, paced to its limits, and trusting its CA. */
+  transport(target: Target, lease?: LeaseHooks): Fetch
+  /** The variables that `{ env }` may name. A deployed function has none. */
+  env: Readonly<Record<string, string | undefined>>
+  /** Set while a command acts for the person who ran it, whose session may then be used. */
+  signedIn?: boolean
+}
+
+export function asPerson(engine: Engine): Engine {
+  return { ...engine, signedIn: true }
+}
+
+/** The engine as a queued job has it: under the job's correlation id, and with nobody's session. */
+export function forJob(engine: Engine, { trace, type, scope }: Job): Engine {
+  return { ...engine, trace, actor: SERVICE_ACTOR, signedIn: false, log: engine.log.child({ job: type, scope }) }
+}
+
+export function enqueue(engine: Engine, type: Job['type'], scopes: Iterable<string>): Promise<void> {
+  return engine.queue.send([...new Set(scopes)].map((scope) => ({ type, scope, trace: engine.trace })))
+}
+
+/** The pauses and silences. It throws once the project has moved to a stack, since two ledgers would undo each other. */
+export async function servicePage(engine: Engine): Promise<Page> {
+  const page = await engine.ledger.read(SERVICE_PAGE)
+  if (page.migratedTo === undefined) return page
+  throw new UserError(
+    `this project has moved to the stack ${page.migratedTo}: add \`--stack ${page.migratedTo}\`, or \`stack:\` in driftwarden.yaml`,
+  )
+}
+
+export async function assertNotMigrated(engine: Engine): Promise<void> {
+  await servicePage(engine)
+}
+
+export async function readSecretRecords({ ledger }: Engine, { config }: DesiredState): Promise<SecretRecords> {
+  const pages = await Promise.all([...config.bundles.keys()].map((bundle) => ledger.read(bundlePage(bundle))))
+  return new Map(pages.flatMap((page) => Object.entries(page.secrets)))
+}
+
+export function targetNamed({ targets }: Config, name: string): Target {
+  const target = targets.get(name)
+  if (!target) throw new UserError(`there is no target ${name}: ${suggest(name, [...targets.keys()])}`)
+  return target
+}
+
+/** The targets that a bundle may use or, with none given, all of them. */
+export function targetsOf({ targets, bundles }: Config, bundle: string | undefined): Target[] {
+  const granted = bundle === undefined ? undefined : bundles.get(bundle)?.targets
+  return [...targets.values()].filter(({ name }) => granted?.includes(name) ?? true)
+}
+
+export function assertBundleExists({ bundles }: Config, name: string | undefined): void {
+  if (name !== undefined && !bundles.has(name))
+    throw new UserError(`there is no bundle ${name}: ${suggest(name, [...bundles.keys()])}`)
+}
+
+export async function alertAbout(engine: Engine, page: Page): Promise<void> {
+  if (page.outbox.some(({ inHistory }) => !inHistory)) await enqueue(engine, 'notify', [EVERY_SCOPE])
+}

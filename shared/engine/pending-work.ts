@@ -1,0 +1,58 @@
+import type { Address } from '../core/address.ts'
+import { groupBy } from '../core/data.ts'
+import type { DesiredState, Resource, Target } from '../core/desired-state.ts'
+import type { Finding } from '../core/finding.ts'
+import { inDependencyOrder } from '../core/order.ts'
+import { openFindings } from '../ledger/journal.ts'
+import { type Page, targetPage } from '../ledger/page.ts'
+import { fieldsBehind } from '../reconcile/observe/assess.ts'
+import type { Focus } from '../reconcile/observe/target-state.ts'
+import { type Engine, readSecretRecords } from './engine.ts'
+
+/** Up to this many resources, a direct read of each costs less than the lists. */
+const MAX_FOCUS = 25
+
+export interface PendingWork {
+  addresses: Set<Address>
+  /** Absent where the whole target must be read. */
+  focus?: Focus
+}
+
+/** What the ledger says there is to do on a target with nobody there. */
+export async function pendingWork(
+  engine: Engine,
+  desired: DesiredState,
+  target: Target,
+  only: 'deliveries' | 'all',
+): Promise<PendingWork> {
+  const page = await engine.ledger.read(targetPage(target.name))
+  const bindings = new Map(Object.entries(page.bindings))
+  const known = { desired, bindings, secrets: await readSecretRecords(engine, desired) }
+  const resources = [...desired.resources.values()].filter((resource) => resource.target === target.name)
+  const isLive = ({ address }: Resource): boolean => bindings.has(address) && !bindings.get(address)?.gone
+  const behind = resources.filter((resource) => isLive(resource) && fieldsBehind(known, resource).length > 0)
+  const healable = only === 'all' ? openFindings(page).filter((finding) => isHealable(desired, page, finding)) : []
+
+  const addresses = new Set([...behind.map(({ address }) => address), ...withWhatPinsThem(healable, resources)])
+  const isNarrow = addresses.size <= MAX_FOCUS && healable.every(({ type }) => type === 'changed')
+  const inQuestion = new Set([...behind, ...healable].map(({ address }) => address))
+  const followers = [...addresses].filter((address) => !inQuestion.has(address))
+  return { addresses, focus: isNarrow ? { addresses: [...addresses], followers } : undefined }
+}
+
+function isHealable({ resources }: DesiredState, { bindings }: Page, { type, address }: Finding): boolean {
+  const [resource, binding] = [resources.get(address), bindings[address]]
+  if (type === 'orphaned') return binding?.mode === 'auto' && Boolean(binding.prune)
+  return (type === 'missing' || type === 'changed') && resource?.policy.mode === 'auto' && !resource.kind.issuer
+}
+
+/** A heal makes a new version, which leaves whatever pins the old one behind. */
+function withWhatPinsThem(findings: readonly Finding[], resources: readonly Resource[]): Address[] {
+  if (findings.length === 0) return []
+  const pins = resources.flatMap(({ address, refs }) =>
+    refs.filter(({ trait }) => trait.pins).map((ref) => ({ address, to: ref.address })),
+  )
+  const byPinned = groupBy(pins, ({ to }) => to)
+  const addresses = findings.map(({ address }) => address)
+  return inDependencyOrder(addresses, (address) => (byPinned.get(address) ?? []).map((pin) => pin.address))
+}

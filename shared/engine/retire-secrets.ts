@@ -1,0 +1,84 @@
+import { type DesiredState, mintingTarget } from '../core/desired-state.ts'
+import { inParallel } from '../core/parallel.ts'
+import { pauseOn } from '../ledger/controls.ts'
+import { bundlePage, type Page } from '../ledger/page.ts'
+import type { SecretRecord } from '../ledger/secret-record.ts'
+import { type RotationRun, type SecretName, withSecretLock } from '../rotation/locked-secret.ts'
+import { dropIfRevoked, noteReleases, pastOverlap, retire, revokeDoomed, supersededValues } from '../rotation/retire.ts'
+import { abandon, pendingValue } from '../rotation/transitions.ts'
+import { withIssuers } from './connect.ts'
+import { readConsumers } from './consumers.ts'
+import { type Engine, readSecretRecords, servicePage } from './engine.ts'
+import type { SecretScope } from './secret-scope.ts'
+
+interface Round {
+  run: RotationRun
+  desired: DesiredState
+  service: Page
+}
+
+/** Starts the overlap of old values that nobody holds, and revokes those that are past it, leaked or given up. */
+export async function retireSecrets(engine: Engine, desired: DesiredState, { bundles }: SecretScope): Promise<void> {
+  const round = { run: withIssuers(engine, desired), desired, service: await servicePage(engine) }
+  await startOverlaps(engine, desired, bundles)
+  for (const bundle of bundles) {
+    const { secrets } = await engine.ledger.read(bundlePage(bundle))
+    const unsettled = Object.entries(secrets).filter(
+      ([address, record]) => !desired.secrets.has(address) || hasValueOnItsWay(record),
+    )
+    await inParallel(unsettled, ([address, record]) => retireValues(round, { address, bundle }, record))
+  }
+}
+
+/** In or out: one that is being issued, has been replaced, or is to be revoked. */
+function hasValueOnItsWay(record: SecretRecord): boolean {
+  return record.values.some(({ state }) => state === 'pending' || state === 'doomed') || hasOldValue(record)
+}
+
+function hasOldValue(record: SecretRecord): boolean {
+  return supersededValues(record).length > 0
+}
+
+async function startOverlaps(engine: Engine, desired: DesiredState, bundles: readonly string[]): Promise<void> {
+  const records = await readSecretRecords(engine, desired)
+  if (![...records.values()].some(hasOldValue)) return
+  const consumersOf = await readConsumers(engine, desired, records)
+  for (const bundle of bundles) {
+    await engine.ledger.update(bundlePage(bundle), (draft) => {
+      for (const [address, record] of Object.entries(draft.secrets)) {
+        // Consumers were counted for the generations known then. A later one has yet to be delivered.
+        if (record.generation === records.get(address)?.generation) {
+          draft.secrets[address] = noteReleases(record, consumersOf(record), engine.clock.now())
+        }
+      }
+    })
+  }
+}
+
+async function retireValues({ run, desired, service }: Round, name: SecretName, record: SecretRecord): Promise<void> {
+  const { clock } = run
+  const secret = desired.secrets.get(name.address)
+  const isSound = !desired.broken.has(name.bundle)
+  if (!secret && isSound) await dropIfRevoked(run, name, record)
+
+  const mayRetire =
+    secret?.policy.mode !== 'observe' &&
+    !isPaused(service, record) &&
+    pastOverlap(record, secret?.overlap, clock.now()).length > 0
+  const stranded = !secret?.origin && isSound && pendingValue(record)
+  const hasDoomed = record.values.some(({ state }) => state === 'doomed')
+  if (run.shouldStop() || !(mayRetire || stranded || hasDoomed)) return
+  await withSecretLock(run, name, record, async (locked) => {
+    if (stranded) {
+      await locked.save((stored) =>
+        pendingValue(stored)?.id === stranded.id ? abandon(stored, stranded.id, clock.now()) : stored,
+      )
+    }
+    if (mayRetire) await retire(locked, secret?.overlap)
+    await revokeDoomed(locked)
+  })
+}
+
+function isPaused(service: Page, { values }: SecretRecord): boolean {
+  return values.some(({ origin }) => pauseOn(service, mintingTarget(origin)))
+}

@@ -1,0 +1,54 @@
+import { parseAddress } from '../core/address.ts'
+import { groupBy } from '../core/data.ts'
+import type { DesiredState } from '../core/desired-state.ts'
+import { Journal } from '../ledger/journal.ts'
+import { bundlePage } from '../ledger/page.ts'
+import { type SecretFacts, secretFindings } from '../rotation/findings.ts'
+import { whyOnlyAPerson } from './connect.ts'
+import { readConsumers } from './consumers.ts'
+import { alertAbout, type Engine, readSecretRecords } from './engine.ts'
+import type { SecretScope } from './secret-scope.ts'
+import { secretUsers } from './secret-users.ts'
+
+/** Records the findings about secrets, and gives the targets that have a consumer behind. */
+export async function reviewSecrets(engine: Engine, desired: DesiredState, scope: SecretScope): Promise<Set<string>> {
+  const records = await readSecretRecords(engine, desired)
+  const consumersOf = await readConsumers(engine, desired, records)
+  const addresses = new Set([...desired.secrets.keys(), ...records.keys()])
+  const byBundle = groupBy(addresses, (address) => parseAddress(address).scope)
+  const users = secretUsers(desired, engine.catalog)
+  const behind = new Set<string>()
+
+  for (const bundle of scope.bundles) {
+    const allFacts = await Promise.all(
+      (byBundle.get(bundle) ?? []).map(async (address): Promise<SecretFacts> => {
+        const [secret, record] = [desired.secrets.get(address), records.get(address)]
+        const needsPerson = await whyOnlyAPerson({ ...engine, signedIn: false }, desired, address)
+        return {
+          address,
+          bundle,
+          secret,
+          record,
+          consumers: consumersOf(record),
+          users: users.get(address) ?? [],
+          needsPerson,
+        }
+      }),
+    )
+    const drafts = allFacts.flatMap((facts) => secretFindings(facts, engine.clock.now()))
+    const name = bundlePage(bundle)
+    const page = await engine.ledger.update(name, (draft) => {
+      // Whoever changed a record since it was read will review it too, and knows better.
+      const changed = Object.entries(draft.secrets).some(
+        ([address, { generation }]) => generation !== records.get(address)?.generation,
+      )
+      if (!changed) new Journal(engine, name, draft).observe(drafts, () => true)
+    })
+    await alertAbout(engine, page)
+    for (const { consumers, record } of allFacts) {
+      for (const { address, generation } of consumers)
+        if (generation < (record?.generation ?? 0)) behind.add(parseAddress(address).scope)
+    }
+  }
+  return behind
+}

@@ -1,0 +1,103 @@
+import { millisecondsSince } from '../core/clock.ts'
+import type { Target } from '../core/desired-state.ts'
+import { SECOND } from '../core/duration.ts'
+import type { FindingDraft } from '../core/finding.ts'
+import { all } from '../core/parallel.ts'
+import type { Hint } from '../core/platform.ts'
+import type { Job } from '../core/runtime.ts'
+import { pauseOn } from '../ledger/controls.ts'
+import type { Lease } from '../ledger/lease.ts'
+import { targetPage } from '../ledger/page.ts'
+import type { ScanStatus } from '../ledger/scan-status.ts'
+import { readScanStatus, writeScanStatus } from '../ledger/scan-status.ts'
+import { LedgerWriter } from '../reconcile/apply/ledger-writer.ts'
+import type { TargetState } from '../reconcile/observe/target-state.ts'
+import { unattended } from '../reconcile/plan/permissions.ts'
+import { connect } from './connect.ts'
+import type { Engine } from './engine.ts'
+import { enqueue, servicePage } from './engine.ts'
+import type { ReadOptions } from './read-target.ts'
+import { readTarget, wasRead, withTarget } from './read-target.ts'
+import { recordFailedRead, recordFindings } from './record-findings.ts'
+
+/** A webhook that has waited this long stands in a burst, which one full scan clears sooner than a read for each. */
+const BACKLOG = 5 * SECOND
+
+export async function scanTargets(engine: Engine, targets: Iterable<Target>): Promise<void> {
+  await all([...targets].map((target) => scanTarget(engine, target, {})))
+}
+
+type ScanRequest = Pick<Job, 'only' | 'requestedAt'>
+
+/** Compares a target with its declarations, records the findings, and queues whatever can be done about them. */
+export async function scanTarget(engine: Engine, target: Target, request: ScanRequest): Promise<void> {
+  const { bucket, clock } = engine
+  const service = unattended(pauseOn(await servicePage(engine), target.name))
+  const last = request.requestedAt ? await readScanStatus(bucket, target.name) : undefined
+  const { trouble } = request.only ?? {}
+  if (!trouble && last?.readable && request.requestedAt && last.startedAt > request.requestedAt) return
+
+  const hasWork = await withTarget(engine, target, async (lease) => {
+    const startedAt = clock.now().toISOString()
+    const hint = request.only && (await follow(engine, target, request.only, lease))
+    const focus = hint && !isBacklogged(request, last, clock.now()) ? { live: hint } : undefined
+    // The files are read under the lease, or what its last holder has just applied would look like drift.
+    const state = await readWithSteadyFiles(engine, target, { focus, lease })
+    const readable = wasRead(state)
+    if (readable && hint?.trouble) noteTrouble(state, hint)
+    const plan = readable
+      ? await recordFindings(engine, state, new LedgerWriter(engine, lease, state), service)
+      : await recordFailedRead(engine, target, lease, state)
+    if (!readable || state.reader.full) {
+      const status = {
+        startedAt,
+        finishedAt: clock.now().toISOString(),
+        readable,
+        resources: readable ? state.matches.size : 0,
+      }
+      await writeScanStatus(bucket, target.name, status)
+      engine.log.info({ target: target.name, ...status }, 'scanned')
+    }
+    // No later read can show this trouble, so the message must come again.
+    if (!readable && trouble) throw new Error(state.message)
+    return plan !== undefined && plan.steps.length > 0
+  })
+  // A request is saved before it is queued, so one that still waits may have lost its message.
+  const { requests } = await engine.ledger.read(targetPage(target.name))
+  if (hasWork || requests.length > 0) await enqueue(engine, 'reconcile', [target.name])
+}
+
+/** Another tool takes no lease of ours. If its files moved during the read, so may what is live, and both are read again. */
+async function readWithSteadyFiles(
+  engine: Engine,
+  target: Target,
+  options: ReadOptions,
+): Promise<TargetState | FindingDraft> {
+  const desired = await engine.declared.load({ accept: true })
+  const state = await readTarget(engine, desired, target, options)
+  const after = desired.external.size > 0 ? await engine.declared.load({ accept: true }) : desired
+  return after === desired ? state : readTarget(engine, after, target, options)
+}
+
+/** Undefined where the resource cannot be told, which makes the scan a full one. */
+async function follow(engine: Engine, target: Target, hint: Hint, lease: Lease): Promise<Hint | undefined> {
+  if (engine.catalog.kinds.has(hint.kind)) return hint
+  try {
+    return await target.platform.follow?.(await connect(engine, target, lease), hint)
+  } catch (error) {
+    engine.log.warn({ error: engine.redactor.explain(error) }, 'a webhook could not be followed')
+    return undefined
+  }
+}
+
+function isBacklogged({ requestedAt }: Pick<Job, 'requestedAt'>, last: ScanStatus | undefined, now: Date): boolean {
+  const fullScan = last ? Date.parse(last.finishedAt) - Date.parse(last.startedAt) : 0
+  return requestedAt !== undefined && millisecondsSince(requestedAt, now) > Math.max(BACKLOG, 3 * fullScan)
+}
+
+function noteTrouble({ matches, bindings }: TargetState, { kind, id, trouble }: Hint): void {
+  for (const [address, { resource, live }] of matches) {
+    const binding = resource.kind.name === kind && live?.id === id && bindings.get(address)
+    if (binding) bindings.set(address, { ...binding, trouble })
+  }
+}

@@ -1,0 +1,70 @@
+import type { Address } from '../../core/address.ts'
+import type { Resource } from '../../core/desired-state.ts'
+import { UserError } from '../../core/errors.ts'
+import type { Kind } from '../../core/kind.ts'
+import { all } from '../../core/parallel.ts'
+import { tieOf } from './bind.ts'
+import type { Inventory } from './inventory.ts'
+import { kindAt } from './leftovers.ts'
+import type { TargetState } from './target-state.ts'
+import { isFreshlyWritten } from './timing.ts'
+
+/** Direct reads that are tried before a target in which nothing of ours is listed is taken for the wrong one. */
+const PROBES = 10
+
+export class WrongAccount extends UserError {
+  override readonly name = 'WrongAccount'
+}
+
+/** A live id that a declaration or an orphan leads us to expect. */
+export interface Tie {
+  kind: Kind
+  id: string
+  address: Address
+}
+
+export function tiesOf(state: TargetState, declared: Resource[]): Tie[] {
+  const ofDeclarations = declared.map((resource) => ({
+    address: resource.address,
+    id: tieOf(state, resource)?.id,
+    kind: resource.kind,
+  }))
+  const ofOrphans = [...state.bindings]
+    .filter(([address]) => !state.desired.resources.has(address))
+    .map(([address, { id }]) => ({ address, id, kind: kindAt(state, address) }))
+  return [...ofDeclarations, ...ofOrphans].flatMap(({ address, kind, id }) =>
+    kind && id ? [{ address, kind, id }] : [],
+  )
+}
+
+/** A list may skip a resource, so one that is bound is missing only if a direct read agrees. */
+export async function confirmAbsences(
+  state: TargetState,
+  inventory: Inventory,
+  declared: Resource[],
+  expectEmpty: boolean,
+): Promise<void> {
+  const ties = tiesOf(state, declared)
+  const isFound = ({ kind, id }: Tie): boolean => inventory.get(kind, id) !== undefined
+  const fetch = ({ kind, id, address }: Tie): Promise<void> =>
+    inventory.fetch(kind, id, isFreshlyWritten(state.bindings.get(address), state.startedAt))
+
+  const witnesses = ties.filter(({ kind, id, address }) => {
+    const binding = state.bindings.get(address)
+    return kind.recognisedBy !== 'identity' && binding?.id === id && !binding.gone
+  })
+  // What cannot be deleted leaves a trace in the right account, so it is asked for first.
+  const isIndelible = ({ kind }: Tie): boolean => !kind.removals.includes('delete')
+  const probes = witnesses.some(isFound)
+    ? []
+    : witnesses.toSorted((a, b) => Number(isIndelible(b)) - Number(isIndelible(a))).slice(0, PROBES)
+  await all(probes.map(fetch))
+  if (!expectEmpty && !probes.some(isFound) && (probes.length > 1 || probes.some(isIndelible))) {
+    throw new WrongAccount(
+      `Nothing that was bound on ${state.target.name} is there, not even archived, so its credential or endpoint is ` +
+        'probably that of another account. Nothing is concluded or written. Correct it or, if they really are gone, ' +
+        `run \`driftwarden apply ${state.target.name} --recreate\`.`,
+    )
+  }
+  await all(ties.filter((tie) => !isFound(tie) && !probes.includes(tie)).map(fetch))
+}

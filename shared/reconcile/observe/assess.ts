@@ -1,0 +1,139 @@
+import { extend, type Fields, sameData } from '../../core/data.ts'
+import type { Resource, SecretField } from '../../core/desired-state.ts'
+import { fieldsWith } from '../../core/field-path.ts'
+import type { Live } from '../../core/kind.ts'
+import { memoised } from '../../core/memo.ts'
+import { type Difference, isAtOrBeneath } from '../../core/trait.ts'
+import { compare } from '../../drift/compare.ts'
+import { isIgnored } from '../../drift/ignore.ts'
+import type { Binding } from '../../ledger/binding.ts'
+import { generationHeld, isDeliverable, recordOf, type SecretRecord } from '../../ledger/secret-record.ts'
+import { expectedSpec, handedBack, picksOf } from './expected.ts'
+import { compareExternal } from './external.ts'
+import type { MatchedResource, TargetState } from './target-state.ts'
+
+/** How a resource stands against its declaration. */
+export interface Assessment {
+  expected: Fields
+  differences: Difference[]
+  ignored: Difference[]
+  /** Secret fields that hold an older generation than the current one. */
+  behind: SecretField[]
+  /** Secret fields that someone else may have written since we did. Each has a difference too. */
+  overwritten: SecretField[]
+  /** Secret fields whose secret has no value to send. */
+  valueless: SecretField[]
+}
+
+type Knowledge = Pick<TargetState, 'desired' | 'bindings' | 'secrets'>
+
+export function assess(known: Knowledge, { resource, live }: MatchedResource): Assessment {
+  const { kind, policy, external } = resource
+  const expected = expectedSpec(resource, known.bindings)
+  const valueless = resource.secrets.filter((field) => !isDeliverable(recordFor(known, field)))
+  if (!live) return { expected, differences: [], ignored: [], behind: [], overwritten: [], valueless }
+
+  const binding = known.bindings.get(resource.address)
+  const counts = ({ segments }: Pick<Difference, 'segments'>): boolean =>
+    !isIgnored(policy.ignore, kind.traits, segments)
+  const written = policy.mode !== 'observe'
+  const unsealed = written && binding?.seal !== undefined && binding.seal !== live.seal
+  const overwritten = resource.secrets.filter((field) => unsealed && binding?.sent?.[field.path] && counts(field))
+  const all = [
+    ...(external
+      ? compareExternal({ resource, external, expected, binding, live })
+      : compareOnce(kind, expected, live)),
+    ...overwritten.map(({ path, segments }) => ({
+      path,
+      segments,
+      declared: 'as we sent it',
+      live: 'possibly overwritten',
+    })),
+    ...(written ? [...folderDifference(resource, binding, unsealed), ...handedBack(resource, binding)] : []),
+  ]
+  if (written) all.push(...withdrawn(resource, live, binding?.sent, all.filter(counts)))
+  return {
+    expected,
+    differences: all.filter(counts),
+    ignored: all.filter((difference) => !counts(difference)),
+    behind: fieldsBehind(known, resource),
+    overwritten,
+    valueless,
+  }
+}
+
+const latestFor = memoised<Live, { expected?: Fields; differences?: Difference[] }>(() => ({}))
+
+/** Matching, planning and reporting each ask about the same read. A new read, or a new expected spec, is compared anew. */
+function compareOnce({ traits }: Resource['kind'], expected: Fields, live: Live): readonly Difference[] {
+  const latest = latestFor(live)
+  if (latest.differences && latest.expected === expected) return latest.differences
+  return Object.assign(latest, { expected, differences: compare(traits, expected, live.spec) }).differences
+}
+
+/** Needs the ledger alone, so it can say what to deliver before any platform is read. */
+export function fieldsBehind(known: Knowledge, resource: Resource): SecretField[] {
+  if (resource.policy.mode === 'observe') return []
+  const sent = known.bindings.get(resource.address)?.sent
+  return resource.secrets.filter((field) => {
+    const record = recordFor(known, field)
+    return isDeliverable(record) && generationHeld(sent?.[field.path], record, field.key) < record.generation
+  })
+}
+
+export function recordFor(known: Knowledge, { address }: Pick<SecretField, 'address'>): SecretRecord | undefined {
+  return recordOf(known.secrets, known.desired.secrets.get(address))
+}
+
+/** Notes that a resource matches its declaration. This is the only way that a version comes to be pinned. */
+export function asMatching(binding: Binding, resource: Resource, live: Live): Binding {
+  const stillDeclared = Object.entries(binding.sent ?? {}).filter(([path]) =>
+    resource.secrets.some((field) => field.path === path),
+  )
+  const sent = stillDeclared.length > 0 ? Object.fromEntries(stillDeclared) : undefined
+  const picks = picksOf(resource, live)
+  return extend(binding, {
+    applied: resource.hash,
+    version: live.version,
+    // What stays the same object is quick to compare later.
+    picks: sameData(picks, binding.picks) ? binding.picks : picks,
+    sent,
+    folder: holdsFolder(resource, binding) ? resource.folder?.hash : binding.folder,
+  })
+}
+
+const WITHDRAWN = 'a secret that is no longer declared'
+
+/** Whether only the ledger knows of it, so that its live side is no value to keep. */
+export function isWithdrawal({ live }: Difference): boolean {
+  return live === WITHDRAWN
+}
+
+/** The top-level field that a secret at this path is sent with, and is replaced with. */
+export function carrierOf({ kind }: Resource, path: string): string | undefined {
+  return Object.values(kind.traits).find(({ carriedBy }) => carriedBy && isAtOrBeneath(path, carriedBy))?.carriedBy
+}
+
+/** Secrets that were sent and are no longer declared. Each stays until its carrier is written, for whatever reason. */
+function withdrawn({ kind, secrets }: Resource, live: Live, sent: Binding['sent'], others: Difference[]): Difference[] {
+  const undeclared = Object.keys(sent ?? {}).filter((path) => !secrets.some((field) => field.path === path))
+  if (undeclared.length === 0) return []
+  return fieldsWith(kind.traits, live.spec, ({ carriedBy }) => carriedBy)
+    .filter(
+      ({ path, trait }) => undeclared.includes(path) && !others.some(({ segments }) => segments[0] === trait.carriedBy),
+    )
+    .map(({ path, segments }) => ({ path, segments: segments.slice(0, 1), declared: undefined, live: WITHDRAWN }))
+}
+
+function holdsFolder({ folder }: Resource, binding: Binding | undefined): boolean {
+  const held = binding?.folder
+  return folder !== undefined && held !== undefined && (held === folder.hash || folder.aliases.includes(held))
+}
+
+function folderDifference(resource: Resource, binding: Binding | undefined, unsealed: boolean): Difference[] {
+  const { folder } = resource
+  if (!folder || (holdsFolder(resource, binding) && !unsealed)) return []
+  const describe = (hash: string): string => `contents ${hash.slice(0, 12)}`
+  const live = binding?.folder && !unsealed ? describe(binding.folder) : 'a version that someone else uploaded'
+  return [{ path: folder.path, segments: folder.segments, declared: describe(folder.hash), live }]
+}

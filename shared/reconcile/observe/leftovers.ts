@@ -1,0 +1,69 @@
+import { type Address, parseAddress } from '../../core/address.ts'
+import type { Resource } from '../../core/desired-state.ts'
+import type { Kind } from '../../core/kind.ts'
+import { recordOf } from '../../ledger/secret-record.ts'
+import type { Inventory } from './inventory.ts'
+import { keyOf } from './match.ts'
+import type { Found, TargetState } from './target-state.ts'
+import { isFreshlyWritten } from './timing.ts'
+
+export function kindAt({ target }: Pick<TargetState, 'target'>, address: Address): Kind | undefined {
+  const { kind } = parseAddress(address)
+  return target.kinds.find(({ name }) => name === kind)
+}
+
+/** Makes orphans of the bindings that no declaration has, and drops those that leave nothing of ours behind. */
+export function findOrphans(state: TargetState, inventory: Inventory, now: Date): void {
+  for (const [address, binding] of state.bindings) {
+    const resource = state.desired.resources.get(address)
+    const kind = resource?.kind ?? kindAt(state, address)
+    if (!kind || (resource && !kind.onlyAsserts?.(resource.spec))) continue
+    const live = inventory.get(kind, binding.id)
+    // Just after our own write, a read can wrongly deny that it exists, and a binding once dropped is lost for good.
+    if (!live && !binding.gone && isFreshlyWritten(binding, now)) continue
+    if (!live || live.ended || resource || binding.matched || binding.mode === 'observe') {
+      state.bindings.delete(address)
+    } else {
+      const orphaned = { ...binding, gone: undefined, orphanedAt: binding.orphanedAt ?? now.toISOString() }
+      state.bindings.set(address, orphaned)
+      state.orphans.set(address, { address, kind, live, binding: orphaned })
+    }
+  }
+  for (const address of state.attempts.keys()) {
+    if (!state.desired.resources.has(address) && !state.orphans.has(address)) state.attempts.delete(address)
+  }
+}
+
+/** What is live and neither bound, nor issued by a rotation, nor part of something declared. */
+export function findUnmanaged(state: TargetState, inventory: Inventory, declared: readonly Resource[]): Found[] {
+  const bound = new Set([...state.bindings].map(([address, { id }]) => keyOf(parseAddress(address).kind, id)))
+  for (const { external, kind, id } of declared) if (external && id) bound.add(keyOf(kind.name, id))
+  const inUse = new Set([...state.desired.secrets.values()].map((secret) => recordOf(state.secrets, secret)))
+  // No rotation will ever retire the last value of a secret that is no longer declared.
+  const tended = [...state.secrets.values()].flatMap((record) =>
+    record.values.filter(({ id }) => inUse.has(record) || id !== record.current),
+  )
+  const issued = new Set(tended.flatMap(({ id, handle }) => [id, handle ?? id]))
+  const unbound = inventory
+    .everyActive()
+    .filter(
+      ({ kind, live }) =>
+        !bound.has(keyOf(kind.name, live.id)) && !issued.has(live.id) && !issued.has(live.marker ?? ''),
+    )
+  if (unbound.length === 0) return []
+  const claimantOf = claimants(declared)
+  return unbound.filter((found) => !claimantOf(found))
+}
+
+/** Finds a declaration whose claims overlap with those of something live. */
+export function claimants(declared: Iterable<Resource>): (found: Found) => Resource | undefined {
+  const [anyClaim, soleClaim] = [new Map<string, Resource>(), new Map<string, Resource>()]
+  for (const resource of declared) {
+    for (const { name, shared } of resource.kind.claims?.(resource.spec) ?? []) {
+      anyClaim.set(name, resource)
+      if (!shared) soleClaim.set(name, resource)
+    }
+  }
+  return ({ kind, live }) =>
+    (kind.claims?.(live.spec) ?? []).map(({ name, shared }) => (shared ? soleClaim : anyClaim).get(name)).find(Boolean)
+}

@@ -1,0 +1,77 @@
+import { type Address, isOfKind } from '../../core/address.ts'
+import type { DesiredState, Resource, Target } from '../../core/desired-state.ts'
+import type { Kind, Live, Reader } from '../../core/kind.ts'
+import { unmanagedPolicy } from '../../core/policy.ts'
+import type { Binding } from '../../ledger/binding.ts'
+import { isFreshlyWritten } from './timing.ts'
+
+interface Known {
+  target: Target
+  desired: DesiredState
+  bindings: ReadonlyMap<Address, Binding>
+}
+
+export function createReader(
+  known: Known & { client: unknown; everything?: boolean },
+  { full, now }: { full: boolean; now: Date },
+): Reader<unknown> {
+  const { client, target, bindings, everything } = known
+  const loads = new Map<unknown, Map<string, Promise<unknown>>>()
+  const reader: Reader<unknown> = {
+    client,
+    full,
+    bound: (kind) =>
+      [...bindings]
+        .filter(([address, binding]) => !binding.gone && isOfKind(address, kind))
+        .map(([, binding]) => ({
+          id: binding.id,
+          createdAt: binding.createdAt,
+          revision: isFreshlyWritten(binding, now) ? binding.revision : undefined,
+        })),
+    reads: (kind) => target.kinds.some(({ name }) => name === kind),
+    async parents(name) {
+      const kind = target.kinds.find((candidate) => candidate.name === name)
+      if (!kind) return [...idsInUse(known, name)]
+      const lives = await kind.list(reader)
+      if (everything || !skipsUnusedParents(target, name)) return lives.map(({ id }) => id)
+      const ids = idsInUse(known, name)
+      // A declaration with no binding yet is matched by name.
+      const unbound = declaredOn(known).filter((resource) => resource.kind === kind && !bindings.has(resource.address))
+      const identities = new Set(unbound.map(({ spec }) => kind.identity(spec)))
+      return lives.filter(({ id, spec }) => ids.has(id) || identities.has(kind.identity(spec))).map(({ id }) => id)
+    },
+    once<T>(load: (reader: Reader<unknown>, argument: string) => Promise<T>, argument = ''): Promise<T> {
+      const results = loads.get(load) ?? new Map<string, Promise<unknown>>()
+      const result = results.get(argument) ?? load(reader, argument)
+      loads.set(load, results.set(argument, result))
+      return result as Promise<T>
+    },
+  }
+  return reader
+}
+
+/** Whether a full read would come across something. What it would not must open no finding, since it would close it. */
+export function wouldBeListed(known: Known, { kind: { parent }, live }: { kind: Kind; live: Live }): boolean {
+  if (!parent || !skipsUnusedParents(known.target, parent.kind)) return true
+  return idsInUse(known, parent.kind).has(String(live.spec[parent.field]))
+}
+
+/** Only the map form of `unmanaged: ignore` reads less. The plain word reads everything, and reports none of it. */
+function skipsUnusedParents({ kinds, policy }: Target, kind: string): boolean {
+  const isIgnored = typeof policy.unmanaged !== 'string' && unmanagedPolicy(policy, kind) === 'ignore'
+  return isIgnored || !kinds.some(({ name }) => name === kind)
+}
+
+/** The ids of a kind that are bound, or that a declaration gives or names. */
+function idsInUse(known: Known, kind: string): Set<string> {
+  const bound = [...known.bindings].flatMap(([address, { id, gone }]) => (!gone && isOfKind(address, kind) ? id : []))
+  const named = declaredOn(known).flatMap((resource) => [
+    resource.kind.name === kind ? resource.id : undefined,
+    ...resource.refs.map(({ trait, id }) => (trait.ref === kind ? id : undefined)),
+  ])
+  return new Set([...bound, ...named.filter((id) => id !== undefined)])
+}
+
+function declaredOn({ desired, target }: Known): Resource[] {
+  return [...desired.resources.values()].filter((resource) => resource.target === target.name)
+}

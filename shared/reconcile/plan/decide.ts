@@ -1,0 +1,78 @@
+import { concerns } from '../../drift/significance.ts'
+import { isBackingOff } from '../../ledger/retry.ts'
+import { type Assessment, assess } from '../observe/assess.ts'
+import type { MatchedResource } from '../observe/target-state.ts'
+import { isFreshlyWritten } from '../observe/timing.ts'
+import { Tries } from './attempts.ts'
+import { decideMint } from './decide-mint.ts'
+import { decideUpdate } from './decide-update.ts'
+import { type DecisionInput, isTimeToHeal, mayHeal, mayRecreate, type PlanInput, stepFor } from './decision-input.ts'
+import * as obstacles from './obstacles.ts'
+import { type Action, isApproved, type Verdict } from './permissions.ts'
+
+export interface Decision extends Verdict {
+  assessment: Assessment
+}
+
+/** What to do about one declaration. It reads the read and changes nothing. */
+export function decide(planInput: PlanInput, match: MatchedResource, isReady: DecisionInput['isReady']): Decision {
+  const assessment = assess(planInput.state, match)
+  const isInOrder = match.live && assessment.differences.length + assessment.behind.length === 0
+  const isSettled = isInOrder && !planInput.permissions.attended
+  return isSettled ? { assessment } : { assessment, ...verdictOn({ isReady, ...planInput, ...match, ...assessment }) }
+}
+
+function verdictOn(input: DecisionInput): Verdict {
+  const { state, permissions, resource, live, lagging, notes, expected, now } = input
+  const { kind, policy } = resource
+  const isWritable = policy.mode !== 'observe' && !kind.onlyAsserts?.(resource.spec) && permissions.covers(resource)
+  if (!isWritable || lagging || [...notes, ...(live?.notes ?? [])].some(({ type }) => type === 'blocked')) return {}
+  if (kind.issuer) return decideMint(input)
+
+  const verdict = live ? forExisting(input) : forMissing(input)
+  const { step } = verdict
+  if (!step) return verdict
+  if (!isApproved(permissions, step)) return { waits: `It now takes a step that was not confirmed: ${step.action}.` }
+  const failures = permissions.attended ? undefined : Tries.toMatch(state, resource, expected).failures
+  const blocked = verdict.blocked ?? (failures?.needsPerson ? failures.message : undefined)
+  return isBackingOff(failures, now) ? { blocked } : { ...verdict, blocked }
+}
+
+function forMissing(input: DecisionInput): Verdict {
+  const { state, permissions, resource, ended, now } = input
+  if (!mayHeal(input)) return { blocked: obstacles.missingValue(input, resource.secrets)?.blocked }
+  if (!ended || resource.kind.recognisedBy === 'identity') return make(input, 'create')
+  if (!mayRecreate(input)) return obstacles.endedByHand(input)
+  // Just after our own write, even a direct read can wrongly deny that it exists.
+  const isDoubtful = ended === 'deleted' && isFreshlyWritten(state.bindings.get(resource.address), now)
+  return isDoubtful && !permissions.attended ? {} : make(input, 'recreate')
+}
+
+function forExisting(input: DecisionInput): Verdict {
+  const { state, permissions, resource, differences, behind } = input
+  const matched = state.bindings.get(resource.address)?.matched
+  const healing = mayHeal(input) && differences.length > 0
+  if (matched && !permissions.adopt) return healing || behind.length > 0 ? obstacles.notOurs(input) : {}
+
+  const immutable = differences.filter((difference) => concerns('immutable', resource.kind.traits, difference))
+  if (immutable.length > 0 && !mayRecreate(input))
+    return { ...decideUpdate(input, false), ...obstacles.unchangeable(input, immutable) }
+  if (immutable.length > 0 && healing) {
+    const blocked = obstacles.unreadUsers(state, resource.kind)
+    return blocked ? { blocked } : make(input, 'replace')
+  }
+
+  const obstacle = healing ? (obstacles.fight(input) ?? obstacles.unreadyDependency(input)) : undefined
+  const verdict = { ...decideUpdate(input, healing && !obstacle), ...obstacle }
+  return matched && !verdict.step && !obstacle ? { ...verdict, step: stepFor(input, 'adopt') } : verdict
+}
+
+function make(input: DecisionInput, action: Extract<Action, 'create' | 'recreate' | 'replace'>): Verdict {
+  const { secrets } = input.resource
+  const obstacle =
+    obstacles.fight(input) ??
+    obstacles.missingValue(input, secrets) ??
+    obstacles.unreadyDependency(input) ??
+    obstacles.unclearCreate(input)
+  return obstacle ?? (isTimeToHeal(input) ? { step: stepFor(input, action, input.differences, secrets) } : {})
+}

@@ -1,0 +1,232 @@
+import { type Address, secretArgument, secretCommand } from '../../core/address.ts'
+import { isEmpty } from '../../core/data.ts'
+import type { Resource } from '../../core/desired-state.ts'
+import type { Resolution } from '../../core/event.ts'
+import type { External } from '../../core/external.ts'
+import { TOOLS } from '../../core/external.ts'
+import type { Finding, FindingDraft, FindingType, Severity } from '../../core/finding.ts'
+import type { Live, Note } from '../../core/kind.ts'
+import { maskTokens } from '../../core/mask.ts'
+import { unmanagedPolicy } from '../../core/policy.ts'
+import { clip, someOf } from '../../core/text.ts'
+import type { Difference } from '../../core/trait.ts'
+import { toChange } from '../../drift/changes.ts'
+import { concerns, widensAccess } from '../../drift/significance.ts'
+import { type Assessment, assess, recordFor } from '../observe/assess.ts'
+import { secretOwnedBy } from '../observe/bind.ts'
+import { isUnstated, pendingChanges } from '../observe/external.ts'
+import {
+  type Found,
+  type MatchedResource,
+  type Orphan,
+  type TargetState,
+  unmanagedAddress,
+} from '../observe/target-state.ts'
+import { isExpiring, signedIn } from './decide-mint.ts'
+import { howToRecreate, wrongId } from './obstacles.ts'
+import type { Verdict } from './permissions.ts'
+import { allowedRemoval } from './prune.ts'
+
+// A message holds nothing that moves by itself, such as an age, or every scan would report a change.
+
+const MAX_CHANGES = 50
+
+type Statement = Pick<FindingDraft, 'type' | 'severity' | 'message'> & Partial<Pick<FindingDraft, 'changes'>>
+
+const say = (type: FindingType, severity: Severity, message: string): Statement => ({ type, severity, message })
+
+/** `held` says what unattended work is stuck on. */
+export function findingsOf(state: TargetState, held: ReadonlyMap<Address, Verdict>, now: Date): FindingDraft[] {
+  const about = (address: Address, bundle: string | null, statements: Statement[]): FindingDraft[] => {
+    const blocked = held.get(address)?.blocked
+    return [...statements, ...(blocked ? [say('blocked', 'high', blocked)] : [])].map(
+      ({ type, severity, message, changes = [] }) => ({
+        address,
+        bundle,
+        type,
+        severity,
+        message: maskTokens(message),
+        changes,
+      }),
+    )
+  }
+  const matches = [...state.matches].filter(([, { lagging }]) => !lagging)
+  // What a locked state's run is making is not in the state yet.
+  const isLocked = [...state.suspended.values()].includes(undefined)
+  const unmanaged = state.unmanaged
+    .filter(({ kind }) => unmanagedPolicy(state.target.policy, kind.name) !== 'ignore')
+    .filter((found) => !isLocked || state.knownUnmanaged.has(unmanagedAddress(state, found)))
+  return [
+    ...[...state.suspended].flatMap(([bundle, why]) =>
+      why ? about(bundle, bundle, [say('unreadable', 'high', why)]) : [],
+    ),
+    ...matches.flatMap(([address, match]) => about(address, match.resource.bundle, ofMatch(state, match, now))),
+    ...[...state.orphans].flatMap(([address, orphan]) =>
+      about(address, orphan.binding.bundle, [ofOrphan(state, orphan)]),
+    ),
+    ...unmanaged.flatMap((found) => about(unmanagedAddress(state, found), null, [ofUnmanaged(state, found)])),
+  ]
+}
+
+/** Whether this read would have seen a finding, if it still held. */
+export function wasLookedFor({ reader, matches, cleared }: TargetState, { address }: Finding): boolean {
+  const match = matches.get(address)
+  return match ? !match.lagging : reader.full || cleared.has(address)
+}
+
+/** An external resource's drift also ends when the tool that owns it takes in what is live, or lets go of it. */
+export function resolutionOf(
+  { desired, matches }: TargetState,
+  { address, bundle, type }: Finding,
+): Resolution | undefined {
+  if (!desired.external.has(bundle ?? '') || (type !== 'changed' && type !== 'missing')) return undefined
+  const match = matches.get(address)
+  return !match || (match.accepted && match.live) ? 'accepted' : undefined
+}
+
+function ofMatch(state: TargetState, match: MatchedResource, now: Date): Statement[] {
+  const { resource, live, notes, unresolved } = match
+  const noted = [...notes, ...(live?.notes ?? [])].map(ofNote)
+  if (unresolved || resource.kind.onlyAsserts?.(resource.spec)) return noted
+  if (!live) return [ofAbsence(state, match), ...noted]
+
+  const assessment = assess(state, match)
+  const { differences, behind } = assessment
+  const { trouble } = state.bindings.get(resource.address) ?? {}
+  const statements = differences.length > 0 ? [ofDifferences(state, match, assessment)] : []
+  if (behind.length > 0) {
+    const secrets = someOf([...new Set(behind.map(({ address }) => address))])
+    const message = `It holds an older value of ${secrets}, which may stop working. The new one is sent automatically`
+    statements.push(
+      say('stale_secret', 'low', `${message}; to send it now, run \`driftwarden apply ${resource.address}\`.`),
+    )
+  }
+  if (resource.external?.unapplied) statements.push(...ofUnapplied(resource, resource.external, live))
+  if (resource.kind.issuer && isExpiring(state, resource, live, now)) {
+    statements.push(say('expiring', 'low', `It expires at ${live.expiresAt}. ${remedy(state, match)}`))
+  }
+  if (trouble) statements.push(say('unhealthy', 'high', trouble))
+  return [...statements, ...ofFormerSecrets(state, match, assessment), ...noted]
+}
+
+/** A file that differs from what was applied only in its spelling is not worth a word. A folder cannot be compared. */
+function ofUnapplied(resource: Resource, { tool, unapplied, version }: External, live: Live): Statement[] {
+  const { apply } = TOOLS[tool]
+  if (!unapplied?.edited) {
+    return [
+      say(
+        'unapplied',
+        'info',
+        `${resource.file} is gone, which is not drift. Run \`${apply} --prune\`, or restore it.`,
+      ),
+    ]
+  }
+  const changes = pendingChanges(resource, unapplied.edited, live).slice(0, MAX_CHANGES).map(toChange)
+  if (changes.length === 0 && !Object.values(resource.kind.traits).some(({ folder }) => folder)) return []
+  const isUnproved = isEmpty(resource.spec) && version === undefined
+  const caveat = isUnproved
+    ? ' What was applied is not known, so only changes since it was first scanned are found.'
+    : ''
+  const message = `${resource.file} has been edited and not yet applied, which is not drift. Run \`${apply}\`.${caveat}`
+  return [{ ...say('unapplied', 'info', message), changes }]
+}
+
+/** A field that was pointed at a secret with no value goes on holding the one that it named before. */
+function ofFormerSecrets(state: TargetState, { resource }: MatchedResource, { valueless }: Assessment): Statement[] {
+  if (valueless.length === 0 || resource.policy.mode === 'observe') return []
+  return valueless.flatMap(({ path, address }) => {
+    const held = state.bindings.get(resource.address)?.sent?.[path]
+    if (!held || held.lineage === recordFor(state, { address })?.lineage) return []
+    const command = secretCommand(state.desired.secrets.get(address)?.origin ? 'rotate' : 'secret set', address)
+    return say('stale_secret', 'low', `${path} still holds another secret, as ${address} has no value. Run ${command}.`)
+  })
+}
+
+function ofAbsence(state: TargetState, match: MatchedResource): Statement {
+  const { ended, resource } = match
+  if (!ended) return say('missing', 'low', `It is declared, and does not exist. ${remedy(state, match)}`)
+  if (ended === 'expired')
+    return say('expiring', 'high', `It has expired, so what holds it is refused. ${remedy(state, match)}`)
+  const anew = resource.kind.recognisedBy !== 'identity' && !resource.policy.recreate
+  const mistyped = anew && !resource.external && ended === 'deleted' && wrongId({ state, resource })
+  return say(
+    'missing',
+    'high',
+    mistyped || `It was ${ended}, so what relies on it fails. ${remedy(state, match, anew)}`,
+  )
+}
+
+function ofDifferences(
+  state: TargetState,
+  match: MatchedResource,
+  { differences, expected, overwritten }: Assessment,
+): Statement {
+  const { kind, policy, external } = match.resource
+  const widening = differences.filter((difference) => widensAccess(kind.traits, difference, expected))
+  const ranked = [...new Set([...widening, ...differences])]
+  const paths = someOf(ranked.map(({ path }) => clip(path, 100)))
+  const risk = widening.length > 0 ? ', and has more access than was declared' : ''
+  const anew =
+    !kind.issuer && !policy.recreate && differences.some((difference) => concerns('immutable', kind.traits, difference))
+  const cause =
+    overwritten.length === differences.length
+      ? `Someone else has written to it, and may have overwritten ${paths}`
+      : `It differs from its declaration in ${paths}${risk}`
+  const advice = external ? externalRemedy(match.resource, external, differences) : remedy(state, match, anew)
+  const message = `${cause}. ${advice}`
+  return { ...say('changed', risk ? 'high' : 'low', message), changes: ranked.slice(0, MAX_CHANGES).map(toChange) }
+}
+
+function ofNote({ type, message, severity = 'high' }: Note): Statement {
+  return say(type, severity, message)
+}
+
+function ofOrphan(state: TargetState, orphan: Orphan): Statement {
+  const { address, binding } = orphan
+  const cause = binding.replaced ? 'It has been replaced' : 'It is no longer declared'
+  const verb = allowedRemoval(state, orphan, { prune: true })
+  const removal = verb ? `Run \`driftwarden apply ${address} --prune\` to ${verb} it, or` : 'Remove it by hand, and run'
+  return say(
+    'orphaned',
+    'low',
+    `${cause}, and is still live. ${removal} \`driftwarden forget ${address}\` to stop tracking it.`,
+  )
+}
+
+function ofUnmanaged({ target }: TargetState, { kind, live }: Found): Statement {
+  const message = `"${clip(live.name, 100)}" is live, and nobody declared it. To declare it, run \`driftwarden import --target ${target.name}\`.`
+  return say('unmanaged', unmanagedPolicy(target.policy, kind.name) === 'alert' ? 'low' : 'info', message)
+}
+
+function remedy(state: TargetState, { resource, live }: MatchedResource, anew = false): string {
+  const { address, kind, policy, external } = resource
+  if (external)
+    return `${TOOLS[external.tool].name} owns it, as ${external.label}: to make it anew, run \`${TOOLS[external.tool].restore}\`.`
+  const accept = live && !kind.issuer ? `, or \`driftwarden accept ${address}\` to declare what is live` : ''
+  if (policy.mode === 'observe') return `It is only observed: put it right with the tool that owns it${accept}.`
+  if (kind.issuer)
+    return `To mint one, run ${signedIn(state, `rotate ${anew ? secretArgument(secretOwnedBy(resource)) : '--due'}`)}.`
+  if (anew) return `To make it anew, ${howToRecreate({ state, resource })}${accept}.`
+  const apply = `\`driftwarden apply ${address}\``
+  return policy.mode === 'auto' && !state.bindings.get(address)?.matched
+    ? `It is healed automatically; to heal it now, run ${apply}.`
+    : `Run ${apply} to put it right${accept}.`
+}
+
+export function externalRemedy(
+  resource: Resource,
+  { tool, label }: External,
+  differences: readonly Difference[],
+): string {
+  const { name, restore } = TOOLS[tool]
+  // Where the tool's own spec is unknown, every field counts as unstated, and yet the tool would put them back.
+  const unstated = isEmpty(resource.spec) ? [] : differences.filter((difference) => isUnstated(resource, difference))
+  const paths = someOf(unstated.map(({ path }) => clip(path, 100)))
+  return [
+    unstated.length < differences.length && `${name} owns it, as ${label}: to put it back, run \`${restore}\`.`,
+    unstated.length > 0 &&
+      `${name} does not set ${paths}: put that back by hand, or keep it with \`driftwarden accept ${resource.address}\`.`,
+  ]
+    .filter(Boolean)
+    .join(' ')
+}

@@ -1,0 +1,168 @@
+import { randomUUID } from 'node:crypto'
+import { addressOf, plainName, SECRET_KIND, secretCommand } from '../../core/address.ts'
+import type { DeclaredSecret, DesiredState } from '../../core/desired-state.ts'
+import { UserError } from '../../core/errors.ts'
+import type { Secret } from '../../core/secret.ts'
+import { describeFlaw, flawsFor, flawsIn } from '../../core/secret-flaws.ts'
+import { EXPIRY_FORMS } from '../../core/secret-json.ts'
+import { audit } from '../../engine/audit.ts'
+import { withIssuers } from '../../engine/connect.ts'
+import { type Delivery, deliver } from '../../engine/deliver.ts'
+import { asPerson, assertNotMigrated, type Engine } from '../../engine/engine.ts'
+import { findSecret, findWritableSecret, type SecretChoice, secretsMatching } from '../../engine/find-secret.ts'
+import { noticeSecrets } from '../../engine/notice-secrets.ts'
+import { type Revocation, revokeAndReplace } from '../../engine/revoke.ts'
+import { secretUsers } from '../../engine/secret-users.ts'
+import { currentValue, type SecretRecord, withFlawsOf } from '../../ledger/secret-record.ts'
+import { isBarred } from '../../rotation/leak.ts'
+import { reportDone, withSecretLock } from '../../rotation/locked-secret.ts'
+import { withNewVersion } from '../../rotation/notice.ts'
+import { rollBack } from '../../rotation/rollback.ts'
+import { newRecord } from '../../rotation/transitions.ts'
+
+// What a person can do to one secret. Each ends by delivering the result.
+
+export interface SecretChange {
+  address: string
+  generation: number
+  delivery: Delivery
+}
+
+export interface Stored {
+  /** Where another program finds it. */
+  locations: string[]
+  /** Absent for a secret of `driftwarden.yaml`, and for one that nothing names yet. */
+  change?: SecretChange
+  unused?: true
+  /** What is probably a slip in the value, which was stored as it is. */
+  warnings?: string[]
+}
+
+export async function setSecret(engine: Engine, choice: SecretChoice, value: Secret): Promise<Stored> {
+  engine.redactor.remember(value)
+  const desired = await load(engine)
+  const declared = secretsMatching(desired, choice)
+  const configured = desired.config.secrets.filter(
+    ({ name, location }) => (name === choice.name && !choice.bundle) || location === choice.name,
+  )
+  const apart = configured.filter(({ location }) => !declared.some((secret) => secret.location === location))
+  if (declared.length > 0 && apart.length > 0) {
+    const names = [...declared.map(({ address }) => address), ...apart.map(({ location }) => location)]
+    throw new UserError(`${choice.name} names more than one secret: use one of ${names.join(', ')} in its place`)
+  }
+  const secret = declared.length > 0 ? findSecret(desired, choice) : undefined
+  const flaws = flawsFor(flawsIn(value), (secret && secretUsers(desired, engine.catalog).get(secret.address)) ?? [])
+  // Nothing reads the expiry of a credential that `driftwarden.yaml` names.
+  if (apart.length === 0 && flaws.some(({ type }) => type === 'unclear_expiry')) {
+    throw new UserError(`expires_at does not name one instant, so nothing was stored: give ${EXPIRY_FORMS}`)
+  }
+  const warnings = flaws.filter(({ type }) => type === 'white_space').map(describeFlaw)
+  const warned = warnings.length > 0 && { warnings }
+  if (secret) return { ...(await setDeclared(engine, desired, secret, value)), ...warned }
+
+  // It may be stored ahead of the declaration that will use it.
+  const locations =
+    apart.length > 0 ? [...new Set(apart.map(({ location }) => location))] : [futureLocation(desired, choice)]
+  for (const location of locations) await store(engine, location, value)
+  await audit(engine, 'secret set', choice.name, 'Stored a new value.')
+  return {
+    locations: locations.map((location) => engine.secrets.describe(location)),
+    unused: apart.length === 0 || undefined,
+    ...warned,
+  }
+}
+
+export async function rollback(base: Engine, choice: SecretChoice): Promise<SecretChange> {
+  const engine = asPerson(base)
+  const desired = await load(engine)
+  const secret = findWritableSecret(desired, choice)
+  await refresh(engine, desired, secret)
+  const generation = await withSecretLock(withIssuers(engine, desired), secret, newRecord(secret), async (locked) => {
+    await rollBack(locked)
+    return locked.record.generation
+  })
+  return { address: secret.address, generation, delivery: await deliver(engine, desired, [secret.address]) }
+}
+
+export async function revoke(
+  base: Engine,
+  choice: SecretChoice,
+  reason: string,
+): Promise<Revocation & { delivery: Delivery }> {
+  const engine = asPerson(base)
+  const desired = await load(engine)
+  const secret = findWritableSecret(desired, choice)
+  await refresh(engine, desired, secret).catch((error: unknown) => {
+    engine.log.warn(
+      { error: engine.redactor.explain(error) },
+      'the store could not be read; revoking what is on record',
+    )
+  })
+  const revocation = await revokeAndReplace(engine, desired, secret, reason)
+  return { ...revocation, delivery: await deliver(engine, desired, [secret.address]) }
+}
+
+async function setDeclared(
+  engine: Engine,
+  desired: DesiredState,
+  secret: DeclaredSecret,
+  value: Secret,
+): Promise<Stored> {
+  const { address, location } = secret
+  await refresh(engine, desired, secret)
+  const generation = await withSecretLock(withIssuers(engine, desired), secret, newRecord(secret), async (locked) => {
+    const current = currentValue(locked.record)
+    if (secret.owner && current?.state === 'active' && current.handle) {
+      throw new UserError(
+        `a stored value would have the token of ${secret.owner} revoked: to replace that, run ${secretCommand('rotate', address)}`,
+      )
+    }
+    if (await isBarred(engine, locked.record, value)) {
+      throw new UserError(
+        `that value of ${secret.name} was revoked as leaked, and is barred for good: supply a new one`,
+      )
+    }
+    const version = { id: await store(engine, location, value), createdAt: engine.clock.now() }
+    const asCurrent = (record: SecretRecord): SecretRecord =>
+      record.current === version.id
+        ? { ...record, urgent: true }
+        : withNewVersion(record, { version, barred: false }, engine.clock.now(), true)
+    await locked.save(
+      (record) => withFlawsOf(asCurrent(record), version.id, value),
+      reportDone(locked, 'set', `Generation ${locked.record.generation + 1} is current: a new value was stored.`),
+    )
+    return locked.record.generation
+  })
+  return {
+    locations: [engine.secrets.describe(location)],
+    change: { address, generation, delivery: await deliver(engine, desired, [address]) },
+  }
+}
+
+async function store({ secrets }: Engine, location: string, value: Secret): Promise<string> {
+  const version = randomUUID()
+  await secrets.stage(location, version, value)
+  await secrets.promote(location, version)
+  return version
+}
+
+function futureLocation({ config }: DesiredState, { name, bundle }: SecretChoice): string {
+  const [only, ...others] = bundle ? [bundle] : config.bundles.keys()
+  if (!plainName.safeParse(name).success)
+    throw new UserError(`${name} cannot name a secret: use letters, digits, ".", "_" and "-"`)
+  if (!only || others.length > 0) {
+    throw new UserError(
+      `nothing names the secret ${name} yet: to store it as ${addressOf('BUNDLE', SECRET_KIND, name)}, add --bundle`,
+    )
+  }
+  return `bundles/${only}/${name}`
+}
+
+async function load(engine: Engine): Promise<DesiredState> {
+  await assertNotMigrated(engine)
+  return engine.declared.load()
+}
+
+async function refresh(engine: Engine, desired: DesiredState, secret: DeclaredSecret): Promise<void> {
+  await noticeSecrets(engine, desired, { bundles: [secret.bundle], only: secret.address, suspects: () => true })
+}

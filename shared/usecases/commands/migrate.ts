@@ -1,0 +1,146 @@
+import { randomUUID } from 'node:crypto'
+import * as z from 'zod'
+import { InvalidFiles, UserError } from '../../core/errors.ts'
+import { DEFAULT_TIMEOUT_MS } from '../../core/http.ts'
+import { inParallel } from '../../core/parallel.ts'
+import type { Bucket } from '../../core/runtime.ts'
+import { plural } from '../../core/text.ts'
+import { checkConfig } from '../../declared/check/config.ts'
+import { storeFolders } from '../../declared/stored/folder.ts'
+import { KEYS } from '../../declared/stored/format.ts'
+import { isBlank } from '../../declared/stored/revision.ts'
+import type { Project } from '../../declared/working-tree.ts'
+import { audit } from '../../engine/audit.ts'
+import type { Engine } from '../../engine/engine.ts'
+import { withLease } from '../../ledger/lease.ts'
+import { type Page, type Pause, SERVICE_PAGE } from '../../ledger/page.ts'
+import { encode, readStored } from '../../ledger/stored-json.ts'
+import { SecretCopier, type SecretWithVersions } from './migrate-secrets.ts'
+import { pushConfig } from './push.ts'
+
+/** In both buckets, with one id, so that a second run can tell its own half-made copy from someone else's state. */
+const MARKER = 'migration.json'
+const markerSchema = z.object({ id: z.string(), done: z.boolean() })
+const PAUSE_REASON = 'A migration is under way. If it stopped, run `driftwarden migrate` again.'
+
+export interface Migration {
+  local: Engine
+  readSecrets(): Promise<SecretWithVersions[]>
+  stack: Engine
+  name: string
+  project: Project
+}
+
+export interface Migrated {
+  /** An earlier run had finished, so nothing was copied. */
+  already: boolean
+  bindings: number
+  secrets: number
+  /** Secrets for which the stack's own value was kept. */
+  kept: string[]
+}
+
+/** Moves a local project into a stack. Every step can be repeated, and nothing local is deleted. */
+export async function migrate(migration: Migration): Promise<Migrated> {
+  const { local, stack, name, project } = migration
+  const { migratedTo = name } = await local.ledger.read(SERVICE_PAGE)
+  if (migratedTo !== name) throw new UserError(`this project has moved to the stack ${migratedTo}: use that one`)
+  const [ours, theirs] = await Promise.all([local, stack].map(({ bucket }) => readStored(bucket, MARKER, markerSchema)))
+  const isOurs = theirs !== undefined && theirs.value.id === ours?.value.id
+  if (isOurs && theirs.value.done) {
+    await setPause(stack, false)
+    return { already: true, bindings: 0, secrets: 0, kept: [] }
+  }
+  await checkFiles(migration)
+  if (!isOurs) await checkUnused(migration)
+
+  const id = ours?.value.id ?? randomUUID()
+  for (const { bucket } of [local, stack]) await overwrite(bucket, MARKER, encode({ id, done: false }))
+  await setPause(stack, true)
+  // What takes longest, and is likeliest to be refused, goes while the local copy still works.
+  const secrets = new SecretCopier(stack.secrets)
+  await secrets.copy(await migration.readSecrets())
+
+  await stopWriting(local, name)
+  await secrets.copy(await migration.readSecrets())
+  await copyHistory(local.bucket, stack.bucket)
+  const pages = await local.ledger.readAll()
+  await inParallel([...pages], ([page, contents]) => stack.ledger.update(page, (draft) => merge(draft, contents)))
+  await publish(stack, project)
+
+  const bindings = [...pages.values()].reduce((sum, page) => sum + Object.keys(page.bindings).length, 0)
+  await audit(stack, 'migrate', name, `Took over ${plural(bindings, 'binding')} from a local project.`)
+  await overwrite(stack.bucket, MARKER, encode({ id, done: true }))
+  await setPause(stack, false)
+  return { already: false, bindings, secrets: secrets.count, kept: [...secrets.kept] }
+}
+
+async function checkFiles({ local, project }: Migration): Promise<void> {
+  const { problems: unfit = [] } = checkConfig(project.configEntry, local.catalog, { forStack: true })
+  const problems = [...unfit, ...[...(await local.declared.load()).broken.values()].flat()]
+  if (problems.length > 0) throw new InvalidFiles(problems)
+}
+
+async function checkUnused({ stack, name }: Migration): Promise<void> {
+  const pages = [...(await stack.ledger.readAll()).values()]
+  const [address] = pages.flatMap(({ bindings, intents, secrets }) =>
+    Object.keys({ ...bindings, ...intents, ...secrets }),
+  )
+  if (address === undefined) return
+  throw new UserError(
+    `the stack ${name} already manages ${address}, and two ledgers cannot be merged: deploy a new stage, and migrate to that`,
+  )
+}
+
+/** The stack's functions must not act on half a ledger. */
+async function setPause({ ledger, actor, clock }: Engine, paused: boolean): Promise<void> {
+  const pause: Pause = { actor, at: clock.now().toISOString(), reason: PAUSE_REASON }
+  await ledger.update(SERVICE_PAGE, (draft) => {
+    draft.pauses = [...draft.pauses.filter(({ reason }) => reason !== PAUSE_REASON), ...(paused ? [pause] : [])]
+  })
+}
+
+/** Before the ledger is read, or a `serve` that is still running could write what the stack never gets. */
+async function stopWriting(local: Engine, migratedTo: string): Promise<void> {
+  await local.ledger.update(SERVICE_PAGE, (draft) => {
+    draft.migratedTo = migratedTo
+  })
+  const leases = (await local.bucket.list('leases/')).map(({ key }) => key.replace(/^leases\/|\.json$/g, ''))
+  await inParallel(leases, (name) => withLease(local, { name, requestMs: DEFAULT_TIMEOUT_MS }, async () => undefined))
+}
+
+async function copyHistory(from: Bucket, to: Bucket): Promise<void> {
+  await inParallel(await from.list('history/'), async ({ key }) => {
+    const volume = await from.get(key)
+    if (typeof volume === 'object') await to.put(key, volume.body, null)
+  })
+}
+
+/** What the stack has of its own, such as an alert that it has yet to send, stays. */
+function merge(draft: Page, page: Page): void {
+  const union = <T>(a: readonly T[], b: readonly T[], keyOf: (entry: T) => string): T[] => [
+    ...new Map([...a, ...b].map((entry) => [keyOf(entry), entry])).values(),
+  ]
+  for (const section of ['bindings', 'intents', 'attempts', 'secrets', 'findings'] as const) {
+    Object.assign(draft[section], page[section])
+  }
+  draft.outbox = union(page.outbox, draft.outbox, ({ event }) => event.id)
+  draft.requests = union(draft.requests, page.requests, ({ id }) => id)
+  draft.pauses = union(draft.pauses, page.pauses, ({ at, target }) => `${at} ${target}`)
+  draft.silences = union(draft.silences, page.silences, ({ address }) => address)
+}
+
+/** The config goes last: it starts a scan, which would take every binding without a declaration for an orphan. */
+async function publish(stack: Engine, project: Project): Promise<void> {
+  for (const [name, { revision, folders }] of project.bundles) {
+    await storeFolders(stack.bucket, name, folders)
+    if (!isBlank(revision)) await overwrite(stack.bucket, KEYS.bundle(name), revision.body)
+  }
+  await pushConfig(stack, project)
+}
+
+async function overwrite(bucket: Bucket, key: string, body: Uint8Array): Promise<void> {
+  const old = await bucket.get(key)
+  if ((await bucket.put(key, body, typeof old === 'object' ? old.etag : null)) !== 'conflict') return
+  throw new UserError(`someone else has just written ${key}: run \`driftwarden migrate\` again`)
+}

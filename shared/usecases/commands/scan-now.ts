@@ -1,0 +1,24 @@
+import { EVERY_SCOPE } from '../../core/runtime.ts'
+import { assertBundleExists, type Engine, enqueue, targetsOf } from '../../engine/engine.ts'
+import { noticeSecrets } from '../../engine/notice-secrets.ts'
+import { reviewDeclared } from '../../engine/review-declared.ts'
+import { reviewSecrets } from '../../engine/review-secrets.ts'
+import { scanTargets } from '../../engine/scan-target.ts'
+import { type Status, status } from '../queries/status.ts'
+
+/** What the schedule does. It compares and records here, and queues the healing, rotating and alerting. */
+export async function scanNow(engine: Engine, { bundle }: { bundle?: string } = {}): Promise<Status> {
+  const config = await engine.declared.config()
+  assertBundleExists(config, bundle)
+  const targets = targetsOf(config, bundle)
+  const secrets = { bundles: bundle === undefined ? [...config.bundles.keys()] : [bundle] }
+
+  const desired = await engine.declared.load({ accept: true })
+  await reviewDeclared(engine, desired)
+  await noticeSecrets(engine, desired, secrets)
+  await scanTargets(engine, targets)
+  await reviewSecrets(engine, desired, secrets)
+  await enqueue(engine, 'rotate', [bundle ?? EVERY_SCOPE])
+  await enqueue(engine, 'notify', [EVERY_SCOPE])
+  return status(engine, { bundle })
+}

@@ -1,0 +1,55 @@
+import type { DesiredState, Target } from '../../core/desired-state.ts'
+import { MINUTE, roughly } from '../../core/duration.ts'
+import { UserError } from '../../core/errors.ts'
+import type { Kind } from '../../core/kind.ts'
+import { plural } from '../../core/text.ts'
+import { connect } from '../../engine/connect.ts'
+import type { Engine } from '../../engine/engine.ts'
+import { readTarget, wasRead } from '../../engine/read-target.ts'
+import { unreadUsersOf } from '../../reconcile/plan/obstacles.ts'
+
+/** A function has five minutes, and needs some of them to compare and to save. */
+const LONGEST_ON_LAMBDA = 4 * MINUTE
+
+/** Tries each list that a scan needs, and then reads the target as a scan would, to say what that costs. */
+export async function checkTarget(engine: Engine, desired: DesiredState, target: Target): Promise<string> {
+  const { platform, kinds } = target
+  await platform.ping(
+    await connect(engine, target),
+    kinds.map(({ name }) => name),
+  )
+  let requests = 0
+  const transport: Engine['transport'] = (...settings) => {
+    const fetch = engine.transport(...settings)
+    return (url, init) => {
+      requests++
+      return fetch(url, init)
+    }
+  }
+  const state = await readTarget({ ...engine, transport }, desired, target)
+  if (!wasRead(state)) throw new UserError(state.message.replace(/ To check it, run .*/, ''))
+  return [`${platform.name} answers`, costOf(target, requests), ...limitsOf(target)].join('; ')
+}
+
+function costOf({ platform, kinds, requestsPerMinute }: Target, requests: number): string {
+  const pace = requestsPerMinute ? { burst: 1, perMinute: requestsPerMinute } : platform.readPace
+  const cost = `a scan takes ${plural(requests, 'request')}`
+  if (!pace || requests <= pace.burst) return cost
+  const length = ((requests - pace.burst) / pace.perMinute) * MINUTE
+  const tooLong = length > LONGEST_ON_LAMBDA ? ' and too long for a function of a stack' : ''
+  const parent = kinds.find((kind) => kind.parent)?.parent?.kind
+  const advice = parent ? `, and \`unmanaged: { ${parent}: ignore }\` saves one for each that is undeclared` : ''
+  return `${cost}, which is at least ${roughly(length)} at ${plural(pace.perMinute, 'request')} a minute${tooLong}${advice}`
+}
+
+/** What `kinds:` takes away. */
+function limitsOf(target: Target): string[] {
+  const names = (kinds: readonly Kind[]): string => kinds.map(({ name }) => name).join(', ')
+  const unread = target.platform.kinds.filter((kind) => !target.kinds.includes(kind))
+  if (unread.length === 0) return []
+  const kept = target.kinds.filter((kind) => unreadUsersOf(target, kind).length > 0)
+  return [
+    `scan and import leave out ${names(unread)}`,
+    ...(kept.length > 0 ? [`so apply never prunes or replaces ${names(kept)}`] : []),
+  ]
+}

@@ -1,0 +1,151 @@
+import { randomUUID } from 'node:crypto'
+import { secretCommand } from '../../core/address.ts'
+import type { Alert, Config, DeclaredSecret, DesiredState, Target } from '../../core/desired-state.ts'
+import { formatProblem, InvalidFiles, UserError } from '../../core/errors.ts'
+import type { DriftEvent } from '../../core/event.ts'
+import { inParallel } from '../../core/parallel.ts'
+import type { CredentialRef } from '../../core/placeholder.ts'
+import { plural, someOf } from '../../core/text.ts'
+import { suggest } from '../../declared/nearest.ts'
+import { once } from '../../declared/once.ts'
+import { credential } from '../../engine/credentials.ts'
+import {
+  assertBundleExists,
+  assertNotMigrated,
+  type Engine,
+  readSecretRecords,
+  targetsOf,
+} from '../../engine/engine.ts'
+import { recordOf, type SecretRecords } from '../../ledger/secret-record.ts'
+import { checkTarget } from './check-target.ts'
+import { type Outputs, outputs } from './outputs.ts'
+
+export interface Check {
+  name: string
+  ok: boolean
+  detail: string
+}
+
+export interface DoctorOptions {
+  bundle?: string
+  /** Send a test finding, and its resolution, to this alert or to every one. */
+  testAlert?: string | true
+}
+
+/** It resolves to what it found, or throws the reason that it failed. */
+type Probe = [name: string, probe: () => Promise<string>]
+
+type Known = [SecretRecords, Outputs]
+
+/** Records nothing, and sends nothing unless asked to. One check that fails does not stop the others. */
+export async function doctor(engine: Engine, { bundle, testAlert }: DoctorOptions = {}): Promise<Check[]> {
+  const desired = await engine.declared.load().catch((error: unknown) => {
+    if (error instanceof InvalidFiles) return error
+    throw error
+  })
+  if (desired instanceof InvalidFiles) {
+    return [{ name: 'declarations', ok: false, detail: someOf(desired.problems.map(formatProblem)) }]
+  }
+  const { config } = desired
+  assertBundleExists(config, bundle)
+  if (typeof testAlert === 'string' && !config.alerts.has(testAlert)) {
+    throw new UserError(`there is no alert ${testAlert}: ${suggest(testAlert, [...config.alerts.keys()])}`)
+  }
+  const targets = targetsOf(config, bundle)
+  const secrets = [...desired.secrets.values()].filter((secret) => secret.bundle === (bundle ?? secret.bundle))
+
+  const known = once((): Promise<Known> => Promise.all([readSecretRecords(engine, desired), outputs(engine)]))
+  const probes: Probe[] = [
+    ['declarations', async () => checkDeclarations(desired, bundle)],
+    ['ledger', () => checkLedger(engine)],
+    ...targets.map((target): Probe => [`target ${target.name}`, () => checkTarget(engine, desired, target)]),
+    ...inboundKeys(config, targets).map(([name, key]): Probe => [name, () => checkKey(engine, key)]),
+    ...secrets.map((secret): Probe => [secret.address, () => checkSecret(engine, secret, known)]),
+    ...[...config.alerts.values()].map(
+      (alert): Probe => [
+        `alert ${alert.name}`,
+        () => checkAlert(engine, alert, testAlert === true || testAlert === alert.name),
+      ],
+    ),
+  ]
+  return inParallel(probes, ([name, probe]) =>
+    probe().then(
+      (detail) => ({ name, ok: true, detail }),
+      (error: unknown) => ({ name, ok: false, detail: engine.redactor.explain(error) }),
+    ),
+  )
+}
+
+function checkDeclarations({ broken, configProblems, resources }: DesiredState, bundle: string | undefined): string {
+  const ofBundles = [...broken].flatMap(([name, problems]) => (name === (bundle ?? name) ? problems : []))
+  const problems = [...configProblems, ...ofBundles].map(formatProblem)
+  if (problems.length > 0) throw new UserError(`${someOf(problems, 1)}. Run \`driftwarden validate\``)
+  return plural([...resources.values()].filter((one) => one.bundle === (bundle ?? one.bundle)).length, 'resource')
+}
+
+async function checkLedger(engine: Engine): Promise<string> {
+  await assertNotMigrated(engine)
+  return `${plural((await engine.ledger.readAll()).size, 'page')} read`
+}
+
+/** What callers of the service are checked against. Other credentials are tried by their target or alert. */
+function inboundKeys({ http }: Config, targets: readonly Target[]): [string, CredentialRef][] {
+  const keys: [string, CredentialRef | undefined][] = [
+    ...targets.map(({ name, webhookKey }): [string, CredentialRef | undefined] => [
+      `webhook key of ${name}`,
+      webhookKey,
+    ]),
+    ['webhook key for scans', http.webhookKey],
+    ['read token', http.readToken],
+    ['write token', http.writeToken],
+  ]
+  return keys.flatMap(([name, key]) => (key ? [[name, key]] : []))
+}
+
+async function checkKey(engine: Engine, key: CredentialRef): Promise<string> {
+  await credential(engine, 'http', key)
+  return 'has a value'
+}
+
+async function checkSecret(engine: Engine, secret: DeclaredSecret, known: () => Promise<Known>): Promise<string> {
+  const advice = `run ${secretCommand('secret set', secret.address)}`
+  if (await engine.secrets.current(secret.location)) return 'has a value'
+  const [records, { resources }] = await known()
+  if (recordOf(records, secret)?.current) {
+    throw new UserError(`its value is gone from ${engine.secrets.describe(secret.location)}: restore it, or ${advice}`)
+  }
+  if (secret.origin) return 'has no value yet: `driftwarden apply` issues the first'
+  const consumers = resources.filter(({ secrets }) => secrets.includes(secret.address))
+  // As it is after an import.
+  if (consumers.length > 0 && consumers.every(({ id }) => id)) return 'has no value, so its consumers keep their own'
+  throw new UserError(`it has no value: ${advice}`)
+}
+
+async function checkAlert(engine: Engine, { type, settings }: Alert, send: boolean): Promise<string> {
+  const { fetch, clock, catalog } = engine
+  const destination = await catalog.destinations
+    .get(type)
+    ?.open(settings, { fetch, clock, credential: (reference) => credential(engine, 'alerts', reference) })
+  if (!destination) throw new UserError(`this Driftwarden has no destination ${type}: upgrade it`)
+  if (!send) return `${type} is set up; nothing was sent`
+  for (const event of testEvents(engine)) await destination.send([event])
+  return `${type} took a test finding and its resolution`
+}
+
+/** The resolution keeps a pager from holding the test open. */
+function testEvents({ clock, actor, trace }: Engine): DriftEvent[] {
+  const [time, address] = [clock.now().toISOString(), 'driftwarden/test/alert']
+  const message = `${actor} sent this test with \`driftwarden doctor\`. Nothing is wrong.`
+  const finding = { id: randomUUID(), address, bundle: null, message, first_seen: time, changes: [] }
+  return (['driftwarden.finding.opened', 'driftwarden.finding.resolved'] as const).map((type) => ({
+    specversion: '1.0',
+    id: randomUUID(),
+    type,
+    source: '/driftwarden/service',
+    subject: address,
+    time,
+    datacontenttype: 'application/json',
+    correlationid: trace,
+    data: { ...finding, type: 'unhealthy', severity: 'low' },
+  }))
+}

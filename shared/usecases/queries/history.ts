@@ -1,0 +1,127 @@
+import * as z from 'zod'
+import { covers } from '../../core/address.ts'
+import { timestampAfter } from '../../core/clock.ts'
+import { groupBy } from '../../core/data.ts'
+import { DAY } from '../../core/duration.ts'
+import { UserError } from '../../core/errors.ts'
+import type { DriftEvent } from '../../core/event.ts'
+import { inParallel } from '../../core/parallel.ts'
+import { jsonFields } from '../../core/redactor.ts'
+import type { Engine } from '../../engine/engine.ts'
+import { listVolumes, readVolume, tally, type Volume } from '../../ledger/history.ts'
+
+const VOLUMES_AT_ONCE = 8
+/** A page stops looking further back after this many volumes, however few of their events matched. */
+const VOLUMES_PER_PAGE = 64
+/** Sorts after every timestamp, and after whatever follows one in a position. */
+const END = '~'
+
+/** Events of one millisecond are told in the order in which one leads to the next. */
+const CAUSAL_ORDER: readonly DriftEvent['type'][] = [
+  'driftwarden.audit',
+  'driftwarden.finding.opened',
+  'driftwarden.finding.changed',
+  'driftwarden.rotation.failed',
+  'driftwarden.rotation.completed',
+  'driftwarden.reconcile.failed',
+  'driftwarden.reconcile.applied',
+  'driftwarden.finding.resolved',
+]
+
+/** What is left to tell: the events before a position, all of which are in volumes that end no later than `until`. */
+const bookmarkSchema = z.object({ before: z.string(), until: z.string() })
+type Bookmark = z.infer<typeof bookmarkSchema>
+
+export interface HistoryQuery {
+  /** An address, or the start of one such as a target's name. */
+  address?: string
+  limit: number
+  cursor?: string
+}
+
+export interface HistoryPage {
+  /** Newest first. A page may be short, even empty, and still have a cursor. */
+  events: DriftEvent[]
+  /** Absent once nothing older is left. */
+  cursor?: string
+}
+
+export interface DayCount {
+  /** In UTC, as YYYY-MM-DD. */
+  day: string
+  opened: number
+  resolved: number
+}
+
+/** The audit trail, with the events that have yet to reach it. */
+export async function history(engine: Engine, { address, limit, cursor }: HistoryQuery): Promise<HistoryPage> {
+  const from = cursor === undefined ? { before: END, until: END } : parseCursor(cursor)
+  const found = new Map<string, { event: DriftEvent; position: string; until: string }>()
+  const collect = (event: DriftEvent, until: string): void => {
+    const position = `${event.time} ${CAUSAL_ORDER.indexOf(event.type)} ${event.id}`
+    if (position < from.before && covers(address ?? event.subject, event.subject))
+      found.set(event.id, { event, position, until })
+  }
+  // Outboxes first: an event that leaves one meanwhile is in a volume by then. That may be any volume of its day.
+  for (const event of await unrecorded(engine)) collect(event, `${dayOf(event.time)}${END}`)
+  const unread = (await listVolumes(engine.bucket)).filter(({ until }) => until <= from.until)
+
+  // Volumes overlap in time, so an event has its place only once every volume that ends as late has been read.
+  const isSettled = ({ event }: { event: DriftEvent }): boolean => event.time > (unread[0]?.until ?? '')
+  const read: Volume[] = []
+  const hasReadEnough = (): boolean =>
+    read.filter(({ until }) => until < from.before).length >= VOLUMES_PER_PAGE &&
+    read.at(-1)?.until !== unread[0]?.until
+  while (unread.length > 0 && [...found.values()].filter(isSettled).length < limit && !hasReadEnough()) {
+    const batch = unread.splice(0, VOLUMES_AT_ONCE)
+    await inParallel(batch, async (volume) => {
+      for (const event of await readVolume(engine.bucket, volume)) collect(event, volume.until)
+    })
+    read.push(...batch)
+  }
+
+  const sorted = [...found.values()].sort((a, b) => (a.position < b.position ? 1 : -1))
+  const page = sorted.filter(isSettled).slice(0, limit)
+  const events = page.map(({ event }) => event)
+  const [until] = [...sorted.slice(page.length), ...unread.slice(0, 1)]
+    .map((rest) => rest.until)
+    .sort()
+    .slice(-1)
+  if (until === undefined) return { events }
+  const before = page[limit - 1]?.position ?? `${unread[0]?.until}${END}`
+  return { events, cursor: Buffer.from(JSON.stringify({ before, until })).toString('base64url') }
+}
+
+/** How many findings that count as drift opened and resolved on each of the last days, oldest first. */
+export async function dailyCounts(engine: Engine, days: number): Promise<DayCount[]> {
+  const waiting = groupBy(await unrecorded(engine), ({ time }) => dayOf(time))
+  const volumes = groupBy(await listVolumes(engine.bucket), ({ until }) => dayOf(until))
+  const now = engine.clock.now()
+  const shown = Array.from({ length: days }, (_, index) => dayOf(timestampAfter(now, (index + 1 - days) * DAY)))
+
+  return inParallel(shown, async (day) => {
+    const [ofDay, events] = [volumes.get(day) ?? [], waiting.get(day) ?? []]
+    // While its alerts are being sent, an event is in a volume and still looks unrecorded.
+    const recent = ofDay.filter(({ until }) => events.some(({ time }) => time <= until)).slice(0, VOLUMES_PER_PAGE)
+    const recorded = await inParallel(recent, (volume) => readVolume(engine.bucket, volume))
+    const counted = new Set(recorded.flat().map(({ id }) => id))
+    const parts = [...ofDay, tally(events.filter(({ id }) => !counted.has(id)))]
+    const sum = (key: 'opened' | 'resolved'): number => parts.reduce((total, part) => total + part[key], 0)
+    return { day, opened: sum('opened'), resolved: sum('resolved') }
+  })
+}
+
+async function unrecorded({ ledger }: Engine): Promise<DriftEvent[]> {
+  const pages = [...(await ledger.readAll()).values()]
+  return pages.flatMap(({ outbox }) => outbox.filter(({ inHistory }) => !inHistory).map(({ event }) => event))
+}
+
+function parseCursor(cursor: string): Bookmark {
+  const parsed = bookmarkSchema.safeParse(jsonFields(Buffer.from(cursor, 'base64url').toString()))
+  if (!parsed.success) throw new UserError('that cursor is not from the history: pass one as it was given, or none')
+  return parsed.data
+}
+
+function dayOf(timestamp: string): string {
+  return timestamp.slice(0, 10)
+}

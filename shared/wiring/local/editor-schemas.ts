@@ -1,0 +1,17 @@
+import { mkdir, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { configJsonSchema, declarationJsonSchema } from '../../declared/generate/json-schema.ts'
+import { makeStateFolder, STATE_FOLDER } from '../../runtime/local/runtime.ts'
+import { catalog } from '../catalog.ts'
+
+const FOLDER = `${STATE_FOLDER}/schema`
+
+/** Relative to the project. They belong to the installed version, so they stay out of git. */
+export const SCHEMA_FILES = { config: `${FOLDER}/config.json`, declaration: `${FOLDER}/declaration.json` }
+
+export async function writeSchemas(dir: string): Promise<void> {
+  await makeStateFolder(join(dir, STATE_FOLDER))
+  await mkdir(join(dir, FOLDER), { recursive: true })
+  await writeFile(join(dir, SCHEMA_FILES.config), JSON.stringify(configJsonSchema(catalog)))
+  await writeFile(join(dir, SCHEMA_FILES.declaration), JSON.stringify(declarationJsonSchema(catalog)))
+}
