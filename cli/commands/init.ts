@@ -5,6 +5,7 @@ import { plainName } from '../../shared/core/address.ts'
 import { UserError } from '../../shared/core/errors.ts'
 import { maskTokens } from '../../shared/core/mask.ts'
 import { Secret } from '../../shared/core/secret.ts'
+import { secretLocation } from '../../shared/core/secret-location.ts'
 import { printable } from '../../shared/core/text.ts'
 import { setSecret } from '../../shared/usecases/commands/change-secret.ts'
 import { importTarget } from '../../shared/usecases/commands/import.ts'
@@ -111,7 +112,7 @@ async function start(session: Session, options: Options): Promise<Started> {
   for (const [path, text] of Object.entries(files)) if (await createFile(session.dir, path, text)) created.push(path)
   if (value) {
     const workspace = await session.open('write')
-    await setSecret(workspace.engine, { name: `config/targets/${secret}` }, value)
+    await setSecret(workspace.engine, { name: secretLocation({ config: 'targets' }, secret) }, value)
     await session.settle(workspace)
   }
   return { created, ant, key: { reference: token, isSet: value !== undefined || inEnvironment } }

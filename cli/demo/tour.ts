@@ -5,6 +5,7 @@ import { UserError } from '../../shared/core/errors.ts'
 import { type DriftEvent, eventSchema } from '../../shared/core/event.ts'
 import type { Finding } from '../../shared/core/finding.ts'
 import type { Logger } from '../../shared/core/logger.ts'
+import { secretLocation } from '../../shared/core/secret-location.ts'
 import { status } from '../../shared/usecases/queries/status.ts'
 import type { Service } from '../../shared/wiring/local/serve.ts'
 import { findingLines } from '../views/findings.ts'
@@ -64,7 +65,7 @@ export async function tour(tell: Narrator, stage: Stage, port: number, log: Logg
   const old = held()
   await tell.command('rotate', 'tracker-token')
   await tell.claim("Claude's vault holds the new value.", async () => {
-    const stored = await service.engine().secrets.read('bundles/default/tracker-token')
+    const stored = await service.engine().secrets.read(secretLocation({ bundle: 'default' }, 'tracker-token'))
     return stored !== undefined && held() === stored.reveal() && held() !== old
   })
   await tell.claim('No alert has held either value.', () =>

@@ -19,14 +19,6 @@ export function mapValues<T, U>(
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value, key)]))
 }
 
-/** `{ ...base, ...more }`, for code that runs for every resource: Node 20 is slow to add keys after a leading spread. */
-export function extend<Base extends object, More extends object>(
-  base: Base,
-  more: More,
-): Omit<Base, keyof More> & More {
-  return { ...{}, ...base, ...more }
-}
-
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>()
   for (const item of items) {

@@ -1,4 +1,4 @@
-import { extend, type Fields, isFields, own } from './data.ts'
+import { type Fields, isFields, own } from './data.ts'
 import { memoised } from './memo.ts'
 import type { PathSegment, Trait, Traits } from './trait.ts'
 
@@ -93,7 +93,7 @@ export function withValue(traits: Traits, spec: Fields, segments: readonly PathS
     if (typeof segment === 'string') {
       const fields = isFields(current) ? current : {}
       const inner = replace(own(fields, segment), current, depth + 1)
-      if (inner !== undefined) return extend(fields, { [segment]: inner })
+      if (inner !== undefined) return { ...fields, [segment]: inner }
       return Object.fromEntries(Object.entries(fields).filter(([key]) => key !== segment))
     }
     const trait = own(traits, patternOf(segments.slice(0, depth)))

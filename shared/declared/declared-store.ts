@@ -1,9 +1,9 @@
+import pLimit from 'p-limit'
 import type { Catalog } from '../core/catalog.ts'
 import type { Config, DeclaredReader, DesiredState, LoadOptions } from '../core/desired-state.ts'
 import { InvalidFiles, type Problem } from '../core/errors.ts'
 import type { FolderFile } from '../core/placeholder.ts'
 import type { Bucket, StoredObject } from '../core/runtime.ts'
-import { slotsFor } from '../core/slots.ts'
 import type { ProjectConfig } from './check/config.ts'
 import { Composer, type Revisions } from './compose/composer.ts'
 import { withHistory } from './external/with-history.ts'
@@ -22,7 +22,7 @@ export interface Source {
   /** Contents that the bucket may not have yet. */
   folders?(bundle: string): Folders | undefined
   /** Told what came of each read, before the next one begins. */
-  composed?(desired: DesiredState, newest: Revisions): Promise<void>
+  composed?(desired: DesiredState): Promise<void>
 }
 
 export interface Loaded {
@@ -46,7 +46,7 @@ export class DeclaredStore implements DeclaredReader {
   readonly #cache: BucketCache
   readonly #composer: Composer
   /** Loads take turns, so that each finds the work of the one before it done. */
-  readonly #turns = slotsFor(1)
+  readonly #oneAtATime = pLimit(1)
   #inForce: ConfigInForce | undefined
 
   constructor(source: Source, bucket: Bucket, catalog: Catalog) {
@@ -70,7 +70,7 @@ export class DeclaredStore implements DeclaredReader {
   }
 
   loadAll(options?: LoadOptions): Promise<Loaded> {
-    return this.#turns.add(() => this.#loadAll(options), { throwOnTimeout: true })
+    return this.#oneAtATime(() => this.#loadAll(options))
   }
 
   async #loadAll({ accept = false, allowEmpty = false }: LoadOptions = {}): Promise<Loaded> {
@@ -81,9 +81,8 @@ export class DeclaredStore implements DeclaredReader {
     const lastGood = this.#cache.revisions(accepted, rules.grants.keys(), KEYS.acceptedBundle)
     const newest = withHistory(rules, await this.#source.bundles(rules, lastGood), lastGood)
     const folders = new Map([...newest.keys()].map((name) => [name, this.#source.folders?.(name)]))
-    await this.#composer.prepare(rules, newest)
     const desired = this.#composer.desired({ rules, configProblems, newest, lastGood, allowEmpty })
-    await this.#source.composed?.(desired, newest)
+    await this.#source.composed?.(desired)
 
     if (accept) {
       await this.#cache.replace(KEYS.acceptedConfig, body, accepted.get(KEYS.acceptedConfig))

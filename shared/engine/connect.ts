@@ -4,6 +4,7 @@ import { UserError } from '../core/errors.ts'
 import { DEFAULT_TIMEOUT_MS } from '../core/http.ts'
 import type { LeaseHooks } from '../core/platform.ts'
 import { Secret } from '../core/secret.ts'
+import { secretLocation } from '../core/secret-location.ts'
 import type { Lease } from '../ledger/lease.ts'
 import type { RotationRun } from '../rotation/locked-secret.ts'
 import { credential, fromEnvironment, storedSecret } from './credentials.ts'
@@ -49,7 +50,7 @@ export function withIssuers(engine: Engine, desired: DesiredState): RotationRun 
     async issuerFor(origin, address, lease) {
       const bundle = parseAddress(address).scope
       const locationOf = (name: string): string =>
-        desired.secrets.get(addressOf(bundle, SECRET_KIND, name))?.location ?? `bundles/${bundle}/${name}`
+        desired.secrets.get(addressOf(bundle, SECRET_KIND, name))?.location ?? secretLocation({ bundle }, name)
       const issuer =
         'kind' in origin
           ? catalog.kinds

@@ -3,6 +3,7 @@ import type { CredentialRef, SecretRef } from '../core/placeholder.ts'
 import { Secret } from '../core/secret.ts'
 import { describeFlaw, flawsFor, flawsIn } from '../core/secret-flaws.ts'
 import { pickKey } from '../core/secret-json.ts'
+import { secretLocation } from '../core/secret-location.ts'
 import type { Engine } from './engine.ts'
 
 /** The value of a credential that `driftwarden.yaml` names. */
@@ -11,7 +12,7 @@ export async function credential(
   area: 'targets' | 'alerts' | 'http',
   reference: CredentialRef,
 ): Promise<Secret> {
-  if ('secret' in reference) return storedSecret(engine, `config/${area}/${reference.secret}`, reference)
+  if ('secret' in reference) return storedSecret(engine, secretLocation({ config: area }, reference.secret), reference)
   const value = fromEnvironment(engine, reference.env)
   if (!value) throw new UserError(`the environment variable ${reference.env} is not set: export it, and try again`)
   return value

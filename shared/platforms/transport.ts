@@ -1,10 +1,10 @@
+import pLimit from 'p-limit'
 import type { Clock } from '../core/clock.ts'
 import type { Target } from '../core/desired-state.ts'
 import { MINUTE, SECOND } from '../core/duration.ts'
 import { RemoteError } from '../core/errors.ts'
 import { type Fetch, guarded, retryAfterMs } from '../core/http.ts'
 import type { LeaseHooks, ReadPace } from '../core/platform.ts'
-import { slotsFor } from '../core/slots.ts'
 import { describeCall } from './calls.ts'
 import { Allowance } from './pace.ts'
 
@@ -28,7 +28,7 @@ type Limits = Pick<Target, 'concurrency' | 'requestsPerMinute' | 'timeoutMs'>
 export function createTransport(limits: Limits, options: TransportOptions): Fetch {
   const { fetch, clock, readPace, allowance = new Allowance(), beforeWrite, keepAlive } = options
   const send = guarded(fetch, limits.timeoutMs)
-  const slots = slotsFor(limits.concurrency)
+  const limit = pLimit(limits.concurrency)
   const ownPace = limits.requestsPerMinute ? { burst: 1, perMinute: limits.requestsPerMinute } : undefined
   let throttledUntil = 0
   let credentialRefused = false
@@ -79,5 +79,5 @@ export function createTransport(limits: Limits, options: TransportOptions): Fetc
     }
   }
 
-  return (url, init) => slots.add(() => attempt(url, init), { throwOnTimeout: true })
+  return (url, init) => limit(() => attempt(url, init))
 }

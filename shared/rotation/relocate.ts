@@ -1,4 +1,5 @@
 import type { DeclaredSecret } from '../core/desired-state.ts'
+import { secretLocation } from '../core/secret-location.ts'
 import { withLease } from '../ledger/lease.ts'
 import { bundlePage } from '../ledger/page.ts'
 import { recordOf, type SecretRecord, type SecretRecords } from '../ledger/secret-record.ts'
@@ -37,7 +38,7 @@ async function carry(
   const there = await store.current(location)
   const isOurs = record.values.some(({ id }) => id === there?.id)
   // A bundle may have lost its grant to an outside location, so nothing is copied out of one.
-  if (!record.location.startsWith(`bundles/${bundle}/`) || (there && !isOurs)) {
+  if (!record.location.startsWith(secretLocation({ bundle }, '')) || (there && !isOurs)) {
     const supersededAt = clock.now().toISOString()
     const values = record.values.map((value) => (value.id === record.current ? { ...value, supersededAt } : value))
     return { ...record, location, values, current: undefined, previous: undefined }

@@ -1,7 +1,6 @@
 import type { Catalog } from '../../core/catalog.ts'
 import { isFields } from '../../core/data.ts'
 import { messageOf, type Problem } from '../../core/errors.ts'
-import { inSpareTime } from '../../core/parallel.ts'
 import type { Policy, PolicyLayer } from '../../core/policy.ts'
 import { type Entry, type Fault, problemIn } from '../entry.ts'
 import { nearest, suggest } from '../nearest.ts'
@@ -36,37 +35,17 @@ const WITHOUT_SPEC = grammarOf(declarationKeys)
 const NOT_EXTERNAL = { path: [], message: "this was read from another tool's files, and its bundle has no format" }
 
 interface Verdict {
-  entry: Entry
   member?: Member
   faults: readonly Fault[]
 }
 
 export function checkBundle(contents: Contents, grant: Grant, rules: ProjectConfig, catalog: Catalog): CheckedBundle {
-  const scope = scopeOf(contents, grant, rules, catalog)
-  const verdicts = contents.entries.map((entry) => checkEntry(entry, scope))
-  return gather(contents, scope, verdicts)
-}
-
-export async function checkBundleInSpareTime(
-  contents: Contents,
-  grant: Grant,
-  rules: ProjectConfig,
-  catalog: Catalog,
-): Promise<CheckedBundle> {
-  const scope = scopeOf(contents, grant, rules, catalog)
-  const verdicts = await inSpareTime(contents.entries, (entry) => checkEntry(entry, scope))
-  return gather(contents, scope, verdicts)
-}
-
-function scopeOf({ vouched }: Contents, grant: Grant, rules: ProjectConfig, catalog: Catalog): Scope {
-  return { catalog, rules, grant, vouched, policyOn: inheritance(grant, rules) }
-}
-
-function gather(contents: Contents, scope: Scope, verdicts: readonly Verdict[]): CheckedBundle {
+  const scope = { catalog, rules, grant, policyOn: inheritance(grant, rules) }
   const members: Member[] = []
   const problems = [...contents.problems]
   const refused = new Set<unknown>()
-  for (const { entry, member, faults } of verdicts) {
+  for (const entry of contents.entries) {
+    const { member, faults } = checkEntry(entry, scope)
     if (member) members.push(member)
     else if (isFields(entry.document)) refused.add(entry.document.name)
     for (const fault of faults) problems.push(problemIn(entry, fault))
@@ -115,9 +94,9 @@ function withLiveName(fault: Fault, document: unknown, { site }: Grammar): Fault
 /** A fault in its policy leaves a declaration fit to stay in force, held to the limits. */
 function checkEntry(entry: Entry, scope: Scope): Verdict {
   const { catalog, grant } = scope
-  if (entry.provenance && !grant.format) return { entry, faults: [NOT_EXTERNAL] }
-  const malformed = scope.vouched ? [] : shapeFaults(entry, catalog)
-  if (malformed.some(({ onlyIfWritten }) => !onlyIfWritten)) return { entry, faults: malformed }
+  if (entry.provenance && !grant.format) return { faults: [NOT_EXTERNAL] }
+  const malformed = shapeFaults(entry, catalog)
+  if (malformed.some(({ onlyIfWritten }) => !onlyIfWritten)) return { faults: malformed }
 
   // Schemas change nothing, and Zod's copy would leave out a key named `__proto__`.
   const document = entry.document as DeclarationDocument
@@ -126,15 +105,15 @@ function checkEntry(entry: Entry, scope: Scope): Verdict {
   const policyOn = (target?: string): Policy => policyWith(scope.policyOn(target), layer, grant)
   try {
     const kind = catalog.kinds.get(document.kind)
-    if (!kind) return { entry, member: secretMember(entry, document, policyOn(), scope), faults }
+    if (!kind) return { member: secretMember(entry, document, policyOn(), scope), faults }
     const target = targetOf(kind, document.target, scope)
-    if (malformed.length > 0 && policyOn(target).mode !== 'observe') return { entry, faults: malformed }
+    if (malformed.length > 0 && policyOn(target).mode !== 'observe') return { faults: malformed }
     const toMember = grant.format ? externalMember : resourceMember
-    return { entry, member: toMember(entry, document, { kind, target, policy: policyOn(target) }, scope), faults }
+    return { member: toMember(entry, document, { kind, target, policy: policyOn(target) }, scope), faults }
   } catch (error) {
     // Whatever one bundle holds, the others go on.
     const fault = error instanceof Refusal ? error.fault : { path: ['spec'], message: messageOf(error) }
-    return { entry, faults: [...faults, fault] }
+    return { faults: [...faults, fault] }
   }
 }
 

@@ -10,6 +10,7 @@ import { DEFAULT_TIMEOUT_MS } from '../../core/http.ts'
 import { type CredentialRef, credentialRef } from '../../core/placeholder.ts'
 import type { PolicyLayer } from '../../core/policy.ts'
 import { DEFAULT_POLICY, type Policy } from '../../core/policy.ts'
+import { secretLocation } from '../../core/secret-location.ts'
 import { type Entry, type Fault, inOrder, type Path, problemIn } from '../entry.ts'
 import { suggest } from '../nearest.ts'
 import { ignoreWarnings } from './ignore.ts'
@@ -193,9 +194,9 @@ function environmentFaults(document: unknown): Fault[] {
     .map(({ path }) => ({ path, message }))
 }
 
-function secretsIn(area: string, settings: unknown): Config['secrets'] {
+function secretsIn(area: 'targets' | 'alerts' | 'http', settings: unknown): Config['secrets'] {
   const names = credentialsIn(settings).flatMap(({ reference }) => ('secret' in reference ? reference.secret : []))
-  return [...new Set(names)].map((name) => ({ name, location: `config/${area}/${name}` }))
+  return [...new Set(names)].map((name) => ({ name, location: secretLocation({ config: area }, name) }))
 }
 
 function credentialsIn(value: unknown, path: Path = []): { path: Path; reference: CredentialRef }[] {

@@ -3,7 +3,6 @@ import type { Catalog } from '../../core/catalog.ts'
 import type { DeclaredSecret, Resource } from '../../core/desired-state.ts'
 import type { Policy } from '../../core/policy.ts'
 import type { Entry, Fault, Path } from '../entry.ts'
-import type { Contents } from '../stored/revision.ts'
 import type { Grant, ProjectConfig } from './config.ts'
 
 /** Something that only one declaration may have. Its key is an address, or else reads as a phrase in a message. */
@@ -41,7 +40,6 @@ export interface Scope {
   catalog: Catalog
   rules: ProjectConfig
   grant: Grant
-  vouched: Contents['vouched']
   /** What a declaration on a target, or on none, inherits. It is held to the bundle's limits. */
   policyOn(target?: string): Policy
 }

@@ -93,7 +93,7 @@ export function resourceMember(
     kind,
     id,
     spec,
-    hash: scope.vouched?.[address] ?? digest(spec),
+    hash: digest(spec),
     refs,
     secrets,
     folder,

@@ -3,6 +3,7 @@ import { type Fields, isFields } from '../../core/data.ts'
 import type { DeclaredSecret } from '../../core/desired-state.ts'
 import type { Policy } from '../../core/policy.ts'
 import { type RotationSettings, rotationSettings } from '../../core/rotation-settings.ts'
+import { secretLocation } from '../../core/secret-location.ts'
 import type { Entry, Path } from '../entry.ts'
 import type { Grant } from './config.ts'
 import { addressHolds, type Hold, type Member, Refusal, type Scope, type Want } from './member.ts'
@@ -39,7 +40,7 @@ export function declaredSecret(
     ...(former !== undefined && { movedFrom: addressOf(grant.name, SECRET_KIND, former) }),
     file: entry.file,
     line: entry.line,
-    location: store === undefined ? ownLocation(grant.name, name) : granted(store, grant),
+    location: store === undefined ? secretLocation({ bundle: grant.name }, name) : granted(store, grant),
   }
 }
 
@@ -47,7 +48,7 @@ export function declaredSecret(
 export function implicitSecret(address: string, { bundle, entry }: Member, policy: Policy): DeclaredSecret {
   const { name } = parseAddress(address)
   const { file, line } = entry
-  return { address, name, bundle, policy, file, line, location: ownLocation(bundle, name), implicit: true }
+  return { address, name, bundle, policy, file, line, location: secretLocation({ bundle }, name), implicit: true }
 }
 
 export function secretHolds(secret: DeclaredSecret): Hold[] {
@@ -58,10 +59,6 @@ export function secretHolds(secret: DeclaredSecret): Hold[] {
 
 export function secretWant(bundle: string, name: string, path: Path): Want {
   return { by: 'secret', key: addressOf(bundle, SECRET_KIND, name), path }
-}
-
-function ownLocation(bundle: string, name: string): string {
-  return `bundles/${bundle}/${name}`
 }
 
 function granted(store: string, { name, secrets = [] }: Grant): string {

@@ -1,7 +1,7 @@
 import type { Catalog } from '../../core/catalog.ts'
 import type { DesiredState } from '../../core/desired-state.ts'
 import type { Problem } from '../../core/errors.ts'
-import { type CheckedBundle, checkBundle, checkBundleInSpareTime } from '../check/bundle.ts'
+import { type CheckedBundle, checkBundle } from '../check/bundle.ts'
 import type { Grant, ProjectConfig } from '../check/config.ts'
 import { inOrder, problemAt } from '../entry.ts'
 import { isBlank, NO_REVISION, type Revision, refusedRevision } from '../stored/revision.ts'
@@ -27,17 +27,6 @@ export class Composer {
 
   constructor(catalog: Catalog) {
     this.#catalog = catalog
-  }
-
-  /** Does most of the work of the next `desired` ahead of it, without holding up other work. */
-  async prepare(rules: ProjectConfig, newest: Revisions): Promise<void> {
-    this.#heed(rules)
-    for (const grant of rules.grants.values()) {
-      const revision = newest.get(grant.name) ?? NO_REVISION
-      const key = memoKey(grant, revision)
-      if (this.#checked.has(key)) continue
-      this.#checked.set(key, await checkBundleInSpareTime(revision.contents(), grant, rules, this.#catalog))
-    }
   }
 
   desired({ rules, configProblems = [], newest, lastGood = new Map(), allowEmpty = false }: Inputs): DesiredState {

@@ -28,8 +28,6 @@ export interface Contents {
   emptied?: boolean
   /** Set for a bundle with a `format`. */
   external?: ExternalContents
-  /** Given if this very program has found these entries sound before: the hash of each spec, by address. */
-  vouched?: Readonly<Record<string, string>>
 }
 
 /** All that one bundle declares at one time. */

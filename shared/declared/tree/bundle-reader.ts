@@ -4,7 +4,6 @@ import { type Fields, isFields, own } from '../../core/data.ts'
 import type { Problem } from '../../core/errors.ts'
 import type { Tool } from '../../core/external.ts'
 import { patternOf } from '../../core/field-path.ts'
-import { Pacer } from '../../core/parallel.ts'
 import type { FolderFile } from '../../core/placeholder.ts'
 import { LOCK_FILE } from '../ant/lock.ts'
 import { OR_EXCLUDE, WATCH_ANT } from '../check/advice.ts'
@@ -101,7 +100,6 @@ function draftOf(revision: Revision): Draft {
 async function readBundle(place: BundlePlace, root: string, roots: ReadonlySet<string>, tree: Tree): Promise<Draft> {
   const inclusions = new Inclusions(tree.disk, root, `bundle ${place.name}`)
   const read: ReadFile[] = []
-  const pacer = new Pacer()
   let [bytes, declarations] = [0, 0]
   const nameOf = (path: string): string =>
     relative(tree.dir, resolve(tree.dir, place.path, relative(root, path))).replaceAll(sep, '/')
@@ -114,7 +112,6 @@ async function readBundle(place: BundlePlace, root: string, roots: ReadonlySet<s
     declarations += file.entries.length
     if (bytes > LIMITS.bundleBytes) return refused(problemAt(place.path, undefined, TOO_BIG))
     if (declarations > LIMITS.declarations) return refused(problemAt(place.path, undefined, TOO_MANY))
-    await pacer.after(file.entries.length)
   }
 
   const kept = read.filter(({ path }) => !inclusions.covers(path))

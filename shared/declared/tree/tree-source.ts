@@ -1,6 +1,4 @@
-import * as z from 'zod'
 import type { Catalog } from '../../core/catalog.ts'
-import { digest, groupBy } from '../../core/data.ts'
 import type { DesiredState } from '../../core/desired-state.ts'
 import type { RemoteFiles } from '../../core/external.ts'
 import { isRemote } from '../../core/external.ts'
@@ -13,10 +11,8 @@ import { RemoteStates } from '../external/remote-states.ts'
 import { sameBytes } from '../stored/bucket-cache.ts'
 import { type ConfigRevision, encodeConfig } from '../stored/config-revision.ts'
 import type { Folders } from '../stored/folder.ts'
-import type { Revision } from '../stored/revision.ts'
 import type { Draft } from './bundle-reader.ts'
 import { readDrafts } from './bundle-reader.ts'
-import { CacheFile } from './cache-file.ts'
 import { readConfigFile } from './config-reader.ts'
 import { Disk } from './disk.ts'
 import { ParseCache } from './parse-cache.ts'
@@ -25,8 +21,6 @@ import { ParseCache } from './parse-cache.ts'
 export class TreeSource implements Source {
   readonly forStack = false
   readonly #tree: { dir: string; catalog: Catalog; cache: ParseCache }
-  /** Schemas and hashes take most of the time of a run in which nothing has changed. */
-  readonly #verdicts: CacheFile<Record<string, string>>
   /** Apart, so that the config can be had without loading what is cached of the bundles. */
   readonly #configCache: ParseCache
   readonly #remote: RemoteStates | undefined
@@ -37,7 +31,6 @@ export class TreeSource implements Source {
     this.#remote = remote && new RemoteStates(remote, catalog)
     this.#tree = { dir, catalog, cache: new ParseCache(cacheDir) }
     this.#configCache = new ParseCache(cacheDir, 'config.json')
-    this.#verdicts = new CacheFile(cacheDir, 'checked.json', z.record(z.string(), z.string()))
   }
 
   async config(): Promise<ConfigRevision> {
@@ -61,38 +54,22 @@ export class TreeSource implements Source {
       read = { disk, rules, drafts: await readDrafts(rules, { ...this.#tree, disk }) }
       this.#bundles = read
     }
-    const verdicts = this.#verdicts.read()
-    const revisions = [...read.drafts].map(([name, { revision }]): [string, Revision] => [
-      name,
-      {
-        ...revision,
-        contents: () => ({ ...revision.contents(), vouched: verdicts.get(verdictKey(name, revision, rules)) }),
-      },
-    ])
+    const revisions = new Map([...read.drafts].map(([name, { revision }]) => [name, revision]))
     for (const grant of [...rules.grants.values()].filter(isRemote)) {
-      if (this.#remote) revisions.push([grant.name, await this.#remote.read(grant, rules)])
+      if (this.#remote) revisions.set(grant.name, await this.#remote.read(grant, rules))
     }
-    return new Map(revisions)
+    return revisions
   }
 
   folders(bundle: string): Folders | undefined {
     return this.#bundles?.drafts.get(bundle)?.folders
   }
 
-  async composed(desired: DesiredState, newest: Revisions): Promise<void> {
+  async composed(desired: DesiredState): Promise<void> {
     const read = this.#bundles
     if (!read || read.cached) return
     read.cached = true
     await this.#keepParsed(read.drafts, desired)
-
-    const resources = groupBy(desired.resources.values(), ({ bundle }) => bundle)
-    const verdicts = [...newest]
-      .filter(([name]) => !desired.broken.has(name))
-      .map(([name, revision]): [string, Record<string, string>] => [
-        verdictKey(name, revision, read.rules),
-        Object.fromEntries((resources.get(name) ?? []).map(({ address, hash }) => [address, hash])),
-      ])
-    await this.#verdicts.write(new Map(verdicts))
   }
 
   async #keepParsed(drafts: ReadonlyMap<string, Draft>, { broken }: DesiredState): Promise<void> {
@@ -105,10 +82,4 @@ export class TreeSource implements Source {
     const config = new Set(this.#config?.revision.rules && this.#config.hash ? [this.#config.hash] : [])
     await this.#configCache.keep(config, config)
   }
-}
-
-/** A spec holds addresses, so its hash depends on the bundle's targets too. */
-function verdictKey(bundle: string, revision: Revision, { config }: ProjectConfig): string {
-  const targets = config.bundles.get(bundle)?.targets.map((name) => [name, config.targets.get(name)?.platform.name])
-  return digest([bundle, revision.key, targets])
 }

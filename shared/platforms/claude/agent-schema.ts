@@ -1,6 +1,5 @@
 import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import * as z from 'zod'
-import { extend } from '../../core/data.ts'
 import { ref } from '../../core/placeholder.ts'
 import { nameOf, normaliseTools, tools } from './agent-tools.ts'
 import { distinctBy } from './distinct.ts'
@@ -70,7 +69,8 @@ export type AgentSpec = Omit<Agent, 'model'> & { name: string; model: ModelConfi
 export type MatchesSdk = Same<Shape<Agent>, Shape<Body<Beta.AgentCreateParams>>>
 
 export function normaliseAgent(declared: Agent, name: string, ownId?: string): AgentSpec {
-  return extend(declared, {
+  return {
+    ...declared,
     name: declared.name ?? name,
     model: normaliseModel(typeof declared.model === 'string' ? { id: declared.model } : declared.model),
     tools: normaliseTools(declared.tools ?? []),
@@ -79,14 +79,15 @@ export function normaliseAgent(declared: Agent, name: string, ownId?: string): A
     execution_identity: declared.execution_identity ?? { type: 'service_account' },
     metadata: declared.metadata ?? {},
     ...(declared.multiagent && { multiagent: normaliseMultiagent(declared.multiagent, ownId) }),
-  })
+  }
 }
 
 function normaliseModel({ effort, ...model }: ModelConfig): ModelConfig {
-  return extend(model, {
+  return {
+    ...model,
     speed: model.speed ?? 'standard',
     ...(effort && { effort: typeof effort === 'string' ? effort : effort.type }),
-  })
+  }
 }
 
 /** The version beside a `{ ref }` is left open, to be pinned. */

@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { extend, type Fields, isEmpty, isFields, mapValues } from '../../core/data.ts'
+import { type Fields, isEmpty, isFields, mapValues } from '../../core/data.ts'
 import type { Difference, Traits } from '../../core/trait.ts'
 import { omitDefaults } from './defaults.ts'
 import { distinctBy } from './distinct.ts'
@@ -136,7 +136,7 @@ function normaliseTool(item: Tool): Tool {
     case BUILT_IN: {
       const defaults = inherit(item.default_config, DEFAULT_SWITCHES[item.type])
       const configs = (item.configs ?? []).map((config) => normaliseBuiltIn(config, defaults))
-      return extend(item, { default_config: defaults, configs })
+      return { ...item, default_config: defaults, configs }
     }
     case 'mcp_toolset': {
       const defaults = inherit(item.default_config, DEFAULT_SWITCHES[item.type])
@@ -158,7 +158,7 @@ function inherit(given: Switches | null | undefined, defaults: Switches): Switch
 }
 
 function normaliseBuiltIn({ type: _sameAsName, ...given }: BuiltInConfig, defaults: Switches): BuiltInConfig {
-  const config: BuiltInConfig = extend(given, inherit(given, defaults))
+  const config: BuiltInConfig = { ...given, ...inherit(given, defaults) }
   // The API refuses an empty list.
   if ('blocked_domains' in config && isEmpty(config.blocked_domains)) delete config.blocked_domains
   if (config.name !== 'web_fetch') return config

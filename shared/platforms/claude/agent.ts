@@ -1,5 +1,5 @@
 import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
-import { extend, isEmpty } from '../../core/data.ts'
+import { isEmpty } from '../../core/data.ts'
 import { defineKind, type Live } from '../../core/kind.ts'
 import type { Resolved } from '../../core/placeholder.ts'
 import { type Agent, type AgentSpec, agentSchema, normaliseAgent } from './agent-schema.ts'
@@ -25,7 +25,7 @@ const declarable = projection(agentSchema)
 function toLive(item: Beta.BetaManagedAgentsAgent): Live {
   if (!item.model) throw shapeless(`in ${item.id}`)
   const live = liveOf(item, item.name, normaliseAgent(declarable(item), item.name, item.id))
-  return extend(live, { revision: item.version, version: item.version })
+  return { ...live, revision: item.version, version: item.version }
 }
 
 /** An agent without the defaults inside its fields. `stored` is what an update is to replace. */

@@ -1,6 +1,5 @@
 import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import * as z from 'zod'
-import { extend } from '../../core/data.ts'
 import { idOrRef, secretRef } from '../../core/placeholder.ts'
 import { metadata } from './metadata.ts'
 import type { Body, Same, Shape } from './sdk-shape.ts'
@@ -57,11 +56,12 @@ export type Credential = z.infer<typeof credentialSchema>
 export type MatchesSdk = Same<Shape<Omit<Credential, 'vault_id'>>, Shape<Body<Beta.Vaults.CredentialCreateParams>>>
 
 export function normaliseCredential(declared: Credential, name: string): Credential {
-  return extend(declared, {
+  return {
+    ...declared,
     display_name: declared.display_name ?? name,
     auth: normaliseAuth(declared.auth),
     metadata: declared.metadata ?? {},
-  })
+  }
 }
 
 function normaliseAuth(declared: Auth): Auth {

@@ -1,4 +1,4 @@
-import { extend, type Fields } from '../../core/data.ts'
+import type { Fields } from '../../core/data.ts'
 import type { Live, Removal, RemovalVerb } from '../../core/kind.ts'
 import { MARKER_KEY, type Metadata, metadataPatch } from './metadata.ts'
 import { type Call, one, shapeless, unlessNotFound } from './reply.ts'
@@ -19,7 +19,7 @@ export function liveOf(item: Archivable, name: string, spec: Fields): Live {
   return {
     id: item.id,
     name,
-    spec: extend(spec, { metadata }),
+    spec: { ...spec, metadata },
     marker,
     ended: item.archived_at ? 'archived' : undefined,
     revision,

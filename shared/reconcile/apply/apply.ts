@@ -1,7 +1,7 @@
+import pLimit from 'p-limit'
 import type { Address } from '../../core/address.ts'
 import type { DeclaredReader } from '../../core/desired-state.ts'
 import { SECOND } from '../../core/duration.ts'
-import { type Slots, slotsFor } from '../../core/slots.ts'
 import type { Pause } from '../../ledger/page.ts'
 import type { SecretRecords } from '../../ledger/secret-record.ts'
 import { see } from '../observe/bind.ts'
@@ -39,7 +39,7 @@ class Executor {
   readonly #execution: Execution
   readonly #state: TargetState
   readonly #supplies: Supplies
-  readonly #slots: Slots
+  readonly #limit: ReturnType<typeof pLimit>
   readonly #dispatcher: Dispatcher
   #pauseReadAt: number
   #fatal: { error: unknown } | undefined
@@ -49,7 +49,7 @@ class Executor {
     this.#execution = execution
     this.#state = state
     this.#supplies = { state, folders, values: new SecretValues(run) }
-    this.#slots = slotsFor(state.target.concurrency)
+    this.#limit = pLimit(state.target.concurrency)
     this.#dispatcher = new Dispatcher(execution)
     this.#pauseReadAt = state.startedAt.getTime()
   }
@@ -84,7 +84,7 @@ class Executor {
     const finished = new Map<Unit, Promise<unknown>>()
     for (const unit of units) {
       const ready = Promise.all([...unit.after].map((other) => finished.get(other)))
-      const done = ready.then(() => this.#slots.add(() => this.#runUnit(unit)))
+      const done = ready.then(() => this.#limit(() => this.#runUnit(unit)))
       finished.set(
         unit,
         done.catch((error: unknown) => (this.#fatal ??= { error })),

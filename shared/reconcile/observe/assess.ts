@@ -1,4 +1,4 @@
-import { extend, type Fields, sameData } from '../../core/data.ts'
+import { type Fields, sameData } from '../../core/data.ts'
 import type { Resource, SecretField } from '../../core/desired-state.ts'
 import { fieldsWith } from '../../core/field-path.ts'
 import type { Live } from '../../core/kind.ts'
@@ -92,14 +92,15 @@ export function asMatching(binding: Binding, resource: Resource, live: Live): Bi
   )
   const sent = stillDeclared.length > 0 ? Object.fromEntries(stillDeclared) : undefined
   const picks = picksOf(resource, live)
-  return extend(binding, {
+  return {
+    ...binding,
     applied: resource.hash,
     version: live.version,
     // What stays the same object is quick to compare later.
     picks: sameData(picks, binding.picks) ? binding.picks : picks,
     sent,
     folder: holdsFolder(resource, binding) ? resource.folder?.hash : binding.folder,
-  })
+  }
 }
 
 const WITHDRAWN = 'a secret that is no longer declared'

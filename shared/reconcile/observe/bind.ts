@@ -1,5 +1,4 @@
 import { type Address, addressOf, SECRET_KIND } from '../../core/address.ts'
-import { extend } from '../../core/data.ts'
 import type { Resource } from '../../core/desired-state.ts'
 import type { Live } from '../../core/kind.ts'
 import type { Binding, Ownership } from '../../ledger/binding.ts'
@@ -38,7 +37,8 @@ export function bind(
   flags: Pick<Binding, 'matched' | 'gone'>,
 ): Binding {
   const previous = state.bindings.get(resource.address)
-  const binding: Binding = extend(previous?.id === id ? previous : { spent: previous?.spent }, {
+  const binding: Binding = {
+    ...(previous?.id === id ? previous : { spent: previous?.spent }),
     id,
     declaredId: resource.id,
     matched: flags.matched,
@@ -46,7 +46,7 @@ export function bind(
     orphanedAt: undefined,
     replaced: undefined,
     ...ownershipOf(resource),
-  })
+  }
   state.bindings.set(resource.address, binding)
   return binding
 }

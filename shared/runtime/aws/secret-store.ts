@@ -13,6 +13,7 @@ import type { Clock } from '../../core/clock.ts'
 import { messageOf, RemoteError, UserError } from '../../core/errors.ts'
 import type { SecretStore, SecretVersion } from '../../core/runtime.ts'
 import { Secret } from '../../core/secret.ts'
+import { isOwnLocation } from '../../core/secret-location.ts'
 import { awsError, chunks, isNamed } from './calls.ts'
 
 const CURRENT = 'AWSCURRENT'
@@ -23,7 +24,6 @@ const WRONG_HOLDER = 'InvalidParameterException'
 const MOVE_ATTEMPTS = 4
 const NAMES_PER_FILTER = 10
 
-const isOurs = (location: string) => /^(bundles|config\/(targets|alerts|http)|internal)\//.test(location)
 const isArn = (location: string) => location.startsWith('arn:')
 
 export interface SecretsManagerSettings {
@@ -48,13 +48,13 @@ export class SecretsManagerStore implements SecretStore {
   }
 
   describe(location: string): string {
-    return isOurs(location) ? `${this.#settings.prefix}/${location}` : location
+    return isOwnLocation(location) ? `${this.#settings.prefix}/${location}` : location
   }
 
   /** A listing does not date versions, so `createdAt` is here the secret's last change. `current` is exact. */
   async sweep(locations: readonly string[]): Promise<Map<string, SecretVersion>> {
     const named = locations.filter((location) => !isArn(location))
-    const listed = await this.#list(named.map((name) => (isOurs(name) ? `${this.#settings.prefix}/` : name)))
+    const listed = await this.#list(named.map((name) => (isOwnLocation(name) ? `${this.#settings.prefix}/` : name)))
     const found = new Map<string, SecretVersion>()
     for (const location of locations) {
       const version = isArn(location)

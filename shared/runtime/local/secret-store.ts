@@ -1,7 +1,6 @@
 import * as z from 'zod'
 import { digest } from '../../core/data.ts'
 import { UserError } from '../../core/errors.ts'
-import { Pacer } from '../../core/parallel.ts'
 import { jsonFields } from '../../core/redactor.ts'
 import type { SecretStore, SecretVersion } from '../../core/runtime.ts'
 import { Secret } from '../../core/secret.ts'
@@ -35,9 +34,7 @@ export class FolderSecretStore implements SecretStore {
 
   async sweep(locations: readonly string[]): Promise<Map<string, SecretVersion>> {
     const found = new Map<string, SecretVersion>()
-    const pacer = new Pacer()
     for (const location of locations) {
-      await pacer.after(1)
       const key = keyOf(location)
       const stored = await this.#files.get(key, this.#swept.get(key)?.etag)
       if (!stored) continue

@@ -5,6 +5,7 @@ import { UserError } from '../../core/errors.ts'
 import type { Secret } from '../../core/secret.ts'
 import { describeFlaw, flawsFor, flawsIn } from '../../core/secret-flaws.ts'
 import { EXPIRY_FORMS } from '../../core/secret-json.ts'
+import { secretLocation } from '../../core/secret-location.ts'
 import { audit } from '../../engine/audit.ts'
 import { withIssuers } from '../../engine/connect.ts'
 import { type Delivery, deliver } from '../../engine/deliver.ts'
@@ -155,7 +156,7 @@ function futureLocation({ config }: DesiredState, { name, bundle }: SecretChoice
       `nothing names the secret ${name} yet: to store it as ${addressOf('BUNDLE', SECRET_KIND, name)}, add --bundle`,
     )
   }
-  return `bundles/${only}/${name}`
+  return secretLocation({ bundle: only }, name)
 }
 
 async function load(engine: Engine): Promise<DesiredState> {

@@ -11,6 +11,7 @@ import type { BundleGrant, DesiredState, Target } from '../../core/desired-state
 import { InvalidFiles, UserError } from '../../core/errors.ts'
 import { isRemote } from '../../core/external.ts'
 import { fieldsWith } from '../../core/field-path.ts'
+import { secretLocation } from '../../core/secret-location.ts'
 import { plural } from '../../core/text.ts'
 import type { Project } from '../../declared/working-tree.ts'
 import { alertAbout, asPerson, assertNotMigrated, type Engine, targetNamed } from '../../engine/engine.ts'
@@ -87,7 +88,7 @@ async function importFrom(
 
   const released = releaseDiscarded(state, grant)
   const { candidates, passedOver } = candidatesIn(state, grant, chooser)
-  const location = (name: string): string => `bundles/${grant.name}/${name}`
+  const location = (name: string): string => secretLocation({ bundle: grant.name }, name)
   const { declared, skipped } = await declareAll(
     lease ? candidates : candidates.map((candidate) => ({ ...candidate, byId: true })),
     {
