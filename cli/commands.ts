@@ -1,10 +1,6 @@
-import type { Command } from 'commander'
-import type { Session } from './session.ts'
+import type { Define, Example } from './command.ts'
 
-/** Gives a command its arguments, options, examples and action. */
-export type Define = (command: Command, session: Session) => void
-
-type Entry = [summary: string, load: () => Promise<{ define: Define }>]
+type Entry = [summary: string, load: () => Promise<{ define: Define; examples: Example[] }>]
 
 /** By heading in the help. Only the command that is run is loaded. */
 export const COMMANDS: Record<string, Record<string, Entry>> = {

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander'
 import manifest from '../package.json' with { type: 'json' }
 import { UserError } from '../shared/core/errors.ts'
+import { examplesText } from './command.ts'
 import { COMMANDS } from './commands.ts'
 import type { ExitCode } from './exit-code.ts'
 import type { Host } from './host.ts'
@@ -13,7 +14,7 @@ For a command's options and examples, run \`driftwarden COMMAND --help\`.`
 /** Runs one command line. Every failure is reported on the host's streams, and none is thrown. */
 export async function run(argv: readonly string[], host: Host): Promise<ExitCode> {
   const program = new Command('driftwarden')
-  const session = new Session(host, () => program.opts<Flags>())
+  const session = new Session(host, () => program.opts<Flags>(), run)
   describe(program, host)
   try {
     await addCommands(program, session).parseAsync(asOptions(argv), { from: 'user' })
@@ -55,7 +56,10 @@ function addCommands(program: Command, session: Session): Command {
     for (const [name, [summary, load]] of Object.entries(entries)) {
       const command = program.command(name).description(summary).helpGroup(heading)
       program.hook('preSubcommand', async (_program, chosen) => {
-        if (chosen === command) (await load()).define(command, session)
+        if (chosen !== command) return
+        const { define, examples } = await load()
+        define(command, session)
+        command.addHelpText('after', examplesText(examples))
       })
     }
   }

@@ -32,6 +32,8 @@ export interface Result {
 export class Session {
   readonly host: Host
   readonly out: Output
+  /** Runs another command line, as the demo does. */
+  readonly run: (argv: readonly string[], host: Host) => Promise<ExitCode>
   readonly #flags: () => Flags
   #redactor = new Redactor()
   #exit: ExitCode = EXIT.ok
@@ -41,9 +43,10 @@ export class Session {
     this.out.note('Stopping: finishing what is in flight. Press Ctrl-C again to quit at once.')
   }
 
-  constructor(host: Host, flags: () => Flags) {
+  constructor(host: Host, flags: () => Flags, run: Session['run']) {
     this.host = host
     this.out = new Output(host)
+    this.run = run
     this.#flags = flags
     host.signal.addEventListener('abort', this.#announceStop)
   }

@@ -5,13 +5,13 @@ import type { Engine } from '../../shared/engine/engine.ts'
 import type { Selection } from '../../shared/engine/selection.ts'
 import { type Applied, apply } from '../../shared/usecases/commands/apply.ts'
 import { countsAsDrift, type OpenFinding, status } from '../../shared/usecases/queries/status.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { EXIT, exitFor, isUnreadable } from '../exit-code.ts'
 import { address, fullOption, pruneOption, recreateOption } from '../options.ts'
 import { exitOfPlan, hasWork, type Proposal, propose } from '../proposal.ts'
 import type { Result, Session } from '../session.ts'
 import { paragraphs } from '../terminal/line.ts'
+import { askYesNo } from '../terminal/prompts.ts'
 import { findingsLines, verdictLine } from '../views/findings.ts'
 import { ok, outcomeLines, rotationLine } from '../views/outcomes.ts'
 import { holdLines, planLines } from '../views/plan.ts'
@@ -23,6 +23,12 @@ interface Options {
   full?: boolean
 }
 
+export const examples: Example[] = [
+  ['driftwarden apply', 'Show the plan, ask, and carry it out'],
+  ['driftwarden apply prod/claude.agent/support --yes', 'Put one agent right'],
+  ['driftwarden apply --prune', 'Also archive what is no longer declared'],
+]
+
 export const define: Define = (command, session) => {
   command
     .argument('[address]', 'an address, or its start: a target, or a target and kind', address)
@@ -30,14 +36,6 @@ export const define: Define = (command, session) => {
     .addOption(pruneOption())
     .addOption(recreateOption())
     .addOption(fullOption())
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden apply', 'Show the plan, ask, and carry it out'],
-        ['driftwarden apply prod/claude.agent/support --yes', 'Put one agent right'],
-        ['driftwarden apply --prune', 'Also archive what is no longer declared'],
-      ),
-    )
     .action(async (address: string | undefined, { yes, prune, recreate, full }: Options) => {
       const selection = { address, bundle: session.flags.bundle, prune, recreate }
       const workspace = await session.open(yes ? 'write' : 'read')
@@ -65,7 +63,6 @@ export const define: Define = (command, session) => {
 
 async function isConfirmed(session: Session, { steps }: Proposal): Promise<boolean> {
   if (!session.canPrompt) return false
-  const { askYesNo } = await import('../terminal/prompts.ts')
   const { length } = steps.filter(({ irreversible }) => irreversible)
   return askYesNo(session, length > 0 ? `Apply, with ${plural(length, 'step')} that cannot be undone?` : 'Apply?')
 }

@@ -1,35 +1,33 @@
-import type { Define } from '../commands.ts'
+import type { Define, Example } from '../command.ts'
 import { Narrator } from '../demo/narrator.ts'
 import { setStage } from '../demo/stage.ts'
 import { tour } from '../demo/tour.ts'
-import { examples } from '../examples.ts'
 import { explainPort, portOption } from '../options.ts'
 import { bold, cyan, dim, type Line } from '../terminal/line.ts'
 
+export const examples: Example[] = [['driftwarden demo', 'At a terminal, the dashboard stays up until Ctrl-C']]
+
 export const define: Define = (command, session) => {
-  command
-    .addOption(portOption(0))
-    .addHelpText('after', examples(['driftwarden demo', 'At a terminal, the dashboard stays up until Ctrl-C']))
-    .action(async ({ port }: { port: number }) => {
-      const { host, flags } = session
-      isolate(host.env)
-      const stage = await setStage()
-      try {
-        const tell = new Narrator(session, stage.dir)
-        if (!flags.json)
-          session.show([[bold('Driftwarden'), ' on stand-ins for Claude, Halos and Pistra, all on 127.0.0.1.']])
-        const service = await tour(tell, stage, port, (await session.caller()).log).catch(explainPort(port))
-        const stays = host.stdout.isTTY === true && !flags.json
-        const dashboard: Line[] = [['The dashboard: ', cyan(service.signInUrl)], dim('Press Ctrl-C to stop.')]
-        session.report({
-          data: { checked: tell.claims },
-          lines: ['', 'To start on your own account, run `driftwarden init`.', ...(stays ? dashboard : [])],
-        })
-        if (stays) await session.untilStopped()
-      } finally {
-        await stage.strike()
-      }
-    })
+  command.addOption(portOption(0)).action(async ({ port }: { port: number }) => {
+    const { host, flags } = session
+    isolate(host.env)
+    const stage = await setStage()
+    try {
+      const tell = new Narrator(session, stage.dir)
+      if (!flags.json)
+        session.show([[bold('Driftwarden'), ' on stand-ins for Claude, Halos and Pistra, all on 127.0.0.1.']])
+      const service = await tour(tell, stage, port, (await session.caller()).log).catch(explainPort(port))
+      const stays = host.stdout.isTTY === true && !flags.json
+      const dashboard: Line[] = [['The dashboard: ', cyan(service.signInUrl)], dim('Press Ctrl-C to stop.')]
+      session.report({
+        data: { checked: tell.claims },
+        lines: ['', 'To start on your own account, run `driftwarden init`.', ...(stays ? dashboard : [])],
+      })
+      if (stays) await session.untilStopped()
+    } finally {
+      await stage.strike()
+    }
+  })
 }
 
 /** No library may find a real account, or a proxy, through whatever the shell holds. */

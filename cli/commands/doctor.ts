@@ -1,21 +1,18 @@
 import { plural } from '../../shared/core/text.ts'
 import { type Check, doctor } from '../../shared/usecases/queries/doctor.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { EXIT } from '../exit-code.ts'
 import { dim, green, paragraphs, red, table } from '../terminal/line.ts'
+
+export const examples: Example[] = [
+  ['driftwarden doctor', 'Try every credential; nothing is written or sent'],
+  ['driftwarden doctor --test-alert ops', 'See that an alert arrives'],
+  ['driftwarden doctor --stack driftwarden-prod', "Also check the stack's bucket, queues and alarms"],
+]
 
 export const define: Define = (command, session) => {
   command
     .option('--test-alert [name]', 'send a test finding, and its resolution, to one alert or to all')
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden doctor', 'Try every credential; nothing is written or sent'],
-        ['driftwarden doctor --test-alert ops', 'See that an alert arrives'],
-        ['driftwarden doctor --stack driftwarden-prod', "Also check the stack's bucket, queues and alarms"],
-      ),
-    )
     .action(async ({ testAlert }: { testAlert?: string | true }) => {
       const { engine, stack } = await session.open('read')
       session.out.progress('Checking')

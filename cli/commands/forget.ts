@@ -1,20 +1,17 @@
 import { someOf } from '../../shared/core/text.ts'
 import { forget } from '../../shared/usecases/commands/forget.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { address } from '../options.ts'
 import { attention, ok } from '../views/outcomes.ts'
+
+export const examples: Example[] = [
+  ['driftwarden forget prod/claude.agent/old', 'Stop tracking it without archiving it'],
+  ['driftwarden forget prod', 'The same for everything on prod that is no longer declared'],
+]
 
 export const define: Define = (command, session) => {
   command
     .argument('<address>', 'what is no longer declared, or the start of its address', address)
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden forget prod/claude.agent/old', 'Stop tracking it without archiving it'],
-        ['driftwarden forget prod', 'The same for everything on prod that is no longer declared'],
-      ),
-    )
     .action(async (address: string) => {
       const workspace = await session.open('write')
       const { id, forgotten, declared } = await forget(workspace.engine, address, { bundle: session.flags.bundle })

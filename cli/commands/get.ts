@@ -1,7 +1,6 @@
 import { get } from '../../shared/usecases/queries/get.ts'
 import { catalog } from '../../shared/wiring/catalog.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { indent, render, table } from '../terminal/line.ts'
 import { jsonLines } from '../terminal/output.ts'
 
@@ -16,20 +15,18 @@ const QUERY_LINES = table(
   ]),
 )
 
+export const examples: Example[] = [
+  ['driftwarden get killswitch', 'Ask Halos which kills are active'],
+  ['driftwarden get agent-versions prod/claude.agent/support', 'Show every version of that agent'],
+  ['driftwarden get source platform --target gateway', 'Show a Pistra source, with its credentials masked'],
+]
+
 export const define: Define = (command, session) => {
   command
     .argument('[query]', 'one of those below')
     .argument('[argument]', 'what the query is about')
     .option('--target <name>', 'which target to ask, where several could answer')
     .addHelpText('after', ['', 'Queries:', ...indent(QUERY_LINES).map((line) => render(line))].join('\n'))
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden get killswitch', 'Ask Halos which kills are active'],
-        ['driftwarden get agent-versions prod/claude.agent/support', 'Show every version of that agent'],
-        ['driftwarden get source platform --target gateway', 'Show a Pistra source, with its credentials masked'],
-      ),
-    )
     .action(async (query: string | undefined, argument: string | undefined, { target }: { target?: string }) => {
       if (query === undefined) return session.report({ data: { queries: QUERIES }, lines: QUERY_LINES })
       const { engine } = await session.open('read')

@@ -1,22 +1,19 @@
 import { type DriftEvent, endingOf, isFindingEvent } from '../../shared/core/event.ts'
 import { assertBundleExists } from '../../shared/engine/engine.ts'
 import { history } from '../../shared/usecases/queries/history.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { address, wholeNumber } from '../options.ts'
 import { dim, green, red, type Span, table, yellow } from '../terminal/line.ts'
+
+export const examples: Example[] = [
+  ['driftwarden history prod/claude.agent/support', 'What happened to one agent'],
+  ['driftwarden history --limit 1000 --json', 'The latest thousand, as CloudEvents'],
+]
 
 export const define: Define = (command, session) => {
   command
     .argument('[address]', 'an address, or its start: a target, or a target and kind', address)
     .option('-n, --limit <number>', 'how many events, newest first', wholeNumber(1, 100_000), 50)
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden history prod/claude.agent/support', 'What happened to one agent'],
-        ['driftwarden history --limit 1000 --json', 'The latest thousand, as CloudEvents'],
-      ),
-    )
     .action(async (address: string | undefined, { limit }: { limit: number }) => {
       const { bundle } = session.flags
       const { engine } = await session.open('read')

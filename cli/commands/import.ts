@@ -3,8 +3,7 @@ import { addAbortSignal } from 'node:stream'
 import { UserError } from '../../shared/core/errors.ts'
 import { importTarget } from '../../shared/usecases/commands/import.ts'
 import { importTerraform } from '../../shared/usecases/commands/import-terraform.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import type { Host } from '../host.ts'
 import { someText } from '../options.ts'
 import { paragraphs } from '../terminal/line.ts'
@@ -19,6 +18,13 @@ interface Options {
   split?: boolean
 }
 
+export const examples: Example[] = [
+  ['driftwarden import --target prod', 'Declare all that nobody has; nothing is written to the platform'],
+  ['driftwarden import --target prod --kind agent --match "support*" --split', 'Only those, each in its own file'],
+  ['driftwarden import --terraform terraform.tfstate', 'Watch what Terraform owns; run again after each apply'],
+  ['terraform state pull | driftwarden import --terraform -', 'The same, for a remote state'],
+]
+
 export const define: Define = (command, session) => {
   command
     .option('--target <name>', 'the target to read; with --terraform, repeat it for each platform', collect)
@@ -29,18 +35,6 @@ export const define: Define = (command, session) => {
     .option('--kind <kind>', 'only this kind, such as agent or claude.agent; may be repeated', collect)
     .option('--match <pattern>', 'only where the name or id has this text, or fits this glob; may be repeated', collect)
     .option('--split', 'write a file for each resource, with long prompts as Markdown files beside it')
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden import --target prod', 'Declare all that nobody has; nothing is written to the platform'],
-        [
-          'driftwarden import --target prod --kind agent --match "support*" --split',
-          'Only those, each in its own file',
-        ],
-        ['driftwarden import --terraform terraform.tfstate', 'Watch what Terraform owns; run again after each apply'],
-        ['terraform state pull | driftwarden import --terraform -', 'The same, for a remote state'],
-      ),
-    )
     .action(async ({ target: targets = [], terraform, kind: kinds, match, split }: Options) => {
       const [target = ''] = targets
       if (terraform === undefined && targets.length !== 1) command.error('give one --target, or --terraform FILE')

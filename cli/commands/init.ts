@@ -13,12 +13,12 @@ import { scanNow } from '../../shared/usecases/commands/scan-now.ts'
 import { catalog } from '../../shared/wiring/catalog.ts'
 import { SCHEMA_FILES, writeSchemas } from '../../shared/wiring/local/editor-schemas.ts'
 import { findAntProject } from '../../shared/wiring/local/find-ant-project.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { exitOfSummary } from '../exit-code.ts'
 import type { Session } from '../session.ts'
 import { CONFIG_FILE, configText, createFile, EDITOR_SETTINGS, type FirstTarget, SAMPLE } from '../starter-files.ts'
 import { paragraphs } from '../terminal/line.ts'
+import { askHidden, askYesNo } from '../terminal/prompts.ts'
 import { readSecret } from '../terminal/secret-input.ts'
 import { findingsLines, verdictLine } from '../views/findings.ts'
 import { type Imported, importedLines } from '../views/imported.ts'
@@ -48,6 +48,14 @@ const USUAL_VARIABLE: Record<string, string> = {
   pistra: 'PISTRA_TOKEN',
 }
 
+const IMPORT_QUESTION = 'Import what is live? Nothing is written to the platform.'
+
+export const examples: Example[] = [
+  ['driftwarden init', 'At a terminal: asks for a key, imports what is live, and scans'],
+  ['driftwarden -C agents init --import', 'The same with no questions, using $ANTHROPIC_API_KEY'],
+  ['driftwarden init --platform halos --endpoint https://halos.example.com --key-stdin < token', 'Start with Halos'],
+]
+
 export const define: Define = (command, session) => {
   command
     .option('--target <name>', 'what to call the first target (default: prod)')
@@ -58,17 +66,6 @@ export const define: Define = (command, session) => {
     .option('--import', 'declare what is live, and scan it')
     .option('--no-import', 'do not offer that')
     .option('--no-ant', 'do not watch the `ant apply` project that is found here')
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden init', 'At a terminal: asks for a key, imports what is live, and scans'],
-        ['driftwarden -C agents init --import', 'The same with no questions, using $ANTHROPIC_API_KEY'],
-        [
-          'driftwarden init --platform halos --endpoint https://halos.example.com --key-stdin < token',
-          'Start with Halos',
-        ],
-      ),
-    )
     .action(async (options: Options) => {
       if (session.flags.stack !== undefined) {
         throw new UserError('a project starts locally: leave out --stack, and later run `driftwarden migrate`')
@@ -83,7 +80,9 @@ export const define: Define = (command, session) => {
         ok(`wrote ${Object.values(SCHEMA_FILES).join(' and ')}`, 'for completion in your editor'),
       ])
 
-      if (options.import ?? (key?.isSet && (await wantsImport(session)))) return importAndScan(session, created)
+      const mayAsk = key?.isSet && session.canPrompt
+      if (options.import ?? (mayAsk && (await askYesNo(session, IMPORT_QUESTION, true))))
+        return importAndScan(session, created)
       session.report({ data: { created, imported: [] }, lines: key ? ['', nextStep(key, ant !== undefined)] : [] })
     })
 }
@@ -138,7 +137,6 @@ async function keyToStore(
 ): Promise<Secret | undefined> {
   if (keyStdin) return new Secret((await readSecret(session, 'the key')).reveal().trim())
   if (keyEnv !== undefined || !session.canPrompt) return undefined
-  const { askHidden, askYesNo } = await import('../terminal/prompts.ts')
   if (inEnvironment && (await askYesNo(session, `Use the key in $${variable}?`, true))) return undefined
   const typed = await askHidden(session, `Paste the API key, or leave this empty to use $${variable} later`)
   return typed.trim() ? new Secret(typed.trim()) : undefined
@@ -147,15 +145,8 @@ async function keyToStore(
 async function antProjectToWatch(session: Session): Promise<string | undefined> {
   const folder = findAntProject(session.dir)
   if (folder === undefined || !session.canPrompt) return folder
-  const { askYesNo } = await import('../terminal/prompts.ts')
   const question = `Found an \`ant apply\` project in ${printable(folder)}. Watch it where it lies?`
   return (await askYesNo(session, question, true)) ? folder : undefined
-}
-
-async function wantsImport(session: Session): Promise<boolean> {
-  if (!session.canPrompt) return false
-  const { askYesNo } = await import('../terminal/prompts.ts')
-  return askYesNo(session, 'Import what is live? Nothing is written to the platform.', true)
 }
 
 async function importAndScan(session: Session, created: string[]): Promise<void> {

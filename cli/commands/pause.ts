@@ -1,20 +1,17 @@
 import { pause } from '../../shared/usecases/commands/controls.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { someText } from '../options.ts'
 import { ok } from '../views/outcomes.ts'
+
+export const examples: Example[] = [
+  ['driftwarden pause', 'Stop all healing and scheduled rotation'],
+  ['driftwarden pause prod --reason "incident 42"', 'Leave one target alone'],
+]
 
 export const define: Define = (command, session) => {
   command
     .argument('[target]', 'one target; without it, every target and every secret')
     .option('--reason <text>', 'why, for the history', someText)
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden pause', 'Stop all healing and scheduled rotation'],
-        ['driftwarden pause prod --reason "incident 42"', 'Leave one target alone'],
-      ),
-    )
     .action(async (target: string | undefined, { reason }: { reason?: string }) => {
       session.refuseBundle('a pause is on a target, or on everything')
       const workspace = await session.open('write')

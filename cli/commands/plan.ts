@@ -1,6 +1,5 @@
 import { Option } from 'commander'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { address, fullOption, pruneOption, recreateOption } from '../options.ts'
 import { exitOfPlan, propose } from '../proposal.ts'
 import { planLines } from '../views/plan.ts'
@@ -13,6 +12,12 @@ interface Options {
   full?: boolean
 }
 
+export const examples: Example[] = [
+  ['driftwarden plan', 'Compare the files with what is live; exits 2 if there is something to do'],
+  ['driftwarden plan prod/claude.agent --prune', 'Only the agents of prod, with what pruning would archive'],
+  ['driftwarden plan --format markdown > comment.md', 'Write a comment for a pull request'],
+]
+
 export const define: Define = (command, session) => {
   command
     .argument('[address]', 'an address, or its start: a target, or a target and kind', address)
@@ -20,14 +25,6 @@ export const define: Define = (command, session) => {
     .addOption(pruneOption())
     .addOption(recreateOption())
     .addOption(fullOption())
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden plan', 'Compare the files with what is live; exits 2 if there is something to do'],
-        ['driftwarden plan prod/claude.agent --prune', 'Only the agents of prod, with what pruning would archive'],
-        ['driftwarden plan --format markdown > comment.md', 'Write a comment for a pull request'],
-      ),
-    )
     .action(async (address: string | undefined, { format, prune, recreate, full = false }: Options) => {
       const selection = { address, bundle: session.flags.bundle, prune, recreate }
       const { proposal } = await propose(session, await session.open('read'), selection)

@@ -1,21 +1,18 @@
 import { assertBundleExists } from '../../shared/engine/engine.ts'
 import { pushBundles, pushConfig } from '../../shared/usecases/commands/push.ts'
 import { readFiles, readValidFiles } from '../../shared/wiring/workspace.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { ok } from '../views/outcomes.ts'
+
+export const examples: Example[] = [
+  ['driftwarden push --config --stack driftwarden-prod', "Publish the administrator's file"],
+  ['driftwarden push --bundle support', "Publish one team's declarations; the stack then scans them"],
+]
 
 export const define: Define = (command, session) => {
   command
     .option('--config', 'publish driftwarden.yaml instead, which needs its own permission')
     .option('--allow-empty', 'publish a bundle that no longer declares anything')
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden push --config --stack driftwarden-prod', "Publish the administrator's file"],
-        ['driftwarden push --bundle support', "Publish one team's declarations; the stack then scans them"],
-      ),
-    )
     .action(async ({ config = false, allowEmpty = false }: { config?: boolean; allowEmpty?: boolean }) => {
       const { bundle } = session.flags
       const place = await session.place()

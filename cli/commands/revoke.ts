@@ -1,22 +1,21 @@
 import { revoke } from '../../shared/usecases/commands/change-secret.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { exitOfDelivery } from '../exit-code.ts'
 import { someText } from '../options.ts'
 import { bold, paragraphs } from '../terminal/line.ts'
 import { attention, deliveryLines, ok, rotationLine } from '../views/outcomes.ts'
 
+export const examples: Example[] = [
+  [
+    'driftwarden revoke tracker-token --reason "pasted into a ticket"',
+    'Revoke at once, with no overlap; exits 2 if something is left for you to do',
+  ],
+]
+
 export const define: Define = (command, session) => {
   command
     .argument('<name>', "the secret's name or address")
     .requiredOption('--reason <text>', 'why, for the history and the alert', someText)
-    .addHelpText(
-      'after',
-      examples([
-        'driftwarden revoke tracker-token --reason "pasted into a ticket"',
-        'Revoke at once, with no overlap; exits 2 if something is left for you to do',
-      ]),
-    )
     .action(async (name: string, { reason }: { reason: string }) => {
       const workspace = await session.open('write')
       await session.warnIfBroken(workspace)

@@ -1,25 +1,23 @@
 import { UserError } from '../../shared/core/errors.ts'
 import { plural } from '../../shared/core/text.ts'
 import { planRotations, type RotationPlan, rotateNow } from '../../shared/usecases/commands/rotate-now.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { EXIT, exitOfDelivery } from '../exit-code.ts'
 import type { Session } from '../session.ts'
+import { askYesNo } from '../terminal/prompts.ts'
 import { deliveryLines, failed, rotationLine } from '../views/outcomes.ts'
 import { rotationLines } from '../views/plan.ts'
+
+export const examples: Example[] = [
+  ['driftwarden rotate tracker-token', 'Issue a new value, and send it to every consumer'],
+  ['HALO_SESSION=… driftwarden rotate --due', 'Rotate all that is due, Halos tokens included'],
+]
 
 export const define: Define = (command, session) => {
   command
     .argument('[name]', "the secret's name or address")
     .option('--due', 'only what is due, whatever its window')
     .option('-y, --yes', 'do not ask before minting a token')
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden rotate tracker-token', 'Issue a new value, and send it to every consumer'],
-        ['HALO_SESSION=… driftwarden rotate --due', 'Rotate all that is due, Halos tokens included'],
-      ),
-    )
     .action(async (name: string | undefined, { due, yes }: { due?: boolean; yes?: boolean }) => {
       if (name === undefined && !due) command.error('say which secret to rotate, or add --due for all that are due')
       const workspace = await session.open('write')
@@ -48,7 +46,6 @@ export const define: Define = (command, session) => {
 async function confirmMints(session: Session, { rotations }: RotationPlan): Promise<void> {
   const { length } = rotations.filter(({ action, blocked }) => action === 'mint' && !blocked)
   if (length === 0 || !session.canPrompt) return
-  const { askYesNo } = await import('../terminal/prompts.ts')
   if (!(await askYesNo(session, `Mint ${plural(length, 'token')} with your session?`))) {
     throw new UserError('nothing was rotated')
   }

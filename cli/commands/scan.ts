@@ -2,42 +2,37 @@ import type { Outcome } from '../../shared/core/event.ts'
 import { plural } from '../../shared/core/text.ts'
 import { scanNow } from '../../shared/usecases/commands/scan-now.ts'
 import { type Status, status } from '../../shared/usecases/queries/status.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { exitOfSummary } from '../exit-code.ts'
 import { fullOption } from '../options.ts'
 import { dim, type Line, paragraphs } from '../terminal/line.ts'
 import { findingsLines, verdictLine } from '../views/findings.ts'
 import { ok } from '../views/outcomes.ts'
 
+export const examples: Example[] = [
+  ['driftwarden scan', 'Do what the schedule does; exits 2 if drift remains'],
+  ["driftwarden scan --json | jq '.findings[].address'", 'List what was found, as it was before healing'],
+]
+
 export const define: Define = (command, session) => {
-  command
-    .addOption(fullOption())
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden scan', 'Do what the schedule does; exits 2 if drift remains'],
-        ["driftwarden scan --json | jq '.findings[].address'", 'List what was found, as it was before healing'],
-      ),
-    )
-    .action(async ({ full }: { full?: boolean }) => {
-      const { bundle } = session.flags
-      const workspace = await session.open('write')
-      session.out.progress('Scanning')
-      const seen = await scanNow(workspace.engine, { bundle })
-      session.warnAbout(await workspace.engine.declared.load())
-      const done = await session.settle(workspace)
-      const remaining = await status(workspace.engine, { bundle })
-      const queued = workspace.stack && remaining.summary.drift > 0
-      session.report({
-        data: { findings: seen.findings, summary: seen.summary },
-        lines: [
-          ...scanLines(seen, done, remaining, full),
-          ...(queued ? [dim("What is auto is left to the stack's functions: see `driftwarden status` shortly.")] : []),
-        ],
-        exit: exitOfSummary(remaining.summary),
-      })
+  command.addOption(fullOption()).action(async ({ full }: { full?: boolean }) => {
+    const { bundle } = session.flags
+    const workspace = await session.open('write')
+    session.out.progress('Scanning')
+    const seen = await scanNow(workspace.engine, { bundle })
+    session.warnAbout(await workspace.engine.declared.load())
+    const done = await session.settle(workspace)
+    const remaining = await status(workspace.engine, { bundle })
+    const queued = workspace.stack && remaining.summary.drift > 0
+    session.report({
+      data: { findings: seen.findings, summary: seen.summary },
+      lines: [
+        ...scanLines(seen, done, remaining, full),
+        ...(queued ? [dim("What is auto is left to the stack's functions: see `driftwarden status` shortly.")] : []),
+      ],
+      exit: exitOfSummary(remaining.summary),
     })
+  })
 }
 
 function scanLines(seen: Status, done: readonly Outcome[], remaining: Status, full = false): Line[] {

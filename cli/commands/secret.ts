@@ -2,22 +2,22 @@ import { roughly } from '../../shared/core/duration.ts'
 import { UserError } from '../../shared/core/errors.ts'
 import { setSecret } from '../../shared/usecases/commands/change-secret.ts'
 import { listSecrets, type SecretSummary } from '../../shared/usecases/queries/list-secrets.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import { type Define, type Example, examplesText } from '../command.ts'
 import { exitOfDelivery } from '../exit-code.ts'
 import type { Session } from '../session.ts'
 import { bold, dim, type Line, paragraphs, red, type Span, table, yellow } from '../terminal/line.ts'
 import { readSecret } from '../terminal/secret-input.ts'
 import { attention, deliveryLines, ok } from '../views/outcomes.ts'
 
-const SET_EXAMPLES: [string, string][] = [
+const SET_EXAMPLES: Example[] = [
   ['driftwarden secret set tracker-token', 'Type the value at a hidden prompt'],
   ['printenv OPENAI_API_KEY | driftwarden secret set openai-key', 'Pipe it in; one trailing newline is dropped'],
 ]
-const LIST_EXAMPLE: [string, string] = ['driftwarden secret list', 'See which consumers are behind']
+const LIST_EXAMPLE: Example = ['driftwarden secret list', 'See which consumers are behind']
+
+export const examples = [...SET_EXAMPLES, LIST_EXAMPLE]
 
 export const define: Define = (command, session) => {
-  command.addHelpText('after', examples(...SET_EXAMPLES, LIST_EXAMPLE))
   const set = command
     .command('set')
     .description('Store a new value from stdin, and deliver it')
@@ -25,7 +25,7 @@ export const define: Define = (command, session) => {
     // Refused below, without repeating what may be the value.
     .allowExcessArguments()
     .allowUnknownOption()
-    .addHelpText('after', examples(...SET_EXAMPLES))
+    .addHelpText('after', examplesText(SET_EXAMPLES))
     .action((name: string) => {
       if (set.args.length === 1 && !name.includes('=')) return store(session, name)
       throw new UserError(
@@ -35,7 +35,7 @@ export const define: Define = (command, session) => {
   command
     .command('list')
     .description('Show generations, ages and consumers, and never values')
-    .addHelpText('after', examples(LIST_EXAMPLE))
+    .addHelpText('after', examplesText([LIST_EXAMPLE]))
     .action(async () => {
       const { engine } = await session.open('read')
       const secrets = await listSecrets(engine, { bundle: session.flags.bundle })

@@ -2,23 +2,20 @@ import { InvalidArgumentError, Option } from 'commander'
 import { DAY, MINUTE, roughly, SECOND } from '../../shared/core/duration.ts'
 import { UserError } from '../../shared/core/errors.ts'
 import { startService } from '../../shared/wiring/local/serve.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { explainPort, milliseconds, portOption } from '../options.ts'
 import { cyan } from '../terminal/line.ts'
+
+export const examples: Example[] = [
+  ['driftwarden serve', 'Scan, heal, rotate and alert until Ctrl-C'],
+  ['driftwarden serve --port 9000 --interval 30s --verbose', 'Scan more often, and log each step'],
+]
 
 export const define: Define = (command, session) => {
   command
     .addOption(portOption(8787))
     .addOption(
       new Option('--interval <duration>', 'the time between scans').argParser(interval).default(5 * MINUTE, '5m'),
-    )
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden serve', 'Scan, heal, rotate and alert until Ctrl-C'],
-        ['driftwarden serve --port 9000 --interval 30s --verbose', 'Scan more often, and log each step'],
-      ),
     )
     .action(async ({ port, interval }: { port: number; interval: number }) => {
       session.refuseBundle('the service looks after every bundle')

@@ -2,8 +2,7 @@ import { InvalidArgumentError } from 'commander'
 import * as z from 'zod'
 import { duration, toMilliseconds } from '../../shared/core/duration.ts'
 import { silence } from '../../shared/usecases/commands/controls.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { address, someText } from '../options.ts'
 import { ok } from '../views/outcomes.ts'
 
@@ -14,19 +13,17 @@ const timestamp = z.union([
   z.iso.datetime({ offset: true, precision: -1 }),
 ])
 
+export const examples: Example[] = [
+  ['driftwarden silence prod/claude.agent/support --until 4h --reason "trying a prompt"', 'Mute one agent'],
+  ['driftwarden silence gateway --until 2030-01-31T09:00Z --reason upgrade', 'Mute a whole target'],
+  ['driftwarden silence gateway --until 0s --reason done', 'Lift that silence'],
+]
+
 export const define: Define = (command, session) => {
   command
     .argument('<address>', 'an address, or its start: a target, or a target and kind', address)
     .requiredOption('--until <time>', 'a duration from now, a date (midnight UTC), or a timestamp with its zone', time)
     .requiredOption('--reason <text>', 'why, for the history', someText)
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden silence prod/claude.agent/support --until 4h --reason "trying a prompt"', 'Mute one agent'],
-        ['driftwarden silence gateway --until 2030-01-31T09:00Z --reason upgrade', 'Mute a whole target'],
-        ['driftwarden silence gateway --until 0s --reason done', 'Lift that silence'],
-      ),
-    )
     .action(async (address: string, { until, reason }: { until: Date; reason: string }) => {
       const workspace = await session.open('write')
       const lifted = until <= session.host.startedAt

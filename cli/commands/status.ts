@@ -2,29 +2,24 @@ import { millisecondsSince } from '../../shared/core/clock.ts'
 import { roughly } from '../../shared/core/duration.ts'
 import { plural } from '../../shared/core/text.ts'
 import { type Status, status, type TargetStatus } from '../../shared/usecases/queries/status.ts'
-import type { Define } from '../commands.ts'
-import { examples } from '../examples.ts'
+import type { Define, Example } from '../command.ts'
 import { exitOfSummary } from '../exit-code.ts'
 import { fullOption } from '../options.ts'
 import { bold, dim, type Line, paragraphs, red, type Span, table, yellow } from '../terminal/line.ts'
 import { findingsLines, verdictLine } from '../views/findings.ts'
 import { attention } from '../views/outcomes.ts'
 
+export const examples: Example[] = [
+  ['driftwarden status', 'Read the ledger; no platform is asked'],
+  ['driftwarden status --stack driftwarden-prod --json', 'What a deployed stack last found'],
+]
+
 export const define: Define = (command, session) => {
-  command
-    .addOption(fullOption())
-    .addHelpText(
-      'after',
-      examples(
-        ['driftwarden status', 'Read the ledger; no platform is asked'],
-        ['driftwarden status --stack driftwarden-prod --json', 'What a deployed stack last found'],
-      ),
-    )
-    .action(async ({ full }: { full?: boolean }) => {
-      const { engine } = await session.open('read')
-      const data = await status(engine, { bundle: session.flags.bundle })
-      session.report({ data, lines: statusLines(data, engine.clock.now(), full), exit: exitOfSummary(data.summary) })
-    })
+  command.addOption(fullOption()).action(async ({ full }: { full?: boolean }) => {
+    const { engine } = await session.open('read')
+    const data = await status(engine, { bundle: session.flags.bundle })
+    session.report({ data, lines: statusLines(data, engine.clock.now(), full), exit: exitOfSummary(data.summary) })
+  })
 }
 
 function statusLines({ targets, findings, pause, undelivered }: Status, now: Date, full = false): Line[] {

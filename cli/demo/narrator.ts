@@ -3,7 +3,6 @@ import { setTimeout } from 'node:timers/promises'
 import { UserError } from '../../shared/core/errors.ts'
 import { EXIT } from '../exit-code.ts'
 import type { OutputStream } from '../host.ts'
-import { run } from '../program.ts'
 import { SANDBOX_ENV } from '../sandbox-settings.ts'
 import type { Session } from '../session.ts'
 import { bold, cyan, dim, indent, type Line } from '../terminal/line.ts'
@@ -48,7 +47,7 @@ export class Narrator {
 
   /** Runs a real command on the tour's project. */
   async command(...argv: string[]): Promise<void> {
-    const { host, flags } = this.#session
+    const { host, flags, run } = this.#session
     const { NO_COLOR, FORCE_COLOR, TERM } = host.env
     const stdout: OutputStream = Object.assign(new PassThrough({ encoding: 'utf8' }), { isTTY: host.stdout.isTTY })
     stdout.on('data', (text: string) => flags.json || host.stdout.write(text.replace(/^(?=.)/gm, '     ')))

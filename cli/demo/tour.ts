@@ -6,6 +6,7 @@ import { type DriftEvent, eventSchema } from '../../shared/core/event.ts'
 import type { Finding } from '../../shared/core/finding.ts'
 import type { Logger } from '../../shared/core/logger.ts'
 import { secretLocation } from '../../shared/core/secret-location.ts'
+import { signatureHeaders } from '../../shared/core/signing.ts'
 import { status } from '../../shared/usecases/queries/status.ts'
 import type { Service } from '../../shared/wiring/local/serve.ts'
 import { findingLines } from '../views/findings.ts'
@@ -90,13 +91,9 @@ async function tamper({ claude, halos, pistra }: Sandbox): Promise<void> {
 
 /** As a pipeline would. Claude's own webhook is on its way already, and the other two platforms send none. */
 async function askForScan({ url }: Service): Promise<void> {
-  const [id, now, body] = [randomUUID(), new Date(), '{}']
-  const headers = {
-    'content-type': 'application/json',
-    'webhook-id': id,
-    'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
-    'webhook-signature': new Webhook(KEYS.claudeWebhook).sign(id, now, body),
-  }
+  const body = '{}'
+  const signature = signatureHeaders(new Webhook(KEYS.claudeWebhook), randomUUID(), body)
+  const headers = { 'content-type': 'application/json', ...signature }
   const reply = await fetch(`${url}/webhooks/scan`, { method: 'POST', headers, body })
   if (reply.status !== 202) throw new UserError(`the service refused to scan: ${await reply.text()}`)
 }

@@ -3,6 +3,7 @@ import { UserError } from '../../shared/core/errors.ts'
 import { Secret } from '../../shared/core/secret.ts'
 import type { Host } from '../host.ts'
 import type { Session } from '../session.ts'
+import { askHidden } from './prompts.ts'
 
 /** What Secrets Manager takes. */
 const MAX_BYTES = 64 * 1024
@@ -15,7 +16,7 @@ export async function readSecret(session: Session, name: string): Promise<Secret
     throw new UserError(`a value typed here could not be hidden: pipe it in, as in \`secret set ${name} < FILE\``)
   }
   const text = session.canPrompt
-    ? await (await import('./prompts.ts')).askHidden(session, `The value of ${name}, on one line`)
+    ? await askHidden(session, `The value of ${name}, on one line`)
     : decode(await readAll(host)).replace(/\r?\n$/, '')
   if (text.trim() === '') {
     throw new UserError(`the value is empty, so nothing was stored: pipe it in, as in \`secret set ${name} < FILE\``)

@@ -2,14 +2,14 @@ import { isDeepStrictEqual } from 'node:util'
 import { Hono } from 'hono'
 import * as z from 'zod'
 import { parse, refuse, refuseRepeats } from '../server/refusal.ts'
-import { type Model, ModelParams, resolveModel } from './agent-model.ts'
-import { checkTools, type McpServer, McpServers, type Tool, Tools } from './agent-tools.ts'
+import { ModelParams, resolveModel } from './agent-model.ts'
+import { checkTools, McpServers, Tools } from './agent-tools.ts'
 import { archiveDeployment } from './deployments.ts'
 import { archive, create, find, findWritable, sentOr, update } from './lifecycle.ts'
 import { Metadata, MetadataPatch, mergeMetadata } from './metadata.ts'
-import { type Multiagent, MultiagentParams, resolveMultiagent, rosterOf } from './multiagent.ts'
+import { MultiagentParams, resolveMultiagent, rosterOf } from './multiagent.ts'
 import { CREATED_BETWEEN, page } from './paging.ts'
-import type { ClaudeEnv, Workspace } from './workspace.ts'
+import type { Agent, ClaudeEnv, Workspace } from './workspace.ts'
 
 const SkillReference = z
   .strictObject({ type: z.enum(['anthropic', 'custom']), skill_id: z.string(), version: z.string().nullish() })
@@ -38,25 +38,6 @@ const Create = Update.omit({ version: true }).extend({
   model: ModelParams,
   metadata: Metadata,
 })
-
-export interface Agent {
-  type: 'agent'
-  id: string
-  version: number
-  name: string
-  model: Model
-  description: string | null
-  system: string | null
-  execution_identity: z.output<typeof Identity>
-  tools: Tool[]
-  mcp_servers: McpServer[]
-  skills: z.output<typeof SkillReference>[]
-  multiagent: Multiagent | null
-  metadata: Record<string, string>
-  created_at: string
-  updated_at: string
-  archived_at: string | null
-}
 
 type Base = Pick<Agent, 'type' | 'id' | 'version' | 'name' | 'model' | 'created_at' | 'updated_at' | 'archived_at'>
 
@@ -114,8 +95,8 @@ export function raiseVersion(workspace: Workspace, agent: Agent, version: number
 export const agents = new Hono<ClaudeEnv>()
   .post('/', ({ env: { workspace, request } }) => {
     const sent = parse(Create, request.body)
-    const born = workspace.born('agent')
-    const base: Base = { type: 'agent', ...born, version: 1, name: sent.name, model: resolveModel(sent.model) }
+    const row = workspace.newRow('agent')
+    const base: Base = { type: 'agent', ...row, version: 1, name: sent.name, model: resolveModel(sent.model) }
     return Response.json(keepVersion(workspace, create(workspace, workspace.agents, patched(workspace, base, sent))))
   })
   .get('/', ({ env: { workspace, request } }) =>

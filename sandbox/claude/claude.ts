@@ -13,10 +13,10 @@ import { showDeployment } from './deployments.ts'
 import { addFile } from './files.ts'
 import { find } from './lifecycle.ts'
 import { fire, type PausingError, type Run } from './runs.ts'
-import { createAs, type Identity, Ids, skillForm } from './seed.ts'
+import { createAs, type Identity, skillForm } from './seed.ts'
 import { addPrebuiltSkills } from './skills.ts'
 import { ORGANIZATION_ID, type WebhookDelivery, Webhooks } from './webhooks.ts'
-import { type Organization, type Secrets, Workspace } from './workspace.ts'
+import { Ids, type Organization, type Secrets, Workspace } from './workspace.ts'
 
 type Collection = 'agents' | 'environments' | 'vaults' | 'credentials' | 'memory_stores' | 'skills' | 'deployments'
 type Rows = { [Name in Collection]: ReturnType<Workspace[Name]['all']> }

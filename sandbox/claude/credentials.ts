@@ -70,7 +70,7 @@ export const credentials = new Hono<ClaudeEnv>()
     if (active.length >= MAX_PER_VAULT) refuse(400, `a vault holds at most ${MAX_PER_VAULT} credentials`)
     const credential: Credential = {
       type: 'vault_credential',
-      ...workspace.born('vcrd'),
+      ...workspace.newRow('vcrd'),
       vault_id: vault.id,
       display_name: sent.display_name || null,
       auth,

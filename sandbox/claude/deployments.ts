@@ -89,7 +89,7 @@ export const deployments = new Hono<ClaudeEnv>()
     if (counted.length >= MAX_DEPLOYMENTS) refuse(400, `at most ${MAX_DEPLOYMENTS} deployments are allowed`)
     const blank: Deployment = {
       type: 'deployment',
-      ...workspace.born('depl'),
+      ...workspace.newRow('depl'),
       name: sent.name,
       agent: pinAgent(workspace, sent.agent, 'agent'),
       environment_id: sent.environment_id,

@@ -74,7 +74,7 @@ export const environments = new Hono<ClaudeEnv>()
     return Response.json(
       create(workspace, workspace.environments, {
         type: 'environment',
-        ...workspace.born('env'),
+        ...workspace.newRow('env'),
         name: sent.name,
         description: sent.description ?? null,
         scope: sent.scope ?? 'organization',

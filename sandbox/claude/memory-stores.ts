@@ -26,7 +26,7 @@ export const memoryStores = new Hono<ClaudeEnv>()
     return Response.json(
       create(workspace, workspace.memory_stores, {
         type: 'memory_store',
-        ...workspace.born('memstore'),
+        ...workspace.newRow('memstore'),
         ...sent,
         metadata: mergeMetadata({}, sent.metadata),
       }),

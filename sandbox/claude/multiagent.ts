@@ -7,7 +7,7 @@ import type { Workspace } from './workspace.ts'
 
 type Reference = Beta.BetaManagedAgentsAgentReference
 type Team = Beta.BetaManagedAgentsMultiagentSubagents
-export type Multiagent = Beta.BetaManagedAgentsMultiagent
+type Multiagent = Beta.BetaManagedAgentsMultiagent
 
 export const AgentParams = z.union([
   z.string().transform((id) => ({ type: 'agent' as const, id, version: undefined })),

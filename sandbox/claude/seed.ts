@@ -9,26 +9,6 @@ export interface Identity {
   version?: number | string
 }
 
-/** Hands out ids in order, unless some were given for the call in hand. */
-export class Ids {
-  #issued = 0
-  #given: string[] = []
-
-  next(prefix: string): string {
-    return this.#given.shift() ?? `${prefix}_01${String(++this.#issued).padStart(22, '0')}`
-  }
-
-  /** `make` must take its ids before it first awaits. */
-  giving<T>(ids: string[], make: () => T): T {
-    this.#given = ids
-    try {
-      return make()
-    } finally {
-      this.#given = []
-    }
-  }
-}
-
 /** Runs a create, so that what it makes has the given id and version. */
 export async function createAs(
   workspace: Workspace,

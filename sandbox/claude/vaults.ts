@@ -17,7 +17,7 @@ export const vaults = new Hono<ClaudeEnv>()
     return Response.json(
       create(workspace, workspace.vaults, {
         type: 'vault',
-        ...workspace.born('vlt'),
+        ...workspace.newRow('vlt'),
         display_name: sent.display_name,
         metadata: mergeMetadata({}, sent.metadata),
       }),

@@ -2,13 +2,52 @@ import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import type { Clock } from '../server/clock.ts'
 import type { Env } from '../server/service.ts'
 import { type Journal, Table } from '../server/table.ts'
-import type { Agent } from './agents.ts'
+import type { Model } from './agent-model.ts'
+import type { McpServer, Tool } from './agent-tools.ts'
 import { Timetable } from './schedule.ts'
-import type { Ids } from './seed.ts'
 import type { Webhooks } from './webhooks.ts'
 
 export type Secrets = Record<string, string>
 export type ClaudeEnv = Env<{ workspace: Workspace }>
+
+export interface Agent {
+  type: 'agent'
+  id: string
+  version: number
+  name: string
+  model: Model
+  description: string | null
+  system: string | null
+  execution_identity: { type: 'service_account' } | { type: 'aws_role'; role_arn: string }
+  tools: Tool[]
+  mcp_servers: McpServer[]
+  skills: { type: 'anthropic' | 'custom'; skill_id: string; version: string }[]
+  multiagent: Beta.BetaManagedAgentsMultiagent | null
+  metadata: Record<string, string>
+  created_at: string
+  updated_at: string
+  archived_at: string | null
+}
+
+/** Hands out ids in order, unless some were given for the call in hand. */
+export class Ids {
+  #issued = 0
+  #given: string[] = []
+
+  next(prefix: string): string {
+    return this.#given.shift() ?? `${prefix}_01${String(++this.#issued).padStart(22, '0')}`
+  }
+
+  /** `make` must take its ids before it first awaits. */
+  giving<T>(ids: string[], make: () => T): T {
+    this.#given = ids
+    try {
+      return make()
+    } finally {
+      this.#given = []
+    }
+  }
+}
 
 /** What the workspaces of one organization share. */
 export interface Organization {
@@ -65,7 +104,7 @@ export class Workspace {
   }
 
   /** The fields that every archivable object starts with. */
-  born(prefix: string): { id: string; created_at: string; updated_at: string; archived_at: null } {
+  newRow(prefix: string): { id: string; created_at: string; updated_at: string; archived_at: null } {
     const now = this.stamp()
     return { id: this.newId(prefix), created_at: now, updated_at: now, archived_at: null }
   }

@@ -2,7 +2,7 @@ import * as z from 'zod'
 import { defineDestination } from '../core/destination.ts'
 import { endpoint } from '../core/http.ts'
 import { credentialRef } from '../core/placeholder.ts'
-import { signatureHeaders, signingKey } from '../core/signing.ts'
+import { signatureHeaders, signerOf } from '../core/signing.ts'
 import { eventJson } from './event-json.ts'
 import { createPoster } from './poster.ts'
 
@@ -13,14 +13,14 @@ export const webhook = defineDestination({
   summary: 'Each event as a signed CloudEvent, to your own endpoint.',
   settings: z.strictObject({ url: endpoint({ query: true }), key: credentialRef.describe('Signs each request.') }),
   async open({ url, key }, context) {
-    const keyBytes = signingKey(await context.credential(key))
+    const signer = signerOf(await context.credential(key))
     const post = createPoster({ name: new URL(url).origin, url }, context)
     return {
       batches: (events) => events.map((event) => [event]),
       async send(batch) {
         for (const event of batch) {
           const body = eventJson(event)
-          await post(body, { 'content-type': CONTENT_TYPE, ...signatureHeaders(keyBytes, event.id, body) })
+          await post(body, { 'content-type': CONTENT_TYPE, ...signatureHeaders(signer, event.id, body) })
         }
       },
     }

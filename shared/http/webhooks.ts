@@ -1,9 +1,9 @@
 import { Hono } from 'hono'
-import { Webhook, WebhookVerificationError } from 'standardwebhooks'
+import { WebhookVerificationError } from 'standardwebhooks'
 import * as z from 'zod'
 import { UserError } from '../core/errors.ts'
 import type { Secret } from '../core/secret.ts'
-import { signingKey } from '../core/signing.ts'
+import { signerOf } from '../core/signing.ts'
 import { queueHint, queueScan } from '../usecases/commands/webhook.ts'
 import type { Env, RequestContext } from './context.ts'
 import { jsonBody, limitBody, parseInput } from './input.ts'
@@ -43,7 +43,7 @@ async function verifiedBody(c: RequestContext, key: Secret | undefined): Promise
   const body = await c.req.arrayBuffer()
   try {
     if (!key) throw new UserError('this route has no webhook_key with a value')
-    new Webhook(signingKey(key), { format: 'raw' }).verify(Buffer.from(body), c.req.header(), { jsonParse: false })
+    signerOf(key).verify(Buffer.from(body), c.req.header(), { jsonParse: false })
   } catch (error) {
     if (!(error instanceof UserError || error instanceof WebhookVerificationError)) throw error
     log.warn({ trace, path: redactor.explain(c.req.path), error: redactor.explain(error) }, 'a webhook was refused')

@@ -5,7 +5,7 @@ import { endpoint } from '../core/http.ts'
 import { defineIssuer } from '../core/issuer.ts'
 import { secretRef } from '../core/placeholder.ts'
 import { Secret } from '../core/secret.ts'
-import { signatureHeaders, signingKey } from '../core/signing.ts'
+import { signatureHeaders, signerOf } from '../core/signing.ts'
 import { confirmRevoked, readIssued } from './reply.ts'
 
 const schema = z.strictObject({
@@ -30,7 +30,7 @@ export const http = defineIssuer({
 
     async function call(action: 'issue' | 'revoke', id: string, headers: Record<string, string>): Promise<Response> {
       const body = JSON.stringify({ action, id, address, parameters })
-      const signature = signatureHeaders(signingKey(await secret(key)), `${action}_${id}`, body)
+      const signature = signatureHeaders(signerOf(await secret(key)), `${action}_${id}`, body)
       return fetch(url, {
         method: 'POST',
         headers: { ...headers, ...signature, 'content-type': 'application/json' },

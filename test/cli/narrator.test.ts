@@ -1,6 +1,7 @@
 import { PassThrough } from 'node:stream'
 import { describe, expect, it } from 'vitest'
 import { Narrator } from '../../cli/demo/narrator.ts'
+import { run } from '../../cli/program.ts'
 import { Session } from '../../cli/session.ts'
 import { emptyProject } from './project.ts'
 
@@ -8,7 +9,7 @@ async function narrator() {
   const { dir } = await emptyProject()
   const [stdin, stdout, stderr] = [1, 2, 3].map(() => new PassThrough({ encoding: 'utf8' }))
   const host = { stdin, stdout, stderr, env: {}, cwd: dir, signal: new AbortController().signal, startedAt: new Date() }
-  return { tell: new Narrator(new Session(host, () => ({})), dir), stdout }
+  return { tell: new Narrator(new Session(host, () => ({}), run), dir), stdout }
 }
 
 describe('the tour', () => {

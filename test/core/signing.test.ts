@@ -1,7 +1,7 @@
 import { Webhook } from 'standardwebhooks'
 import { expect, test } from 'vitest'
 import { Secret } from '../../shared/core/secret.ts'
-import { signatureHeaders, signingKey } from '../../shared/core/signing.ts'
+import { signatureHeaders, signerOf } from '../../shared/core/signing.ts'
 
 const WHSEC = `whsec_${btoa('a dummy key of some length')}`
 
@@ -11,7 +11,7 @@ test.each([
   ['plain tëxt', new Webhook(Buffer.from('plain tëxt'), { format: 'raw' })],
   ['YWJjZA==', new Webhook('YWJjZA==', { format: 'raw' })],
 ])('the reference library accepts what %j signs', (key, receiver) => {
-  const headers = signatureHeaders(signingKey(new Secret(key)), 'id-1', '{"a":"é"}')
+  const headers = signatureHeaders(signerOf(new Secret(key)), 'id-1', '{"a":"é"}')
   expect(receiver.verify('{"a":"é"}', headers)).toEqual({ a: 'é' })
   expect(() => receiver.verify('{"a":"e"}', headers)).toThrow()
 })
@@ -21,5 +21,5 @@ test.each([
   ['whsec_', 'not base64'],
   ['whsec_!!!!', 'not base64'],
 ])('%j is refused, since anyone could sign with it', (key, cause) => {
-  expect(() => signingKey(new Secret(key))).toThrow(cause)
+  expect(() => signerOf(new Secret(key))).toThrow(cause)
 })

@@ -1,11 +1,11 @@
 import { type Address, parseAddress } from '../../core/address.ts'
 import type { Problem } from '../../core/errors.ts'
+import { walkDependencies } from '../../core/order.ts'
 import { someOf } from '../../core/text.ts'
 import type { CheckedBundle } from '../check/bundle.ts'
 import type { Hold, Member, Want } from '../check/member.ts'
 import { placeOf, problemIn } from '../entry.ts'
 import { nearest } from '../nearest.ts'
-import { cyclesIn } from './cycles.ts'
 
 export interface Holding {
   member: Member
@@ -62,7 +62,8 @@ export function link(bundles: ReadonlyMap<string, CheckedBundle>): Links {
       }
     }
   }
-  for (const members of cyclesIn(needs)) conflicts.push({ type: 'cycle', members })
+  const { cycles } = walkDependencies(needs.keys(), (member) => needs.get(member) ?? [])
+  for (const members of cycles) conflicts.push({ type: 'cycle', members })
   return { conflicts, mentioned }
 }
 

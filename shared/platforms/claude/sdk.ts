@@ -1,4 +1,4 @@
-import { BaseAnthropic, type ClientOptions } from '@anthropic-ai/sdk/client'
+import { BaseAnthropic } from '@anthropic-ai/sdk/client'
 import { Agents } from '@anthropic-ai/sdk/resources/beta/agents/agents'
 import { DeploymentRuns } from '@anthropic-ai/sdk/resources/beta/deployment-runs'
 import { Deployments } from '@anthropic-ai/sdk/resources/beta/deployments'
@@ -41,6 +41,7 @@ export class Api extends BaseAnthropic {
       logLevel: 'off',
       openTelemetry: false,
       maxRetries: 0,
+      defaultHeaders: { ...withoutCustomHeaders(), 'anthropic-workspace-id': workspaceId },
       // Without `Response`, the SDK probes for it with a request before the first upload.
       fetch: Object.assign(fetch.bind(undefined), { Response }),
       // The SDK rewraps what its `fetch` throws, but lets what a middleware throws pass as it is.
@@ -54,8 +55,14 @@ export class Api extends BaseAnthropic {
         },
       ],
     })
-    // No option turns ANTHROPIC_CUSTOM_HEADERS off, so what the SDK took from it is overwritten.
-    const { _options: options } = this as unknown as { _options: ClientOptions }
-    options.defaultHeaders = { 'anthropic-workspace-id': workspaceId }
   }
+}
+
+/**
+ * The SDK adds the lines of ANTHROPIC_CUSTOM_HEADERS beneath `defaultHeaders`, where one could replace the target's
+ * token. Giving each name again as undefined cancels that line, and leaves the SDK's own header of that name in place.
+ */
+function withoutCustomHeaders(): Record<string, undefined> {
+  const lines = process.env.ANTHROPIC_CUSTOM_HEADERS?.split('\n') ?? []
+  return Object.fromEntries(lines.map((line) => [line.split(':')[0]?.trim(), undefined]))
 }

@@ -1,8 +1,8 @@
 import { mkdir, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { configJsonSchema, declarationJsonSchema } from '../../declared/generate/json-schema.ts'
+import config from '../../../schema/config.json' with { type: 'json' }
+import declaration from '../../../schema/declaration.json' with { type: 'json' }
 import { makeStateFolder, STATE_FOLDER } from '../../runtime/local/runtime.ts'
-import { catalog } from '../catalog.ts'
 
 const FOLDER = `${STATE_FOLDER}/schema`
 
@@ -12,6 +12,6 @@ export const SCHEMA_FILES = { config: `${FOLDER}/config.json`, declaration: `${F
 export async function writeSchemas(dir: string): Promise<void> {
   await makeStateFolder(join(dir, STATE_FOLDER))
   await mkdir(join(dir, FOLDER), { recursive: true })
-  await writeFile(join(dir, SCHEMA_FILES.config), JSON.stringify(configJsonSchema(catalog)))
-  await writeFile(join(dir, SCHEMA_FILES.declaration), JSON.stringify(declarationJsonSchema(catalog)))
+  await writeFile(join(dir, SCHEMA_FILES.config), JSON.stringify(config))
+  await writeFile(join(dir, SCHEMA_FILES.declaration), JSON.stringify(declaration))
 }

@@ -43,6 +43,23 @@ describe('the Claude client', () => {
     for (const log of logs) expect(log).not.toHaveBeenCalled()
   })
 
+  it.each([
+    'Authorization: Bearer ambient',
+    ' anthropic-beta : ambient\r\nANTHROPIC-VERSION: ambient',
+    'Anthropic-Workspace-Id: ambient\nx-api-key: ambient',
+    'not a name: ambient\nno colon',
+  ])('sends the same headers under ANTHROPIC_CUSTOM_HEADERS=%j', async (lines) => {
+    const sent = async () => {
+      const { client, seen } = await watched({ workspace_id: 'wrkspc_sandbox' })
+      await claude.ping(client, ['claude.agent'])
+      return seen.map(({ headers }) => headers)
+    }
+    const usual = await sent()
+    vi.stubEnv('ANTHROPIC_CUSTOM_HEADERS', lines)
+    expect(await sent()).toEqual(usual)
+    expect(usual).toMatchObject([{ authorization: `Bearer ${KEYS.claude}` }])
+  })
+
   it('sends nothing on connecting, then names its workspace in each request, an upload included', async () => {
     const { create, seen } = await watched({ workspace_id: 'wrkspc_sandbox' })
     expect(seen).toEqual([])
