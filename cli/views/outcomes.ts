@@ -13,7 +13,6 @@ const DONE: Record<Outcome['action'], string> = {
   update: 'updated',
   deliver: 'delivered to',
   adopt: 'took over',
-  mint: 'minted',
   archive: 'archived',
   revoke: 'revoked',
   remove: 'removed',

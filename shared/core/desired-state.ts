@@ -11,21 +11,21 @@ import type { Mode, Policy } from './policy.ts'
 import type { RotationSettings } from './rotation-settings.ts'
 
 export interface Target {
-  name: string
-  platform: Platform
+  readonly name: string
+  readonly platform: Platform
   /** Those of the platform's that are read. Nothing is known of the others. */
-  kinds: readonly Kind[]
+  readonly kinds: readonly Kind[]
   /** The platform's own keys. Credentials in them are stored under `config/targets`. */
-  settings: Fields
+  readonly settings: Fields
   /** The file's default with the target's own on top. */
-  policy: Policy
+  readonly policy: Policy
   /** Stored under `config/http`. */
-  webhookKey?: CredentialRef
-  concurrency: number
-  requestsPerMinute?: number
-  timeoutMs: number
+  readonly webhookKey?: CredentialRef
+  readonly concurrency: number
+  readonly requestsPerMinute?: number
+  readonly timeoutMs: number
   /** PEM certificates to trust. */
-  ca?: string
+  readonly ca?: string
 }
 
 export interface Alert {
@@ -52,26 +52,26 @@ export interface BundleGrant {
 
 /** `driftwarden.yaml`, checked and with its defaults filled. */
 export interface Config {
-  stack?: string
-  targets: ReadonlyMap<string, Target>
-  alerts: ReadonlyMap<string, Alert>
-  bundles: ReadonlyMap<string, BundleGrant>
+  readonly stack?: string
+  readonly targets: ReadonlyMap<string, Target>
+  readonly alerts: ReadonlyMap<string, Alert>
+  readonly bundles: ReadonlyMap<string, BundleGrant>
   /** Stored under `config/http`. */
-  http: { readToken?: CredentialRef; writeToken?: CredentialRef; webhookKey?: CredentialRef }
+  readonly http: { readToken?: CredentialRef; writeToken?: CredentialRef; webhookKey?: CredentialRef }
   /** Every `{ secret }` that the file names. */
-  secrets: readonly { name: string; location: string }[]
+  readonly secrets: readonly { name: string; location: string }[]
 }
 
 interface Declaration {
-  address: Address
-  name: string
-  bundle: string
+  readonly address: Address
+  readonly name: string
+  readonly bundle: string
   /** Every level merged, and held to the bundle's limits. */
-  policy: Policy
-  movedFrom?: Address
+  readonly policy: Policy
+  readonly movedFrom?: Address
   /** Relative to the project. */
-  file: string
-  line?: number
+  readonly file: string
+  readonly line?: number
 }
 
 /** A field that names another resource: a declared one by `address`, or any by `id`. */
@@ -80,21 +80,21 @@ export type RefField = Field & ({ address: Address; id?: undefined } | { id: str
 export type SecretField = Field & { address: Address; key?: string }
 
 export interface Resource extends Declaration {
-  target: string
-  kind: Kind
-  id?: string
+  readonly target: string
+  readonly kind: Kind
+  readonly id?: string
   /** Normalised, with files and vars filled in and without rotation settings. Each `{ ref }` holds a whole address. */
-  spec: Fields
+  readonly spec: Fields
   /** Changes when `spec` does. */
-  hash: string
-  refs: readonly RefField[]
-  secrets: readonly SecretField[]
+  readonly hash: string
+  readonly refs: readonly RefField[]
+  readonly secrets: readonly SecretField[]
   /** A ledger that holds one of the `aliases` holds the same files. */
-  folder?: Field & { hash: string; aliases: readonly string[] }
+  readonly folder?: Field & { hash: string; aliases: readonly string[] }
   /** What it refs, and the declarations that claim what it mentions. */
-  dependsOn: readonly Address[]
+  readonly dependsOn: readonly Address[]
   /** Set for a resource of a bundle with a `format`. */
-  external?: External
+  readonly external?: External
 }
 
 /** Where a secret's values come from. It is plain data, since the ledger keeps it with each value, to revoke that by. */
@@ -116,17 +116,17 @@ export interface DeclaredSecret extends Declaration, Omit<RotationSettings, 'sto
 
 /** All that is declared and in force. */
 export interface DesiredState {
-  config: Config
-  resources: ReadonlyMap<Address, Resource>
-  secrets: ReadonlyMap<Address, DeclaredSecret>
+  readonly config: Config
+  readonly resources: ReadonlyMap<Address, Resource>
+  readonly secrets: ReadonlyMap<Address, DeclaredSecret>
   /** Bundles whose newest revision was refused. Their last good one, if there is one, is what the desired state holds. */
-  broken: ReadonlyMap<string, readonly Problem[]>
+  readonly broken: ReadonlyMap<string, readonly Problem[]>
   /** Set when the newest `driftwarden.yaml` was refused, and the last good one is in force. */
-  configProblems: readonly Problem[]
+  readonly configProblems: readonly Problem[]
   /** Each bundle that has a `format`. */
-  external: ReadonlyMap<string, ExternalBundle>
+  readonly external: ReadonlyMap<string, ExternalBundle>
   /** What is in force and probably not as it was meant. */
-  warnings: readonly FileWarning[]
+  readonly warnings: readonly FileWarning[]
 }
 
 export interface FileWarning extends Problem {

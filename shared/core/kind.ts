@@ -7,32 +7,32 @@ import type { Difference, Traits } from './trait.ts'
 
 /** Something wrong that no comparison of fields can show. A `blocked` note also stops every write to the resource. */
 export interface Note {
-  type: 'unhealthy' | 'expiring' | 'blocked' | 'missing'
-  message: string
-  severity?: Severity
+  readonly type: 'unhealthy' | 'expiring' | 'blocked' | 'missing'
+  readonly message: string
+  readonly severity?: Severity
 }
 
 /** A resource as its platform has it now. */
 export interface Live {
   /** Enough for `get` to find it again: `vault/credential` for a credential. */
-  id: string
+  readonly id: string
   /** What people call it. */
-  name: string
+  readonly name: string
   /** Normalised like a declaration, and valid as one once its secrets are named. Holds neither marker nor unknown fields. */
-  spec: Fields
+  readonly spec: Fields
   /** The marker that came with our last write. */
-  marker?: string
+  readonly marker?: string
   /** Archived, revoked or expired. */
-  ended?: 'archived' | 'revoked' | 'expired'
+  readonly ended?: 'archived' | 'revoked' | 'expired'
   /** Rises with each write, which is how a stale read is told from drift. */
-  revision?: number
+  readonly revision?: number
   /** What a `ref` to it pins. */
-  version?: string | number
+  readonly version?: string | number
   /** Moves whenever content that cannot be read back, a secret or a folder, may have been replaced. */
-  seal?: string
-  createdAt?: string
-  expiresAt?: string
-  notes?: Note[]
+  readonly seal?: string
+  readonly createdAt?: string
+  readonly expiresAt?: string
+  readonly notes?: readonly Note[]
 }
 
 /** One read of a target. */

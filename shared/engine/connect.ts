@@ -6,6 +6,7 @@ import type { LeaseHooks } from '../core/platform.ts'
 import { Secret } from '../core/secret.ts'
 import { secretLocation } from '../core/secret-location.ts'
 import type { Lease } from '../ledger/lease.ts'
+import { mintsSomething } from '../reconcile/minting.ts'
 import type { RotationRun } from '../rotation/locked-secret.ts'
 import { credential, fromEnvironment, storedSecret } from './credentials.ts'
 import { type Engine, targetNamed } from './engine.ts'
@@ -41,9 +42,7 @@ function hooksOf(lease: Lease): LeaseHooks {
 /** The engine, able to reach the issuers of a desired state's secrets. */
 export function withIssuers(engine: Engine, desired: DesiredState): RotationRun {
   const { catalog, fetch, clock } = engine
-  const minting = [...desired.config.targets.values()].filter(({ platform }) =>
-    platform.kinds.some((kind) => kind.issuer),
-  )
+  const minting = [...desired.config.targets.values()].filter(({ platform }) => mintsSomething(platform))
   return {
     ...engine,
     requestMs: Math.max(DEFAULT_TIMEOUT_MS, ...minting.map(({ timeoutMs }) => timeoutMs)),

@@ -2,11 +2,9 @@ import type { Address } from '../core/address.ts'
 import { groupBy } from '../core/data.ts'
 import type { DesiredState } from '../core/desired-state.ts'
 import { type Page, targetPage } from '../ledger/page.ts'
-import { generationHeld, recordOf, type SecretRecord, type SecretRecords } from '../ledger/secret-record.ts'
-import type { Consumer } from '../rotation/retire.ts'
+import type { Consumer, ConsumersOf } from '../ledger/secret-record.ts'
+import { generationHeld, recordOf, type SecretRecords } from '../ledger/secret-record.ts'
 import type { Engine } from './engine.ts'
-
-export type ConsumersOf = (record: SecretRecord | undefined) => Consumer[]
 
 /** Finds every field that holds a secret, or that a write in flight may have given it to. */
 export async function readConsumers(

@@ -1,8 +1,8 @@
 import type { DesiredState } from '../core/desired-state.ts'
 import type { FindingDraft } from '../core/finding.ts'
 import { all } from '../core/parallel.ts'
+import type { Consumer } from '../ledger/secret-record.ts'
 import type { StepOutcome } from '../reconcile/apply/ledger-writer.ts'
-import type { Consumer } from '../rotation/retire.ts'
 import { readConsumers } from './consumers.ts'
 import { type Engine, readSecretRecords } from './engine.ts'
 import { noticeSecrets } from './notice-secrets.ts'
@@ -35,7 +35,7 @@ export async function deliver(engine: Engine, desired: DesiredState, addresses: 
 
   const records = await readSecretRecords(engine, desired)
   const consumersOf = await readConsumers(engine, desired, records)
-  const held = new Map(results.flatMap((result) => [...result.held]))
+  const held = new Map(results.flatMap((result) => [...result.held()]))
   const behind = addresses.flatMap((address) => {
     const record = records.get(address)
     return consumersOf(record).filter(({ generation }) => generation < (record?.generation ?? 0))

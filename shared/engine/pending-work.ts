@@ -5,6 +5,7 @@ import type { Finding } from '../core/finding.ts'
 import { inDependencyOrder } from '../core/order.ts'
 import { openFindings } from '../ledger/journal.ts'
 import { type Page, targetPage } from '../ledger/page.ts'
+import { isMinted } from '../reconcile/minting.ts'
 import { fieldsBehind } from '../reconcile/observe/assess.ts'
 import type { Focus } from '../reconcile/observe/target-state.ts'
 import { type Engine, readSecretRecords } from './engine.ts'
@@ -43,7 +44,7 @@ export async function pendingWork(
 function isHealable({ resources }: DesiredState, { bindings }: Page, { type, address }: Finding): boolean {
   const [resource, binding] = [resources.get(address), bindings[address]]
   if (type === 'orphaned') return binding?.mode === 'auto' && Boolean(binding.prune)
-  return (type === 'missing' || type === 'changed') && resource?.policy.mode === 'auto' && !resource.kind.issuer
+  return (type === 'missing' || type === 'changed') && resource?.policy.mode === 'auto' && !isMinted(resource.kind)
 }
 
 /** A heal makes a new version, which leaves whatever pins the old one behind. */

@@ -1,16 +1,18 @@
 import type { Address } from '../core/address.ts'
 import type { DesiredState, Target } from '../core/desired-state.ts'
 import type { FindingDraft } from '../core/finding.ts'
+import { once } from '../declared/once.ts'
 import { pauseOn } from '../ledger/controls.ts'
 import type { Pause } from '../ledger/page.ts'
 import type { SecretRecords } from '../ledger/secret-record.ts'
-import { execute } from '../reconcile/apply/apply.ts'
+import { applySteps } from '../reconcile/apply/apply.ts'
 import type { StepOutcome } from '../reconcile/apply/ledger-writer.ts'
 import { LedgerWriter } from '../reconcile/apply/ledger-writer.ts'
 import type { Focus, TargetState } from '../reconcile/observe/target-state.ts'
 import type { RunPermissions, Verdict } from '../reconcile/plan/permissions.ts'
-import { unattended } from '../reconcile/plan/permissions.ts'
+import { everything, unattended } from '../reconcile/plan/permissions.ts'
 import { planTarget } from '../reconcile/plan/plan.ts'
+import { connect } from './connect.ts'
 import type { Engine } from './engine.ts'
 import { enqueue, readSecretRecords, servicePage } from './engine.ts'
 import { pendingWork } from './pending-work.ts'
@@ -19,8 +21,8 @@ import { recordFailedRead, recordFindings } from './record-findings.ts'
 
 export interface Reconciled {
   outcomes: StepOutcome[]
-  /** What the permissions cover and could not do, and why. */
-  held: Map<Address, Verdict>
+  /** What the permissions cover and could not do, and why. It takes a plan of its own, which only a command needs. */
+  held(): Map<Address, Verdict>
   /** Set when the target could not be read, so that nothing was done. */
   failure?: FindingDraft
   /** Creates that got no clear reply, and have not shown up yet. */
@@ -40,7 +42,7 @@ export async function reconcileUnattended(
 ): Promise<Reconciled | undefined> {
   const { addresses, focus } = await pendingWork(engine, desired, target, only)
   if (addresses.size === 0) return undefined
-  const covers: RunPermissions['covers'] = ({ address }) => only === 'all' || addresses.has(address)
+  const covers: RunPermissions['covers'] = only === 'all' ? everything : ({ address }) => addresses.has(address)
   return reconcileTarget(engine, target, { attended: false, covers }, focus)
 }
 
@@ -60,7 +62,7 @@ export async function reconcileTarget(
   return {
     ...first,
     outcomes: [...outcomes, ...second.outcomes],
-    held: new Map([...first.held, ...second.held]),
+    held: () => new Map([...first.held(), ...second.held()]),
     failure: second.failure,
     unclear: first.unclear + second.unclear,
   }
@@ -72,30 +74,43 @@ function reconcileOnce(engine: Engine, target: Target, given: RunPermissions, fo
     // Read under the lease, or the wait for it could end in undoing what its last holder has just applied.
     const desired = await engine.declared.load()
     const permissions = { ...given, pause: await readPause() }
-    const state = await readTarget(engine, desired, target, { focus, lease, expectEmpty: permissions.recreate })
+    const connection = once(() => connect(engine, target, lease))
+    const state = await readTarget(engine, desired, target, { focus, connection, expectEmpty: permissions.recreate })
     if (!wasRead(state)) {
       await recordFailedRead(engine, target, lease, state)
-      return { outcomes: [], held: new Map(), failure: state, unclear: 0, recovered: new Set(), obstructed: new Set() }
+      return {
+        outcomes: [],
+        held: () => new Map(),
+        failure: state,
+        unclear: 0,
+        recovered: new Set(),
+        obstructed: new Set(),
+      }
     }
-    const writer = new LedgerWriter(engine, lease, state)
-    const readSecrets = (): Promise<SecretRecords> => readSecretRecords(engine, desired)
-    const outcomes = await execute({
-      run: engine,
-      state,
-      permissions,
-      writer,
-      folders: engine.declared,
-      readSecrets,
-      readPause,
-    })
-    await recordFindings(engine, state, writer, unattended(permissions.pause))
 
+    const plan = planTarget(state, permissions, engine.clock.now())
+    const writer = new LedgerWriter(engine, lease)
+    const readSecrets = (): Promise<SecretRecords> => readSecretRecords(engine, desired)
+    const request = { run: engine, client: await connection(), permissions, writer, folders: engine.declared }
+    const {
+      state: after,
+      outcomes,
+      pause,
+    } = await applySteps({ ...request, readSecrets, readPause }, state, plan.steps)
+    // Findings say what the service itself is stuck on. This plan says so already, if it is the service's and still current.
+    const isCurrent = after === state && !permissions.attended && permissions.covers === everything
+    await recordFindings(
+      engine,
+      writer,
+      after,
+      isCurrent ? plan : planTarget(after, unattended(pause), engine.clock.now()),
+    )
     // A delivery may be the last one that an old value's overlap was waiting for.
     const fed = outcomes.flatMap(({ address, bundle, error }) =>
       !error && desired.resources.get(address)?.secrets.length ? bundle : [],
     )
     await enqueue(engine, 'rotate', fed)
-    return summarise(state, permissions, outcomes, engine.clock.now())
+    return summarise(after, { ...permissions, pause }, outcomes, engine.clock.now())
   })
 }
 
@@ -108,6 +123,6 @@ function summarise(state: TargetState, permissions: RunPermissions, outcomes: St
   const obstructed = [...matches.values()]
     .filter(({ notes, unresolved }) => !unresolved && notes.some(({ type }) => type === 'blocked'))
     .flatMap(({ resource }) => (permissions.covers(resource) ? resource.address : []))
-  const { held } = planTarget(state, permissions, now, failed)
+  const held: Reconciled['held'] = () => planTarget(state, permissions, now, failed).held
   return { outcomes, held, unclear: unclear.length, recovered, obstructed: new Set(obstructed) }
 }

@@ -6,28 +6,23 @@ import { targetPage } from '../ledger/page.ts'
 import type { LedgerWriter } from '../reconcile/apply/ledger-writer.ts'
 import type { TargetState } from '../reconcile/observe/target-state.ts'
 import { findingsOf, resolutionOf, wasLookedFor } from '../reconcile/plan/findings.ts'
-import type { RunPermissions } from '../reconcile/plan/permissions.ts'
 import type { TargetPlan } from '../reconcile/plan/plan.ts'
-import { planTarget } from '../reconcile/plan/plan.ts'
 import type { Engine } from './engine.ts'
 import { alertAbout } from './engine.ts'
 
-/** Saves the ledger with what is wrong now, and gives what unattended work there is left to do. */
+/** Saves a state's ledger with what is wrong in it, and queues the alerts. `plan` is the service's own, on that state. */
 export async function recordFindings(
   engine: Engine,
-  state: TargetState,
   writer: LedgerWriter,
-  service: RunPermissions,
-): Promise<TargetPlan> {
-  const now = engine.clock.now()
-  const plan = planTarget(state, service, now)
-  const drafts = findingsOf(state, plan.held, now)
+  state: TargetState,
+  plan: TargetPlan,
+): Promise<void> {
+  const drafts = findingsOf(state, plan.held, engine.clock.now())
   const lookedFor = (finding: Finding): boolean => wasLookedFor(state, finding)
-  const page = await writer.save((journal) =>
+  const page = await writer.save(state, (journal) =>
     journal.observe(drafts, lookedFor, (finding) => resolutionOf(state, finding)),
   )
   await alertAbout(engine, page)
-  return plan
 }
 
 /** Every other finding of the target stays as it was. */

@@ -13,6 +13,7 @@ import { readScanStatus, writeScanStatus } from '../ledger/scan-status.ts'
 import { LedgerWriter } from '../reconcile/apply/ledger-writer.ts'
 import type { TargetState } from '../reconcile/observe/target-state.ts'
 import { unattended } from '../reconcile/plan/permissions.ts'
+import { planTarget } from '../reconcile/plan/plan.ts'
 import { connect } from './connect.ts'
 import type { Engine } from './engine.ts'
 import { enqueue, servicePage } from './engine.ts'
@@ -42,25 +43,23 @@ export async function scanTarget(engine: Engine, target: Target, request: ScanRe
     const hint = request.only && (await follow(engine, target, request.only, lease))
     const focus = hint && !isBacklogged(request, last, clock.now()) ? { live: hint } : undefined
     // The files are read under the lease, or what its last holder has just applied would look like drift.
-    const state = await readWithSteadyFiles(engine, target, { focus, lease })
-    const readable = wasRead(state)
-    if (readable && hint?.trouble) noteTrouble(state, hint)
-    const plan = readable
-      ? await recordFindings(engine, state, new LedgerWriter(engine, lease, state), service)
-      : await recordFailedRead(engine, target, lease, state)
-    if (!readable || state.reader.full) {
-      const status = {
-        startedAt,
-        finishedAt: clock.now().toISOString(),
-        readable,
-        resources: readable ? state.matches.size : 0,
-      }
+    const state = await readWithSteadyFiles(engine, target, { focus, hint, lease })
+    const saveStatus = async (readable: boolean, resources: number): Promise<void> => {
+      const status = { startedAt, finishedAt: clock.now().toISOString(), readable, resources }
       await writeScanStatus(bucket, target.name, status)
       engine.log.info({ target: target.name, ...status }, 'scanned')
     }
-    // No later read can show this trouble, so the message must come again.
-    if (!readable && trouble) throw new Error(state.message)
-    return plan !== undefined && plan.steps.length > 0
+    if (!wasRead(state)) {
+      await recordFailedRead(engine, target, lease, state)
+      await saveStatus(false, 0)
+      // No later read can show this trouble, so the message must come again.
+      if (trouble) throw new Error(state.message)
+      return false
+    }
+    const plan = planTarget(state, service, clock.now())
+    await recordFindings(engine, new LedgerWriter(engine, lease), state, plan)
+    if (state.full) await saveStatus(true, state.matches.size)
+    return plan.steps.length > 0
   })
   // A request is saved before it is queued, so one that still waits may have lost its message.
   const { requests } = await engine.ledger.read(targetPage(target.name))
@@ -93,11 +92,4 @@ async function follow(engine: Engine, target: Target, hint: Hint, lease: Lease):
 function isBacklogged({ requestedAt }: Pick<Job, 'requestedAt'>, last: ScanStatus | undefined, now: Date): boolean {
   const fullScan = last ? Date.parse(last.finishedAt) - Date.parse(last.startedAt) : 0
   return requestedAt !== undefined && millisecondsSince(requestedAt, now) > Math.max(BACKLOG, 3 * fullScan)
-}
-
-function noteTrouble({ matches, bindings }: TargetState, { kind, id, trouble }: Hint): void {
-  for (const [address, { resource, live }] of matches) {
-    const binding = resource.kind.name === kind && live?.id === id && bindings.get(address)
-    if (binding) bindings.set(address, { ...binding, trouble })
-  }
 }

@@ -1,6 +1,9 @@
 import * as z from 'zod'
 import { MODES, policySchema } from '../core/policy.ts'
 
+/** An entry is shared by every copy of its page, so it is replaced and never edited. */
+type DeepReadonly<T> = T extends object ? { readonly [Key in keyof T]: DeepReadonly<T[Key]> } : T
+
 /** Which value a write-only field was last sent. */
 const sentSchema = z.object({
   lineage: z.string(),
@@ -45,9 +48,9 @@ export const bindingSchema = ownershipSchema.extend({
   /** What the platform picked for fields that were left out, and the declared parent that it picked for. */
   picks: z.record(z.string(), z.object({ parent: z.string(), value: z.unknown() })).optional(),
   /** Of an external resource, by top-level field: the values that its tool says nothing of, as they were first seen. */
-  firstSeen: z.record(z.string(), z.object({ basis: z.string(), values: z.array(placedSchema) })).optional(),
+  firstSeen: z.record(z.string(), z.object({ basis: z.string(), values: z.array(placedSchema).readonly() })).optional(),
   /** Of an external resource that has drifted: a hash of each live value that differs. */
-  differing: z.array(placedSchema).optional(),
+  differing: z.array(placedSchema).readonly().optional(),
   /** As our last write left them. */
   writtenAt: z.string().optional(),
   revision: z.number().optional(),
@@ -56,10 +59,10 @@ export const bindingSchema = ownershipSchema.extend({
   folder: z.string().optional(),
   sent: z.record(z.string(), sentSchema).optional(),
   /** Fingerprints of the send-once values that it has had. */
-  spent: z.array(z.string()).optional(),
+  spent: z.array(z.string()).readonly().optional(),
   trouble: z.string().optional(),
 })
-export type Binding = z.infer<typeof bindingSchema>
+export type Binding = DeepReadonly<z.infer<typeof bindingSchema>>
 
 /** Saved before a create is sent, so that its result can be found whatever becomes of the reply. */
 export const intentSchema = ownershipSchema.extend({
@@ -73,7 +76,7 @@ export const intentSchema = ownershipSchema.extend({
   /** It may be sent again at once. It is still looked for, since a create can take two calls. */
   refused: z.literal(true).optional(),
 })
-export type CreateIntent = z.infer<typeof intentSchema>
+export type CreateIntent = DeepReadonly<z.infer<typeof intentSchema>>
 
 /** Each part names the work that it counts, so that a new declaration starts afresh. */
 export const attemptsSchema = z.object({
@@ -82,4 +85,4 @@ export const attemptsSchema = z.object({
     .object({ work: z.string(), count: z.number(), at: z.string(), message: z.string(), needsPerson: z.boolean() })
     .optional(),
 })
-export type Attempts = z.infer<typeof attemptsSchema>
+export type Attempts = DeepReadonly<z.infer<typeof attemptsSchema>>

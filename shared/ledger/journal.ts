@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto'
+import type { Address } from '../core/address.ts'
 import { canonicalJson } from '../core/data.ts'
 import type { DriftEvent, FindingEvent, Outcome, OutcomeEvent, Resolution } from '../core/event.ts'
+import type { FindingType } from '../core/finding.ts'
 import { type Finding, type FindingDraft, isAtLeast, type Severity } from '../core/finding.ts'
 import type { Run } from '../core/run.ts'
 import type { Page, PageName } from './page.ts'
@@ -75,7 +77,7 @@ export class Journal {
 function merged(drafts: readonly FindingDraft[]): Map<string, FindingDraft> {
   const byKey = new Map<string, FindingDraft>()
   for (const next of drafts) {
-    const key = `${next.address} ${next.type}`
+    const key = findingKey(next.address, next.type)
     const first = byKey.get(key)
     byKey.set(
       key,
@@ -93,4 +95,9 @@ function higher(a: Severity, b: Severity): Severity {
 
 export function openFindings(page: Page): Finding[] {
   return Object.values(page.findings).map(({ finding }) => finding)
+}
+
+/** Where a page keeps the one finding that an address can have of a type. */
+export function findingKey(address: Address, type: FindingType): string {
+  return `${address} ${type}`
 }

@@ -88,3 +88,13 @@ export function isDeliverable(record: SecretRecord | undefined): record is Secre
 export function generationHeld(sent: Sent | undefined, record: SecretRecord, key: string | undefined): number {
   return sent?.lineage === record.lineage && sent.key === key ? sent.generation : 0
 }
+
+/** A write-only field that a secret feeds. */
+export interface Consumer {
+  address: Address
+  path: string
+  /** The generation that it is known to hold. A write in flight can only have given it a later one. */
+  generation: number
+}
+
+export type ConsumersOf = (record: SecretRecord | undefined) => Consumer[]

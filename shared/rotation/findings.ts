@@ -6,9 +6,10 @@ import type { FindingDraft, FindingType, Severity } from '../core/finding.ts'
 import { isOpen, nextOpening } from '../core/policy.ts'
 import { describeFlaw, flawsFor } from '../core/secret-flaws.ts'
 import { someOf } from '../core/text.ts'
+import type { Consumer } from '../ledger/secret-record.ts'
 import { currentValue, type SecretRecord } from '../ledger/secret-record.ts'
 import type { SecretName } from './locked-secret.ts'
-import { type Consumer, holdersOf, supersededValues } from './retire.ts'
+import { holdersOf, supersededValues } from './retire.ts'
 import { nextRotation, REASONS, whyDue } from './schedule.ts'
 
 /** How long a rotation may stay due, once its window has opened, before that is worth an alert. */

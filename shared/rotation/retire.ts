@@ -1,23 +1,15 @@
-import type { Address } from '../core/address.ts'
 import { millisecondsSince } from '../core/clock.ts'
 import { toMilliseconds } from '../core/duration.ts'
 import type { Secret } from '../core/secret.ts'
 import { fingerprinter } from '../ledger/fingerprint.ts'
 import { LeaseLost } from '../ledger/lease.ts'
 import { isSameFailure } from '../ledger/retry.ts'
+import type { Consumer } from '../ledger/secret-record.ts'
 import { currentValue, type SecretRecord, type SecretValue } from '../ledger/secret-record.ts'
 import { type LockedSecret, type RotationRun, type SecretName, withSecretLock } from './locked-secret.ts'
 import { amend, end, hasExpired, tidy } from './transitions.ts'
 
 export const DEFAULT_OVERLAP = '1h'
-
-/** A write-only field that a secret feeds. */
-export interface Consumer {
-  address: Address
-  path: string
-  /** The generation that it is known to hold. A write in flight can only have given it a later one. */
-  generation: number
-}
 
 export function holdersOf(value: SecretValue, consumers: readonly Consumer[]): Consumer[] {
   return consumers.filter(({ generation }) => generation <= (value.generation ?? 0))

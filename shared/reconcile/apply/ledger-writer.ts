@@ -3,9 +3,10 @@ import { Journal } from '../../ledger/journal.ts'
 import type { Lease } from '../../ledger/lease.ts'
 import type { LedgerRun } from '../../ledger/ledger.ts'
 import { type Page, targetPage } from '../../ledger/page.ts'
-import type { TargetState } from '../observe/target-state.ts'
+import type { TargetLedger, TargetState } from '../observe/target-state.ts'
 import { SETTLE } from '../observe/timing.ts'
 import type { Action } from '../plan/permissions.ts'
+import type { Result } from './results.ts'
 
 export interface StepOutcome {
   address: Address
@@ -17,6 +18,8 @@ export interface StepOutcome {
   error?: string
 }
 
+const MAX_PATHS = 10
+
 const DONE: Record<Action, string> = {
   create: 'Created',
   recreate: 'Made anew',
@@ -24,26 +27,34 @@ const DONE: Record<Action, string> = {
   update: 'Updated',
   deliver: 'Sent a new value of',
   adopt: 'Taken over',
-  mint: 'Minted',
   archive: 'Archived',
   revoke: 'Revoked',
   remove: 'Removed',
   delete: 'Deleted',
 }
 
-/** Saves a read's working copy of the ledger, together with the events of what was done to it. */
+/** Undefined where there is nothing to tell, as when a resource already held all that its step would have sent. */
+export function outcomeOf(result: Result): StepOutcome | undefined {
+  const { address, bundle, action, differences, secrets, adopts } = result.task.step
+  if (result.type === 'displaced' || (result.type === 'written' && !result.sent && !adopts)) return undefined
+  const written = action === 'update' || action === 'deliver' ? [...differences, ...secrets] : []
+  const paths = [...new Set(written.map(({ path }) => path))].slice(0, MAX_PATHS)
+  const error = result.type === 'failed' ? result.failure.message : undefined
+  return { address, bundle, action: result.type === 'removed' ? result.verb : action, paths, error }
+}
+
+/** Saves a target's ledger under its lease, in one write with the events of what was done, so that neither is lost alone. */
 export class LedgerWriter {
   readonly #run: LedgerRun
   readonly #lease: Lease
-  readonly #state: TargetState
   readonly #unreported: StepOutcome[] = []
 
-  constructor(run: LedgerRun, lease: Lease, state: TargetState) {
+  constructor(run: LedgerRun, lease: Lease) {
     this.#run = run
     this.#lease = lease
-    this.#state = state
   }
 
+  /** Its event goes with the next save. */
   report(outcome: StepOutcome): void {
     this.#unreported.push(outcome)
   }
@@ -54,25 +65,23 @@ export class LedgerWriter {
   }
 
   /** Saving after a fixed share of the page keeps a large run's bytes in step with its work. Markers cover the gaps. */
-  get isSaveDue(): boolean {
-    const { bindings, intents } = this.#state
+  isSaveDue({ bindings, intents }: TargetLedger): boolean {
     return this.#unreported.length >= Math.max(200, (bindings.size + intents.size) / 4)
   }
 
-  async save(alongside?: (journal: Journal, draft: Page) => void): Promise<Page> {
+  async save(state: TargetState, alongside?: (journal: Journal) => void): Promise<Page> {
     const outcomes = this.#unreported.splice(0)
-    const { target, bindings, intents, attempts, spent } = this.#state
-    const name = targetPage(target.name)
+    const name = targetPage(state.target.name)
     await this.#lease.keep()
     return this.#run.ledger.update(name, (draft) => {
       this.#lease.assertHeld()
-      draft.bindings = Object.fromEntries(bindings)
-      draft.intents = Object.fromEntries(intents)
-      draft.attempts = Object.fromEntries(attempts)
-      if (spent.size > 0) draft.spent = [...spent]
+      draft.bindings = Object.fromEntries(state.bindings)
+      draft.intents = Object.fromEntries(state.intents)
+      draft.attempts = Object.fromEntries(state.attempts)
+      if (state.spent.size > 0) draft.spent = [...state.spent]
       const journal = new Journal(this.#run, name, draft)
       for (const outcome of outcomes) announce(journal, outcome)
-      alongside?.(journal, draft)
+      alongside?.(journal)
     })
   }
 }

@@ -16,26 +16,27 @@ import type { TargetState } from '../observe/target-state.ts'
 import type { Step } from '../plan/permissions.ts'
 import type { OutgoingValue, SecretValues } from './secret-values.ts'
 
-export interface Supplies {
+export interface WriteInputs {
   state: TargetState
   values: SecretValues
   folders: Pick<DeclaredReader, 'folder'>
 }
 
-/** A request ready to go, and what to record if it succeeds. */
+/** A request ready to go, and what the resource holds if it succeeds. Preparing sends nothing. */
 export interface Prepared {
   /** Absent where the resource already holds all that the step would send. */
   write?: Write
-  record(result: Live | undefined): Partial<Binding>
+  holds(reply: Live | undefined): Partial<Binding>
 }
 
+/** A send-once value that any resource has had may be spent, and sending it again could revoke the whole grant. */
 export async function prepareCreate(
-  supplies: Supplies,
+  inputs: WriteInputs,
   resource: Resource,
   { expected }: Assessment,
 ): Promise<Prepared> {
-  const { state } = supplies
-  const outgoing = await outgoingValues(supplies, resource.secrets)
+  const { state } = inputs
+  const outgoing = await outgoingValues(inputs, resource.secrets)
   const spent = state.bindings.get(resource.address)?.spent
   const used = outgoing.find((one) => isSpent(one, [...state.spent, ...(spent ?? [])]))
   if (used) {
@@ -48,8 +49,8 @@ export async function prepareCreate(
   const marker = formatMarker(state.intents.get(resource.address)?.nonce ?? randomUUID(), sent)
   const spec = withSecrets(resource, expected, outgoing)
   return {
-    write: { op: 'create', kind: resource.kind.name, spec, marker, files: filesOf(supplies, resource) },
-    record: (live) => ({
+    write: { op: 'create', kind: resource.kind.name, spec, marker, files: filesOf(inputs, resource) },
+    holds: (live) => ({
       ...holdings(sent, spentAfter(outgoing, spent)),
       seal: live?.seal,
       folder: resource.folder?.hash,
@@ -58,28 +59,28 @@ export async function prepareCreate(
 }
 
 export async function prepareUpdate(
-  supplies: Supplies,
+  inputs: WriteInputs,
   resource: Resource,
   live: Live,
   step: Step,
   assessment: Assessment,
 ): Promise<Prepared> {
-  const { state } = supplies
+  const { state } = inputs
   const binding = state.bindings.get(resource.address)
-  const due = await outgoingValues(supplies, step.secrets)
+  const due = await outgoingValues(inputs, step.secrets)
   const needed = due.filter((one) => assessment.overwritten.includes(one.field) || !isHeld(state, binding, one))
   const fields = new Set(
     [...step.differences, ...needed.map(({ field }) => field)].map(({ segments }) => String(segments[0])),
   )
   const folder = resource.folder && fields.has(String(resource.folder.segments[0])) ? resource.folder : undefined
-  if (folder && (await holdsSameFiles(supplies, resource, binding, live))) fields.delete(String(folder.segments[0]))
+  if (folder && (await holdsSameFiles(inputs, resource, binding, live))) fields.delete(String(folder.segments[0]))
   const carried = resource.secrets.filter(({ trait }) => trait.carriedBy && fields.has(trait.carriedBy))
-  const outgoing = [...needed, ...(await outgoingValues(supplies, carried))]
+  const outgoing = [...needed, ...(await outgoingValues(inputs, carried))]
 
   const kept = Object.entries(binding?.sent ?? {}).filter(([path]) => !fields.has(carrierOf(resource, path) ?? ''))
   const sent = { ...Object.fromEntries(kept), ...sentBy([...due, ...outgoing]) }
   const held = { ...holdings(sent, spentAfter(outgoing, binding?.spent)), ...(folder && { folder: folder.hash }) }
-  if (fields.size === 0) return { record: () => held }
+  if (fields.size === 0) return { holds: () => held }
 
   const marker = formatMarker(nonceOf(binding?.marker) ?? randomUUID(), sent)
   const spec = withSecrets(resource, keptAsFound(resource, assessment, step), outgoing)
@@ -91,15 +92,15 @@ export async function prepareUpdate(
       kind: resource.kind.name,
       spec,
       marker,
-      files: filesOf(supplies, resource),
+      files: filesOf(inputs, resource),
       live,
       fields,
       differences,
     },
-    record: (result) => ({
+    holds: (reply) => ({
       ...held,
       picks: picksAfter(resource, binding, differences),
-      ...(resealed && { seal: result?.seal }),
+      ...(resealed && { seal: reply?.seal }),
       ...(outgoing.length > 0 && { trouble: undefined }),
     }),
   }
@@ -120,15 +121,15 @@ function keptAsFound(
 
 /** The ledger may hold the hash of a checkout with mixed line endings, which only the stored files can account for. */
 async function holdsSameFiles(
-  supplies: Supplies,
+  inputs: WriteInputs,
   resource: Resource,
   binding: Binding | undefined,
   live: Live,
 ): Promise<boolean> {
   if (!binding?.folder || binding.seal !== live.seal) return false
   // Without them, an upload is the safe side.
-  const uploaded = await supplies.folders.folder(resource.bundle, binding.folder).catch(() => undefined)
-  return uploaded !== undefined && sameFiles(await filesOf(supplies, resource)(), uploaded)
+  const uploaded = await inputs.folders.folder(resource.bundle, binding.folder).catch(() => undefined)
+  return uploaded !== undefined && sameFiles(await filesOf(inputs, resource)(), uploaded)
 }
 
 /** A new generation need not mean new text for every field that the secret feeds. */
@@ -152,7 +153,7 @@ function holdings(sent: NonNullable<Binding['sent']>, spent: string[]): Pick<Bin
   return { sent: Object.keys(sent).length > 0 ? sent : undefined, spent: spent.length > 0 ? spent : undefined }
 }
 
-function outgoingValues({ state, values }: Supplies, fields: Step['secrets']): Promise<OutgoingValue[]> {
+function outgoingValues({ state, values }: WriteInputs, fields: Step['secrets']): Promise<OutgoingValue[]> {
   return Promise.all(fields.map((field) => values.outgoingValue(field, recordFor(state, field))))
 }
 
@@ -164,6 +165,6 @@ function withSecrets({ kind }: Resource, spec: Fields, outgoing: readonly Outgoi
   return outgoing.reduce((filled, { field, value }) => withValue(kind.traits, filled, field.segments, value), spec)
 }
 
-function filesOf({ folders }: Supplies, { bundle, folder }: Resource): () => Promise<FolderFile[]> {
+function filesOf({ folders }: WriteInputs, { bundle, folder }: Resource): () => Promise<FolderFile[]> {
   return async () => (folder ? folders.folder(bundle, folder.hash) : [])
 }

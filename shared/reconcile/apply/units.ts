@@ -1,45 +1,26 @@
-import type { Address } from '../../core/address.ts'
 import { groupBy } from '../../core/data.ts'
 import { inDependencyOrder } from '../../core/order.ts'
-import type { MatchedResource, TargetState } from '../observe/target-state.ts'
+import type { TargetState } from '../observe/target-state.ts'
 import type { Step } from '../plan/permissions.ts'
 
-/** What goes out in one call: one resource, or all that share a document. */
+/** What goes out in one call: one resource's step, or all the steps that share a document. */
 export interface Unit {
-  matches: MatchedResource[]
-  removals: Step[]
+  steps: Step[]
   after: Set<Unit>
 }
 
 /** In dependency order. */
-export function unitsOf(state: TargetState, matches: readonly MatchedResource[], removals: readonly Step[]): Unit[] {
-  const members = [
-    ...matches.map((match) => {
-      const { kind, spec, address } = match.resource
-      return { address, key: kind.batch?.key(spec) ?? match, match, removal: undefined }
-    }),
-    ...removals.map((removal) => {
-      const orphan = state.orphans.get(removal.address)
-      return {
-        address: removal.address,
-        key: orphan?.kind.batch?.key(orphan.live.spec) ?? removal,
-        match: undefined,
-        removal,
-      }
-    }),
-  ]
-  const unitAt = new Map<Address, Unit>()
-  const units = [...groupBy(members, ({ key }) => key).values()].map((group) => {
-    const unit: Unit = {
-      matches: group.flatMap(({ match }) => match ?? []),
-      removals: group.flatMap(({ removal }) => removal ?? []),
-      after: new Set(),
-    }
-    for (const { address } of group) unitAt.set(address, unit)
-    return unit
-  })
+export function unitsOf({ matches, orphans }: TargetState, steps: readonly Step[]): Unit[] {
+  const documentOf = ({ address }: Step): string | undefined => {
+    const [resource, orphan] = [matches.get(address)?.resource, orphans.get(address)]
+    return resource ? resource.kind.batch?.key(resource.spec) : orphan?.kind.batch?.key(orphan.live.spec)
+  }
+  const units = [...groupBy(steps, (step) => documentOf(step) ?? step).values()].map(
+    (group): Unit => ({ steps: group, after: new Set() }),
+  )
+  const unitAt = new Map(units.flatMap((unit) => unit.steps.map(({ address }) => [address, unit] as const)))
   for (const unit of units) {
-    for (const address of unit.matches.flatMap(({ resource }) => resource.dependsOn)) {
+    for (const address of unit.steps.flatMap((step) => matches.get(step.address)?.resource.dependsOn ?? [])) {
       const other = unitAt.get(address)
       if (other && other !== unit) unit.after.add(other)
     }

@@ -3,7 +3,7 @@ import type { Resource } from '../../core/desired-state.ts'
 import { UserError } from '../../core/errors.ts'
 import type { Kind } from '../../core/kind.ts'
 import { all } from '../../core/parallel.ts'
-import { tieOf } from './bind.ts'
+import { idOf } from './bind.ts'
 import type { Inventory } from './inventory.ts'
 import { kindAt } from './leftovers.ts'
 import type { TargetState } from './target-state.ts'
@@ -17,16 +17,16 @@ export class WrongAccount extends UserError {
 }
 
 /** A live id that a declaration or an orphan leads us to expect. */
-export interface Tie {
+export interface KnownId {
   kind: Kind
   id: string
   address: Address
 }
 
-export function tiesOf(state: TargetState, declared: Resource[]): Tie[] {
+export function knownIds(state: TargetState, declared: Resource[]): KnownId[] {
   const ofDeclarations = declared.map((resource) => ({
     address: resource.address,
-    id: tieOf(state, resource)?.id,
+    id: idOf(state, resource)?.id,
     kind: resource.kind,
   }))
   const ofOrphans = [...state.bindings]
@@ -44,20 +44,20 @@ export async function confirmAbsences(
   declared: Resource[],
   expectEmpty: boolean,
 ): Promise<void> {
-  const ties = tiesOf(state, declared)
-  const isFound = ({ kind, id }: Tie): boolean => inventory.get(kind, id) !== undefined
-  const fetch = ({ kind, id, address }: Tie): Promise<void> =>
+  const known = knownIds(state, declared)
+  const isFound = ({ kind, id }: KnownId): boolean => inventory.get(kind, id) !== undefined
+  const fetch = ({ kind, id, address }: KnownId): Promise<void> =>
     inventory.fetch(kind, id, isFreshlyWritten(state.bindings.get(address), state.startedAt))
 
-  const witnesses = ties.filter(({ kind, id, address }) => {
+  const bound = known.filter(({ kind, id, address }) => {
     const binding = state.bindings.get(address)
     return kind.recognisedBy !== 'identity' && binding?.id === id && !binding.gone
   })
   // What cannot be deleted leaves a trace in the right account, so it is asked for first.
-  const isIndelible = ({ kind }: Tie): boolean => !kind.removals.includes('delete')
-  const probes = witnesses.some(isFound)
+  const isIndelible = ({ kind }: KnownId): boolean => !kind.removals.includes('delete')
+  const probes = bound.some(isFound)
     ? []
-    : witnesses.toSorted((a, b) => Number(isIndelible(b)) - Number(isIndelible(a))).slice(0, PROBES)
+    : bound.toSorted((a, b) => Number(isIndelible(b)) - Number(isIndelible(a))).slice(0, PROBES)
   await all(probes.map(fetch))
   if (!expectEmpty && !probes.some(isFound) && (probes.length > 1 || probes.some(isIndelible))) {
     throw new WrongAccount(
@@ -66,5 +66,5 @@ export async function confirmAbsences(
         `run \`driftwarden apply ${state.target.name} --recreate\`.`,
     )
   }
-  await all(ties.filter((tie) => !isFound(tie) && !probes.includes(tie)).map(fetch))
+  await all(known.filter((one) => !isFound(one) && !probes.includes(one)).map(fetch))
 }

@@ -1,4 +1,4 @@
-import { type Fields, sameData } from '../../core/data.ts'
+import type { Fields } from '../../core/data.ts'
 import type { Resource, SecretField } from '../../core/desired-state.ts'
 import { fieldsWith } from '../../core/field-path.ts'
 import type { Live } from '../../core/kind.ts'
@@ -8,7 +8,7 @@ import { compare } from '../../drift/compare.ts'
 import { isIgnored } from '../../drift/ignore.ts'
 import type { Binding } from '../../ledger/binding.ts'
 import { generationHeld, isDeliverable, recordOf, type SecretRecord } from '../../ledger/secret-record.ts'
-import { expectedSpec, handedBack, picksOf } from './expected.ts'
+import { expectedSpec, handedBack } from './expected.ts'
 import { compareExternal } from './external.ts'
 import type { MatchedResource, TargetState } from './target-state.ts'
 
@@ -27,6 +27,7 @@ export interface Assessment {
 
 type Knowledge = Pick<TargetState, 'desired' | 'bindings' | 'secrets'>
 
+/** Compares a resource with its declaration. Every finding about a difference, and every step, starts from this. */
 export function assess(known: Knowledge, { resource, live }: MatchedResource): Assessment {
   const { kind, policy, external } = resource
   const expected = expectedSpec(resource, known.bindings)
@@ -85,24 +86,6 @@ export function recordFor(known: Knowledge, { address }: Pick<SecretField, 'addr
   return recordOf(known.secrets, known.desired.secrets.get(address))
 }
 
-/** Notes that a resource matches its declaration. This is the only way that a version comes to be pinned. */
-export function asMatching(binding: Binding, resource: Resource, live: Live): Binding {
-  const stillDeclared = Object.entries(binding.sent ?? {}).filter(([path]) =>
-    resource.secrets.some((field) => field.path === path),
-  )
-  const sent = stillDeclared.length > 0 ? Object.fromEntries(stillDeclared) : undefined
-  const picks = picksOf(resource, live)
-  return {
-    ...binding,
-    applied: resource.hash,
-    version: live.version,
-    // What stays the same object is quick to compare later.
-    picks: sameData(picks, binding.picks) ? binding.picks : picks,
-    sent,
-    folder: holdsFolder(resource, binding) ? resource.folder?.hash : binding.folder,
-  }
-}
-
 const WITHDRAWN = 'a secret that is no longer declared'
 
 /** Whether only the ledger knows of it, so that its live side is no value to keep. */
@@ -126,7 +109,7 @@ function withdrawn({ kind, secrets }: Resource, live: Live, sent: Binding['sent'
     .map(({ path, segments }) => ({ path, segments: segments.slice(0, 1), declared: undefined, live: WITHDRAWN }))
 }
 
-function holdsFolder({ folder }: Resource, binding: Binding | undefined): boolean {
+export function holdsFolder({ folder }: Resource, binding: Binding | undefined): boolean {
   const held = binding?.folder
   return folder !== undefined && held !== undefined && (held === folder.hash || folder.aliases.includes(held))
 }

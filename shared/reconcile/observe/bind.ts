@@ -1,86 +1,115 @@
-import { type Address, addressOf, SECRET_KIND } from '../../core/address.ts'
-import type { Resource } from '../../core/desired-state.ts'
+import type { Address } from '../../core/address.ts'
+import { sameData } from '../../core/data.ts'
+import type { DesiredState, Resource } from '../../core/desired-state.ts'
 import type { Live } from '../../core/kind.ts'
 import type { Binding, Ownership } from '../../ledger/binding.ts'
-import { currentValue, generationHeld, type SecretRecord } from '../../ledger/secret-record.ts'
-import { recordFor } from './assess.ts'
+import type { Page } from '../../ledger/page.ts'
+import { generationHeld } from '../../ledger/secret-record.ts'
+import { mintedId } from '../minting.ts'
+import { assess, holdsFolder, recordFor } from './assess.ts'
+import { picksOf } from './expected.ts'
 import { stampOf } from './marker.ts'
-import type { MatchedResource, TargetState } from './target-state.ts'
+import type { LedgerDraft, MatchedResource, TargetLedger, TargetState } from './target-state.ts'
 import { isFreshlyWritten } from './timing.ts'
+
+// How a read or a write changes a declaration's binding. Each function gives the new one, and changes nothing.
 
 export function ownershipOf({ bundle, policy }: Resource): Ownership {
   return { bundle, mode: policy.mode, prune: policy.prune || undefined, window: policy.window }
 }
 
-export function secretOwnedBy({ bundle, name }: Pick<Resource, 'bundle' | 'name'>): Address {
-  return addressOf(bundle, SECRET_KIND, name)
+/** A target's page with each `moved_from` carried out. What an orphan has spent is kept apart, to outlive its binding. */
+export function ledgerIn(page: Page, desired: DesiredState, declared: readonly Resource[]): LedgerDraft {
+  const bindings = new Map(Object.entries(page.bindings))
+  const intents = new Map(Object.entries(page.intents))
+  for (const { address, movedFrom, bundle } of declared) {
+    if (!movedFrom || desired.resources.has(movedFrom)) continue
+    for (const entries of [bindings, intents] as Map<Address, Ownership>[]) {
+      const entry = entries.get(movedFrom)
+      if (entry?.bundle !== bundle || entries.has(address)) continue
+      entries.set(address, entry)
+      entries.delete(movedFrom)
+    }
+  }
+  const ofOrphans = [...bindings].flatMap(([address, { spent }]) =>
+    spent && !desired.resources.has(address) ? spent : [],
+  )
+  const spent = new Set([...(page.spent ?? []), ...ofOrphans])
+  return { bindings, intents, spent, attempts: new Map(Object.entries(page.attempts)) }
 }
 
-export function ownedRecord(state: TargetState, resource: Resource): SecretRecord | undefined {
-  return resource.kind.issuer && recordFor(state, { address: secretOwnedBy(resource) })
-}
-
-/** The id that a declaration is tied to, and whether that makes the resource ours to write. */
-export function tieOf(state: TargetState, resource: Resource): { id: string; ours: boolean } | undefined {
+/** The id that a declaration stands for, and whether that makes the resource ours to write. */
+export function idOf(state: TargetState, resource: Resource): { id: string; ours: boolean } | undefined {
   const binding = state.bindings.get(resource.address)
-  const minted = currentValue(ownedRecord(state, resource))?.handle
-  if (minted) return { id: minted, ours: true }
-  if (resource.id && resource.id !== binding?.declaredId) return { id: resource.id, ours: true }
+  const id = mintedId(state, resource) || (resource.id !== binding?.declaredId && resource.id)
+  if (id) return { id, ours: true }
   return binding && { id: binding.id, ours: !binding.matched && binding.bundle === resource.bundle }
 }
 
-/** Points a declaration's binding at `id`. What was known of another resource is dropped, bar the values it spent. */
-export function bind(
-  state: TargetState,
+/** A declaration's binding, pointed at `id`. What was known of another resource is dropped, bar the values it spent. */
+export function boundTo(
+  { bindings }: TargetLedger,
   resource: Resource,
   id: string,
-  flags: Pick<Binding, 'matched' | 'gone'>,
+  { matched, gone }: Pick<Binding, 'matched' | 'gone'> = {},
 ): Binding {
-  const previous = state.bindings.get(resource.address)
-  const binding: Binding = {
+  const previous = bindings.get(resource.address)
+  return {
     ...(previous?.id === id ? previous : { spent: previous?.spent }),
-    id,
-    declaredId: resource.id,
-    matched: flags.matched,
-    gone: flags.gone,
-    orphanedAt: undefined,
-    replaced: undefined,
+    ...{ id, declaredId: resource.id, matched, gone, orphanedAt: undefined, replaced: undefined },
     ...ownershipOf(resource),
   }
-  state.bindings.set(resource.address, binding)
-  return binding
 }
 
-/** Keeps a resource that another has replaced on the ledger, as an orphan, until it can be removed. */
-export function setAside(state: TargetState, address: Address, binding: Binding): Address {
-  const aside = `${address}~${binding.id}`
-  state.bindings.set(aside, { ...binding, replaced: true, prune: binding.prune ?? true })
-  return aside
+/** The address and binding under which a replaced resource stays in the ledger, as an orphan, until it is removed. */
+export function setAside(address: Address, binding: Binding): [Address, Binding] {
+  return [`${address}~${binding.id}`, { ...binding, replaced: true, prune: binding.prune ?? true }]
 }
 
-/** Takes in a read of a declaration's resource. */
+export type Sighting = Pick<MatchedResource, 'live' | 'ended' | 'lagging'>
+
+/** What follows from reading `id` for a declaration. `live` is undefined where the platform denies that it exists. */
 export function see(
   state: TargetState,
-  match: MatchedResource,
-  id: string,
+  resource: Resource,
+  { id, ours }: { id: string; ours: boolean },
   live: Live | undefined,
-  ours: boolean,
-): void {
-  const { resource } = match
+): Sighting & { binding: Binding } {
   const active = live?.ended ? undefined : live
   // A denial just after our write may be stale, and the secrets of what is gone may be revoked.
   const known = state.bindings.get(resource.address)
   const mayHold = !live && known?.sent && !known.gone && isFreshlyWritten(known, state.startedAt)
-  const gone = active || mayHold ? undefined : true
-  const binding = bind(state, resource, id, { matched: ours ? undefined : true, gone })
-  match.live = active
-  match.ended = active ? undefined : (live?.ended ?? 'deleted')
-  const older = live?.revision !== undefined && live.revision < (binding.revision ?? 0)
-  match.lagging = older && isFreshlyWritten(binding, state.startedAt) ? true : undefined
-  if (!live || match.lagging) return
-  binding.createdAt = live.createdAt
+  const bound = boundTo(state, resource, id, {
+    matched: ours ? undefined : true,
+    gone: active || mayHold ? undefined : true,
+  })
+  const older = live?.revision !== undefined && live.revision < (bound.revision ?? 0)
+  const lagging = older && isFreshlyWritten(bound, state.startedAt) ? true : undefined
+  const sighting: Sighting = { live: active, ended: active ? undefined : (live?.ended ?? 'deleted'), lagging }
+  if (!live || lagging) return { binding: bound, ...sighting }
+
   // Even one that has ended tells which send-once values it was given.
-  if (live.marker && live.marker !== binding.marker) Object.assign(binding, readMarker(state, resource, binding, live))
+  const marked = live.marker && live.marker !== bound.marker && readMarker(state, resource, bound, live)
+  return { binding: { ...bound, createdAt: live.createdAt, ...marked }, ...sighting }
+}
+
+/** Notes that a resource matches its declaration, if it does. This is the only way that a version comes to be pinned. */
+export function pinIfMatching(state: TargetState, match: MatchedResource, binding: Binding): Binding {
+  const { resource, live, lagging } = match
+  if (!live || lagging || assess(state, match).differences.length > 0) return binding
+  const stillDeclared = Object.entries(binding.sent ?? {}).filter(([path]) =>
+    resource.secrets.some((field) => field.path === path),
+  )
+  const picks = picksOf(resource, live)
+  return {
+    ...binding,
+    applied: resource.hash,
+    version: live.version,
+    // What stays the same object is quick to compare later.
+    picks: sameData(picks, binding.picks) ? binding.picks : picks,
+    sent: stillDeclared.length > 0 ? Object.fromEntries(stillDeclared) : undefined,
+    folder: holdsFolder(resource, binding) ? resource.folder?.hash : binding.folder,
+  }
 }
 
 /** A marker that we did not record tells of a write whose reply was lost, or that landed late. */

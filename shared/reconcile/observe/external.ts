@@ -45,7 +45,7 @@ export function compareExternal(comparison: Comparison): Difference[] {
 /** Adds the unstated values that have not been seen before. A field that has drifted is not taken as it is now. */
 export function firstSeenIn(comparison: Comparison): Binding['firstSeen'] {
   const { resource, external, live } = comparison
-  const firstSeen = stillKnown(comparison)
+  const firstSeen = { ...stillKnown(comparison) }
   if (hasMoved(external, live)) return isEmpty(firstSeen) ? undefined : firstSeen
   const seen = liveSide(external, live)
   const byField = groupBy(everyDifference(resource, declaredSide(comparison), seen), topOf)

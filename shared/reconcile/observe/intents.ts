@@ -9,7 +9,7 @@ import type { CreateIntent } from '../../ledger/binding.ts'
 import { ownershipOf, setAside } from './bind.ts'
 import type { Inventory } from './inventory.ts'
 import { nonceOf } from './marker.ts'
-import type { TargetState } from './target-state.ts'
+import type { StateDraft, TargetState } from './target-state.ts'
 import { SETTLE } from './timing.ts'
 
 const CLOCK_SKEW = MINUTE
@@ -25,7 +25,7 @@ export function intentFor(state: TargetState, resource: Resource, now: Date): Cr
 }
 
 /** Turns each intent whose resource is there into a binding. Needs a full inventory. */
-export function recoverIntents(state: TargetState, inventory: Inventory, now: Date): void {
+export function recoverIntents(state: StateDraft, inventory: Inventory, now: Date): void {
   const bound = new Set([...state.bindings.values()].map(({ id }) => id))
   for (const kind of state.target.kinds) {
     const intents = [...state.intents].filter(([address]) => isOfKind(address, kind.name))
@@ -49,7 +49,7 @@ export function recoverIntents(state: TargetState, inventory: Inventory, now: Da
 
       state.recovered.add(address)
       const replaced = state.bindings.get(address)
-      if (replaced && replaced.id !== live.id && !replaced.matched) setAside(state, address, replaced)
+      if (replaced && replaced.id !== live.id && !replaced.matched) state.bindings.set(...setAside(address, replaced))
       const declaredId = state.desired.resources.get(address)?.id
       // It may be so new that a later read still denies it.
       const written = { id: live.id, writtenAt: live.createdAt, seal: live.seal }

@@ -1,10 +1,10 @@
 import { type Address, parseAddress } from '../../core/address.ts'
 import type { Resource } from '../../core/desired-state.ts'
 import type { Kind } from '../../core/kind.ts'
-import { recordOf } from '../../ledger/secret-record.ts'
+import { issuedIds } from '../minting.ts'
 import type { Inventory } from './inventory.ts'
-import { keyOf } from './match.ts'
-import type { Found, TargetState } from './target-state.ts'
+import type { Found, StateDraft, TargetState } from './target-state.ts'
+import { keyOf } from './target-state.ts'
 import { isFreshlyWritten } from './timing.ts'
 
 export function kindAt({ target }: Pick<TargetState, 'target'>, address: Address): Kind | undefined {
@@ -13,7 +13,7 @@ export function kindAt({ target }: Pick<TargetState, 'target'>, address: Address
 }
 
 /** Makes orphans of the bindings that no declaration has, and drops those that leave nothing of ours behind. */
-export function findOrphans(state: TargetState, inventory: Inventory, now: Date): void {
+export function findOrphans(state: StateDraft, inventory: Inventory, now: Date): void {
   for (const [address, binding] of state.bindings) {
     const resource = state.desired.resources.get(address)
     const kind = resource?.kind ?? kindAt(state, address)
@@ -38,12 +38,7 @@ export function findOrphans(state: TargetState, inventory: Inventory, now: Date)
 export function findUnmanaged(state: TargetState, inventory: Inventory, declared: readonly Resource[]): Found[] {
   const bound = new Set([...state.bindings].map(([address, { id }]) => keyOf(parseAddress(address).kind, id)))
   for (const { external, kind, id } of declared) if (external && id) bound.add(keyOf(kind.name, id))
-  const inUse = new Set([...state.desired.secrets.values()].map((secret) => recordOf(state.secrets, secret)))
-  // No rotation will ever retire the last value of a secret that is no longer declared.
-  const tended = [...state.secrets.values()].flatMap((record) =>
-    record.values.filter(({ id }) => inUse.has(record) || id !== record.current),
-  )
-  const issued = new Set(tended.flatMap(({ id, handle }) => [id, handle ?? id]))
+  const issued = issuedIds(state)
   const unbound = inventory
     .everyActive()
     .filter(

@@ -2,27 +2,32 @@ import { type Address, parseAddress } from '../../core/address.ts'
 import { groupBy } from '../../core/data.ts'
 import type { Resource } from '../../core/desired-state.ts'
 import type { External } from '../../core/external.ts'
-import type { Kind, Live } from '../../core/kind.ts'
+import type { Kind, Live, Note } from '../../core/kind.ts'
 import { someOf } from '../../core/text.ts'
-import { asMatching, assess } from './assess.ts'
-import { see, tieOf } from './bind.ts'
+import type { Binding } from '../../ledger/binding.ts'
+import { mayMatchByName } from '../minting.ts'
+import { assess } from './assess.ts'
+import type { Sighting } from './bind.ts'
+import { idOf, pinIfMatching, see } from './bind.ts'
 import { expectedSpec } from './expected.ts'
 import { firstSeenIn, liveHashes } from './external.ts'
 import { placeOf } from './intents.ts'
 import type { Inventory } from './inventory.ts'
-import type { MatchedResource, TargetState } from './target-state.ts'
+import type { MatchedResource, StateDraft, TargetState } from './target-state.ts'
+import { copyOf, keyOf } from './target-state.ts'
 
-export const keyOf = (kind: string, id: string): string => `${kind} ${id}`
+/** With a `refusal`, which live resource is meant cannot be told. */
+type Lookup = Sighting & { refusal?: string }
 
 /** Finds each declaration's live resource: by `id:`, else by its binding, else by name. */
 export class Matcher {
-  readonly #state: TargetState
+  readonly #state: StateDraft
   readonly #inventory: Inventory
   /** The address that each live resource is bound to. */
   readonly #holders = new Map<string, Address>()
   readonly #byIdentity = new Map<Kind, Map<string, Live[]>>()
 
-  constructor(state: TargetState, inventory: Inventory, declared: readonly Resource[]) {
+  constructor(state: StateDraft, inventory: Inventory, declared: readonly Resource[]) {
     this.#state = state
     this.#inventory = inventory
     for (const [address, { id, gone }] of state.bindings) {
@@ -36,69 +41,67 @@ export class Matcher {
     }
   }
 
-  /** Call it in dependency order, since an identity may hold the id of what it refs. */
-  match(resource: Resource): MatchedResource {
+  /** Give them in dependency order, since an identity may hold the id of what it refs. */
+  matchEach(resources: readonly Resource[]): void {
+    for (const resource of resources) this.#state.matches.set(resource.address, this.#match(resource))
+  }
+
+  #match(resource: Resource): MatchedResource {
     const state = this.#state
-    const match: MatchedResource = { resource, notes: [] }
-    if (resource.kind.onlyAsserts?.(resource.spec)) return match
-    if (state.suspended.has(resource.bundle)) {
-      // What is live still counts as a user of other resources.
-      return { ...match, live: this.#inventory.get(resource.kind, resource.id ?? ''), lagging: true }
-    }
-    this.#find(match)
-    if (resource.external) noteExternal(state, match, resource.external)
-    for (const message of resource.external ? [] : this.#trespasses(resource))
-      match.notes.push({ type: 'blocked', message })
+    const { kind, address, bundle, external } = resource
+    if (kind.onlyAsserts?.(resource.spec)) return { resource, notes: [] }
+    // Nothing is concluded about it, but what is live still counts as a user of other resources.
+    if (state.suspended.has(bundle))
+      return { resource, notes: [], live: this.#inventory.get(kind, resource.id ?? ''), lagging: true }
 
-    const binding = state.bindings.get(resource.address)
-    if (binding && match.live && !match.lagging && assess(state, match).differences.length === 0) {
-      state.bindings.set(resource.address, asMatching(binding, resource, match.live))
-    }
-    return match
+    const { refusal, ...sighting } = this.#find(resource)
+    const blocks = [...(refusal ? [refusal] : []), ...(external ? [] : this.#foreignIds(resource))]
+    const notes = blocks.map((message): Note => ({ type: 'blocked', message }))
+    const match: MatchedResource = { resource, notes, unresolved: refusal ? true : undefined, ...sighting }
+    const accepted = external && noteExternal(state, match, external)
+    const binding = state.bindings.get(address)
+    if (binding) state.bindings.set(address, pinIfMatching(state, match, binding))
+    return accepted ? { ...match, accepted } : match
   }
 
-  #find(match: MatchedResource): void {
-    const { resource } = match
-    const { kind, address, policy } = resource
-    const tie = tieOf(this.#state, resource)
-    const live = tie && this.#inventory.get(kind, tie.id)
-    const rival = tie && this.#rivalFor(resource, tie.id)
-    if (tie?.ours && rival) {
-      this.#refuse(match, `Its id ${tie.id} belongs to ${rival}. Give each resource one declaration.`)
-    } else if (tie && !rival && live && !live.ended) {
-      this.#take(match, live, tie.ours)
-    } else {
-      const byName = kind.recognisedBy === 'identity' || (!tie?.ours && (!kind.issuer || policy.mode === 'observe'))
-      if (byName && this.#state.reader.full && this.#findByName(match, tie?.ours === true)) return
-      if (tie && !rival) see(this.#state, match, tie.id, live, tie.ours)
-      else this.#state.bindings.delete(address)
-    }
+  #find(resource: Resource): Lookup {
+    const { kind, address } = resource
+    const known = idOf(this.#state, resource)
+    const live = known && this.#inventory.get(kind, known.id)
+    const rival = known && this.#rivalFor(resource, known.id)
+    if (known?.ours && rival)
+      return { refusal: `Its id ${known.id} belongs to ${rival}. Give each resource one declaration.` }
+    if (known && !rival && live && !live.ended) return this.#take(resource, live, known.ours)
+
+    const byName = kind.recognisedBy === 'identity' || (!known?.ours && mayMatchByName(resource))
+    const named = byName && this.#state.full && this.#findByName(resource, known?.ours === true)
+    if (named) return named
+    if (known && !rival) return this.#see(resource, known, live)
+    this.#state.bindings.delete(address)
+    return {}
   }
 
-  #findByName(match: MatchedResource, wasOurs: boolean): boolean {
-    const { resource } = match
+  #findByName(resource: Resource, wasOurs: boolean): Lookup | undefined {
     const { kind } = resource
     const expected = expectedSpec(resource, this.#state.bindings)
     const candidates = this.#named(kind, kind.identity(expected)).filter(
       ({ id }) => !this.#declaredHolder(resource, id),
     )
     const [live] = candidates
-    if (!live) return false
+    if (!live) return undefined
     if (candidates.length > 1) {
       const ids = someOf(candidates.map(({ id }) => id).sort())
-      this.#refuse(match, `Several live resources have its name (${ids}). Add \`id:\` to say which one is meant.`)
-      return true
+      return { refusal: `Several live resources have its name (${ids}). Add \`id:\` to say which one is meant.` }
     }
     const orphan = this.#state.bindings.get(this.#holders.get(keyOf(kind.name, live.id)) ?? '')
     const renamed = orphan?.bundle === resource.bundle && !orphan.matched
-    this.#take(match, live, renamed || (wasOurs && placeOf(kind, live.spec) === placeOf(kind, expected)))
-    return true
+    return this.#take(resource, live, renamed || (wasOurs && placeOf(kind, live.spec) === placeOf(kind, expected)))
   }
 
   /** The binding of an orphan goes with its resource, or pruning would take what is now declared under another name. */
-  #take(match: MatchedResource, live: Live, ours: boolean): void {
+  #take(resource: Resource, live: Live, ours: boolean): Sighting {
     const { bindings, cleared } = this.#state
-    const { kind, address } = match.resource
+    const { kind, address } = resource
     const former = this.#holders.get(keyOf(kind.name, live.id))
     const inherited = former !== undefined && former !== address && bindings.get(former)
     if (inherited && inherited.id === live.id) {
@@ -107,12 +110,13 @@ export class Matcher {
       cleared.add(former)
     }
     this.#holders.set(keyOf(kind.name, live.id), address)
-    see(this.#state, match, live.id, live, ours)
+    return this.#see(resource, { id: live.id, ours }, live)
   }
 
-  #refuse(match: MatchedResource, message: string): void {
-    match.unresolved = true
-    match.notes.push({ type: 'blocked', message })
+  #see(resource: Resource, known: { id: string; ours: boolean }, live: Live | undefined): Sighting {
+    const { binding, ...sighting } = see(this.#state, resource, known, live)
+    this.#state.bindings.set(resource.address, binding)
+    return sighting
   }
 
   #declaredHolder({ kind, address }: Resource, id: string): Address | undefined {
@@ -124,7 +128,8 @@ export class Matcher {
     return this.#declaredHolder(resource, id) ?? this.#foreignHolder(resource, resource.kind.name, id)?.address
   }
 
-  #trespasses(resource: Resource): string[] {
+  /** An id must not get a bundle what a `{ ref }` would be refused. */
+  #foreignIds(resource: Resource): string[] {
     return resource.refs.flatMap(({ id, trait, path }) => {
       const holder = id && trait.ref ? this.#foreignHolder(resource, trait.ref, id) : undefined
       return holder
@@ -148,19 +153,31 @@ export class Matcher {
   }
 }
 
-/** Remembers what an external resource is held to from now on, and tells whether its owner has taken its drift in. */
-export function noteExternal(state: TargetState, match: MatchedResource, external: External): void {
-  const { resource, live } = match
+/** Remembers what an external resource is held to, and tells whether a value that was drift is still live. */
+function noteExternal(state: StateDraft, match: MatchedResource, external: External): boolean {
+  const { resource, live, lagging } = match
   const binding = state.bindings.get(resource.address)
-  if (!binding || !live || match.lagging) return
+  if (!binding || !live || lagging) return false
   const comparison = { resource, external, binding, live, expected: expectedSpec(resource, state.bindings) }
   const seen = { ...binding, firstSeen: firstSeenIn(comparison) }
   state.bindings.set(resource.address, seen)
   const { differences } = assess(state, match)
-  const { differing = [] } = binding
-  match.accepted = liveHashes(comparison, differing).some((now, index) => now.value === differing[index]?.value)
-  state.bindings.set(resource.address, {
-    ...seen,
-    differing: differences.length > 0 ? liveHashes(comparison, differences) : undefined,
-  })
+  const differing = differences.length > 0 ? liveHashes(comparison, differences) : undefined
+  state.bindings.set(resource.address, { ...seen, differing })
+  const before = binding.differing ?? []
+  return liveHashes(comparison, before).some(({ value }, index) => value === before[index]?.value)
+}
+
+/** The state in which an external resource is held to the unstated values that it has now. */
+export function seenAfresh(state: TargetState, match: MatchedResource, external: External): TargetState {
+  const next = copyOf(state)
+  const { address } = match.resource
+  const amend = (change: (binding: Binding) => Binding): void => {
+    const binding = next.bindings.get(address)
+    if (binding) next.bindings.set(address, change(binding))
+  }
+  amend((binding) => ({ ...binding, firstSeen: undefined, picks: undefined, differing: undefined }))
+  next.matches.set(address, { ...match, accepted: noteExternal(next, match, external) })
+  amend((binding) => pinIfMatching(next, match, binding))
+  return next
 }

@@ -1,119 +1,156 @@
-import { type Address, addressOf } from '../../core/address.ts'
+import type { Address } from '../../core/address.ts'
+import { addressOf } from '../../core/address.ts'
 import type { Clock } from '../../core/clock.ts'
 import type { DesiredState, Resource, Target } from '../../core/desired-state.ts'
+import type { Reader } from '../../core/kind.ts'
+import { inDependencyOrder } from '../../core/order.ts'
 import { all } from '../../core/parallel.ts'
+import type { Hint } from '../../core/platform.ts'
 import { openFindings } from '../../ledger/journal.ts'
 import type { Page } from '../../ledger/page.ts'
-import type { SecretRecords } from '../../ledger/secret-record.ts'
-import { confirmAbsences, type Tie, tiesOf } from './absences.ts'
-import { tieOf } from './bind.ts'
+import type { ConsumersOf, SecretRecords } from '../../ledger/secret-record.ts'
+import { withHolders } from '../minting.ts'
+import type { KnownId } from './absences.ts'
+import { confirmAbsences, knownIds } from './absences.ts'
+import { idOf, ledgerIn } from './bind.ts'
 import { expectedSpec } from './expected.ts'
 import { recoverIntents } from './intents.ts'
 import { Inventory } from './inventory.ts'
 import { findOrphans, findUnmanaged, kindAt } from './leftovers.ts'
 import { Matcher } from './match.ts'
-import { wouldBeListed } from './reader.ts'
-import { startReading } from './start.ts'
+import { createReader, wouldBeListed } from './reader.ts'
 import { suspendBundles, suspendUnfound } from './suspension.ts'
-import type { Focus, TargetState } from './target-state.ts'
+import type { Focus, StateDraft, TargetState } from './target-state.ts'
 
 export interface ReadRequest {
-  target: Target
-  client: unknown
-  page: Page
-  clock: Clock
   desired: DesiredState
+  target: Target
+  page: Page
+  client: unknown
+  clock: Clock
   readSecrets(): Promise<SecretRecords>
+  readConsumers(secrets: SecretRecords): Promise<ConsumersOf>
+  /** Without one, or where it would not be enough, the whole target is read. */
+  focus?: Focus
+  /** Trouble that a webhook told of, and that no read can show. */
+  hint?: Hint
   /** Also list what the target's policy has no interest in. */
   everything?: boolean
   /** A person has said that it is right for everything to be gone. */
   expectEmpty?: boolean
 }
 
-/** Reads a target, in full unless a focus will do. It either reads all that it needs or throws. */
-export async function observe(request: ReadRequest, focus?: Focus): Promise<TargetState> {
-  const state = (focus && (await readFocus(request, focus))) ?? (await readAll(request))
+interface Reading {
+  state: StateDraft
+  /** The target's declarations, in dependency order. */
+  declared: Resource[]
+  reader: Reader<unknown>
+  inventory: Inventory
+}
+
+/** Reads a target, and writes nothing anywhere. It either reads all that it needs or throws: there is no partial state. */
+export async function observe(request: ReadRequest): Promise<TargetState> {
+  const { focus, hint } = request
+  const { state, reader } = (focus && (await readFocus(request, focus))) ?? (await readAll(request))
   // An open finding that was not checked for again would seem to have resolved.
-  const unchecked = new Set(state.reader.full ? [] : focus?.followers)
+  const unchecked = new Set(state.full ? [] : focus?.followers)
   for (const { address } of openFindings(request.page)) unchecked.delete(address)
-  await runChecks(state, unchecked)
+  await runChecks(state, reader, unchecked)
+  for (const orphan of await withHolders(state, request.readConsumers)) state.orphans.set(orphan.address, orphan)
+  if (hint?.trouble) noteTrouble(state, hint)
   return state
 }
 
-async function readAll(request: ReadRequest): Promise<TargetState> {
+async function readAll(request: ReadRequest): Promise<Reading> {
   const { clock, target } = request
-  const { state, declared } = startReading(request, { full: true, now: clock.now() })
-  const inventory = new Inventory(state.reader, clock)
+  const reading = start(request, true)
+  const { state, declared, inventory } = reading
   await inventory.list(target.kinds)
   // Read after the lists, so that any token in them that a rotation minted is already on record.
-  state.secrets = await request.readSecrets()
+  state.secrets = new Map(await request.readSecrets())
   recoverIntents(state, inventory, clock.now())
-  suspendBundles(state)
+  suspendBundles(state, request.client)
   const active = declared.filter(({ bundle }) => !state.suspended.has(bundle))
   await confirmAbsences(state, inventory, active, request.expectEmpty === true)
   suspendUnfound(state, inventory, active)
-
-  const matcher = new Matcher(state, inventory, declared)
-  for (const resource of declared) state.matches.set(resource.address, matcher.match(resource))
+  new Matcher(state, inventory, declared).matchEach(declared)
   findOrphans(state, inventory, clock.now())
   state.unmanaged = findUnmanaged(state, inventory, declared)
-  return state
+  return reading
 }
 
 /** Gives up, in favour of a full read, wherever direct reads alone could mislead. */
-async function readFocus(request: ReadRequest, focus: Focus): Promise<TargetState | undefined> {
-  const { clock } = request
-  const { state, declared } = startReading(request, { full: false, now: clock.now() })
-  const inventory = new Inventory(state.reader, clock)
-  state.secrets = await request.readSecrets()
+async function readFocus(request: ReadRequest, focus: Focus): Promise<Reading | undefined> {
+  const reading = start(request, false)
+  const { state, declared, inventory } = reading
+  state.secrets = new Map(await request.readSecrets())
   const addresses = new Set(focus.addresses)
-  const ties = tiesOf(state, declared).filter(
+  const known = knownIds(state, declared).filter(
     ({ address, kind, id }) => addresses.has(address) || (kind.name === focus.live?.kind && id === focus.live.id),
   )
-  const wanted = new Set(ties.map(({ address }) => address))
+  const wanted = new Set(known.map(({ address }) => address))
   const resources = declared.filter(({ address }) => wanted.has(address))
   if (state.intents.size > 0 || resources.length < Math.max(wanted.size, addresses.size)) return undefined
-  if (ties.some(({ kind }) => !kind.get)) return undefined
-  if (focus.live && ties.length === 0) return readUndeclared(state, inventory, declared, focus.live)
+  if (known.some(({ kind }) => !kind.get)) return undefined
+  if (focus.live && known.length === 0) return readUndeclared(reading, focus.live)
 
-  await all(ties.map(({ kind, id }) => inventory.fetch(kind, id)))
-  const isSettled = ({ kind, id, address }: Tie): boolean => {
+  await all(known.map(({ kind, id }) => inventory.fetch(kind, id)))
+  const isSettled = ({ kind, id, address }: KnownId): boolean => {
     const live = inventory.get(kind, id)
     return live !== undefined && !(live.ended && state.bindings.get(address)?.matched)
   }
-  if (!ties.every(isSettled)) return undefined
-  suspendBundles(state)
-  const matcher = new Matcher(state, inventory, declared)
-  for (const resource of resources) state.matches.set(resource.address, matcher.match(resource))
-  return state
+  if (!known.every(isSettled)) return undefined
+  suspendBundles(state, request.client)
+  new Matcher(state, inventory, declared).matchEach(resources)
+  return reading
 }
 
-async function readUndeclared(
-  state: TargetState,
-  inventory: Inventory,
-  declared: Resource[],
-  { kind: name, id }: NonNullable<Focus['live']>,
-): Promise<TargetState | undefined> {
-  const address = addressOf(state.target.name, name, id)
+async function readUndeclared(reading: Reading, live: NonNullable<Focus['live']>): Promise<Reading | undefined> {
+  const { state, declared, reader, inventory } = reading
+  const address = addressOf(state.target.name, live.kind, live.id)
   const kind = kindAt(state, address)
-  const couldMatchByName = declared.some((resource) => resource.kind === kind && !tieOf(state, resource)?.ours)
-  if (!kind) return state
+  if (!kind) return reading
+  const couldMatchByName = declared.some((resource) => resource.kind === kind && !idOf(state, resource)?.ours)
   if (!kind.get || couldMatchByName) return undefined
-  await inventory.fetch(kind, id)
-  suspendBundles(state)
+  await inventory.fetch(kind, live.id)
+  suspendBundles(state, reader.client)
   state.unmanaged = findUnmanaged(state, inventory, declared).filter((found) => wouldBeListed(state, found))
   state.cleared.add(address)
-  return state
+  return reading
 }
 
-async function runChecks({ matches, bindings, reader }: TargetState, unchecked: ReadonlySet<Address>): Promise<void> {
-  const checks = [...matches.values()]
+function start({ desired, target, page, client, clock, everything }: ReadRequest, full: boolean): Reading {
+  const declared = inDependencyOrder(
+    [...desired.resources.values()].filter((resource) => resource.target === target.name),
+    (resource) => resource.dependsOn.map((address) => desired.resources.get(address)),
+  )
+  const state: StateDraft = {
+    ...{ desired, target, full, startedAt: clock.now(), open: page.findings },
+    ...ledgerIn(page, desired, declared),
+    ...{ secrets: new Map(), matches: new Map(), orphans: new Map(), unmanaged: [] },
+    ...{ recovered: new Set(), cleared: new Set(), suspended: new Map() },
+  }
+  const reader = createReader(state, client, everything)
+  return { state, declared, reader, inventory: new Inventory(reader, clock) }
+}
+
+async function runChecks(state: StateDraft, reader: Reader<unknown>, unchecked: ReadonlySet<Address>): Promise<void> {
+  const checks = [...state.matches.values()]
     .filter(({ resource, lagging }) => resource.kind.check && !lagging && !unchecked.has(resource.address))
-    .map(async ({ resource, live, notes }) => {
-      const found = live && { live, bound: !bindings.get(resource.address)?.matched }
+    .map(async (match) => {
+      const { resource, live } = match
+      const found = live && { live, bound: !state.bindings.get(resource.address)?.matched }
       // What another tool applied may not be known in full, so it is the live side that is checked.
-      const spec = resource.external ? live?.spec : expectedSpec(resource, bindings)
-      if (spec) notes.push(...((await resource.kind.check?.(reader, spec, found)) ?? []))
+      const spec = resource.external ? live?.spec : expectedSpec(resource, state.bindings)
+      const notes = (spec && (await resource.kind.check?.(reader, spec, found))) ?? []
+      if (notes.length > 0) state.matches.set(resource.address, { ...match, notes: [...match.notes, ...notes] })
     })
   await all(checks)
+}
+
+function noteTrouble({ matches, bindings }: StateDraft, { kind, id, trouble }: Hint): void {
+  for (const [address, { resource, live }] of matches) {
+    const binding = resource.kind.name === kind && live?.id === id && bindings.get(address)
+    if (binding) bindings.set(address, { ...binding, trouble })
+  }
 }

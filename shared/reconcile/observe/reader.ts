@@ -1,21 +1,15 @@
-import { type Address, isOfKind } from '../../core/address.ts'
-import type { DesiredState, Resource, Target } from '../../core/desired-state.ts'
+import { isOfKind } from '../../core/address.ts'
+import type { Resource, Target } from '../../core/desired-state.ts'
 import type { Kind, Live, Reader } from '../../core/kind.ts'
 import { unmanagedPolicy } from '../../core/policy.ts'
-import type { Binding } from '../../ledger/binding.ts'
+import type { TargetState } from './target-state.ts'
 import { isFreshlyWritten } from './timing.ts'
 
-interface Known {
-  target: Target
-  desired: DesiredState
-  bindings: ReadonlyMap<Address, Binding>
-}
+type Known = Pick<TargetState, 'target' | 'desired' | 'bindings' | 'full' | 'startedAt'>
 
-export function createReader(
-  known: Known & { client: unknown; everything?: boolean },
-  { full, now }: { full: boolean; now: Date },
-): Reader<unknown> {
-  const { client, target, bindings, everything } = known
+/** What a kind reads through. Its `once` lasts as long as this reader does. */
+export function createReader(known: Known, client: unknown, everything = false): Reader<unknown> {
+  const { target, bindings, full, startedAt: now } = known
   const loads = new Map<unknown, Map<string, Promise<unknown>>>()
   const reader: Reader<unknown> = {
     client,

@@ -1,13 +1,13 @@
 import { groupBy } from '../../core/data.ts'
 import type { Resource } from '../../core/desired-state.ts'
 import type { Inventory } from './inventory.ts'
-import type { TargetState } from './target-state.ts'
+import type { StateDraft } from './target-state.ts'
 
 const ADVICE = "Give the target a key of the workspace that the bundle's files are for, or correct the bundle's `path`."
 
 /** Suspends each external bundle whose state is locked, or that names another workspace than the replies so far have. */
-export function suspendBundles({ desired, target, reader, suspended }: TargetState): void {
-  const actual = target.platform.workspaceOf?.(reader.client)
+export function suspendBundles({ desired, target, suspended }: StateDraft, client: unknown): void {
+  const actual = target.platform.workspaceOf?.(client)
   for (const [bundle, { lockedSince, workspace }] of desired.external) {
     if (!desired.config.bundles.get(bundle)?.targets.includes(target.name)) continue
     if (workspace && actual && workspace !== actual) {
@@ -18,7 +18,7 @@ export function suspendBundles({ desired, target, reader, suspended }: TargetSta
 }
 
 /** Files that name no workspace give themselves away too: none of their resources has ever been found. */
-export function suspendUnfound(state: TargetState, inventory: Inventory, declared: readonly Resource[]): void {
+export function suspendUnfound(state: StateDraft, inventory: Inventory, declared: readonly Resource[]): void {
   const { target, bindings, suspended } = state
   const external = declared.filter(({ external, kind }) => external && kind.recognisedBy !== 'identity')
   for (const [bundle, resources] of groupBy(external, (resource) => resource.bundle)) {

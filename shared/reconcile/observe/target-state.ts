@@ -1,74 +1,106 @@
-import { type Address, addressOf } from '../../core/address.ts'
+import type { Address } from '../../core/address.ts'
+import { addressOf } from '../../core/address.ts'
 import type { DesiredState, Resource, Target } from '../../core/desired-state.ts'
-import type { Kind, Live, Note, Reader } from '../../core/kind.ts'
+import type { Kind, Live, Note } from '../../core/kind.ts'
 import type { Attempts, Binding, CreateIntent } from '../../ledger/binding.ts'
+import type { Page } from '../../ledger/page.ts'
 import type { SecretRecords } from '../../ledger/secret-record.ts'
 
 export interface Found {
-  kind: Kind
-  live: Live
+  readonly kind: Kind
+  readonly live: Live
 }
 
 /** A declaration, with what was found for it. */
 export interface MatchedResource {
-  resource: Resource
+  readonly resource: Resource
   /** Absent if there is none, or it has ended. */
-  live?: Live
+  readonly live?: Live
   /** Set if it did exist. */
-  ended?: NonNullable<Live['ended']> | 'deleted'
+  readonly ended?: NonNullable<Live['ended']> | 'deleted'
   /** The read is older than our last write, or its bundle is suspended, so nothing follows from it. */
-  lagging?: true
+  readonly lagging?: true
   /** Which live resource is meant cannot be told, or it is not this bundle's to name. */
-  unresolved?: true
+  readonly unresolved?: true
   /** Of an external resource: a live value that was drift at the last read is still there. */
-  accepted?: boolean
-  notes: Note[]
+  readonly accepted?: boolean
+  readonly notes: readonly Note[]
 }
 
+/** A live resource that is still bound, and that no declaration has any more. */
 export interface Orphan extends Found {
-  address: Address
-  binding: Binding
-  /** For one that owns a secret: the resources, on any target, that were sent its value. */
-  holders?: readonly Address[]
+  readonly address: Address
+  readonly binding: Binding
+  /** For a minted one: the resources, on any target, that were sent its value. */
+  readonly holders?: readonly Address[]
 }
 
-/** A working copy of a target's page. Its lease keeps other writers off these sections until they are saved. */
-export interface LedgerDraft {
-  bindings: Map<Address, Binding>
-  intents: Map<Address, CreateIntent>
-  attempts: Map<Address, Attempts>
-  spent: Set<string>
+/** What a target's page records of its resources. Only the holder of the target's lease may save it. */
+export interface TargetLedger {
+  readonly bindings: ReadonlyMap<Address, Binding>
+  readonly intents: ReadonlyMap<Address, CreateIntent>
+  readonly attempts: ReadonlyMap<Address, Attempts>
+  readonly spent: ReadonlySet<string>
 }
 
-/** One read of a target, matched with what is declared and what the ledger knows. Writes keep it up to date. */
-export interface TargetState extends LedgerDraft {
-  desired: DesiredState
-  target: Target
-  reader: Reader<unknown>
-  startedAt: Date
-  secrets: SecretRecords
-  /** In dependency order. Unless `reader.full`, only those that were asked for. */
-  matches: Map<Address, MatchedResource>
-  orphans: Map<Address, Orphan>
-  unmanaged: Found[]
+/**
+ * One read of a target, matched with the declarations, and with the ledger brought up to date by it. It is plain data,
+ * and nothing changes it once `observe` has returned it. Applying steps gives a new one.
+ */
+export interface TargetState extends TargetLedger {
+  readonly desired: DesiredState
+  readonly target: Target
+  /** Whether the whole target was read. Otherwise nothing is known of what is not in `matches` or `cleared`. */
+  readonly full: boolean
+  readonly startedAt: Date
+  readonly secrets: SecretRecords
+  /** In dependency order. */
+  readonly matches: ReadonlyMap<Address, MatchedResource>
+  readonly orphans: ReadonlyMap<Address, Orphan>
+  readonly unmanaged: readonly Found[]
   /** Addresses whose create had no clear reply, and turned out to have landed. */
-  recovered: Set<Address>
+  readonly recovered: ReadonlySet<Address>
+  /** Addresses that were read although no declaration or orphan has them now. */
+  readonly cleared: ReadonlySet<Address>
   /** External bundles of which nothing is concluded: the state is locked or, with a reason, of another workspace. */
-  suspended: Map<string, string | undefined>
-  /** The addresses that are already reported as unmanaged. */
-  knownUnmanaged: ReadonlySet<Address>
-  /** When each open `blocked` finding was first seen. */
-  blockedSince: ReadonlyMap<Address, string>
-  /** Addresses that were read although no match or orphan has them now. */
-  cleared: Set<Address>
+  readonly suspended: ReadonlyMap<string, string | undefined>
+  /** The findings that were open before this read. */
+  readonly open: Readonly<Page['findings']>
 }
 
-/** The narrow read that a webhook or a few known findings need. */
+type Writable<T> = T extends ReadonlyMap<infer K, infer V> ? Map<K, V> : T extends ReadonlySet<infer V> ? Set<V> : T
+
+/** A state that is still being made. Whoever makes one keeps it private, and hands on only the `TargetState`. */
+export type StateDraft = { -readonly [Key in keyof TargetState]: Writable<TargetState[Key]> }
+export type LedgerDraft = Pick<StateDraft, keyof TargetLedger>
+
+/** A copy to make the next state from. Its entries are shared, so they are replaced and never edited. */
+export function copyOf(state: TargetState): StateDraft {
+  return {
+    ...state,
+    bindings: new Map(state.bindings),
+    intents: new Map(state.intents),
+    attempts: new Map(state.attempts),
+    spent: new Set(state.spent),
+    secrets: new Map(state.secrets),
+    matches: new Map(state.matches),
+    orphans: new Map(state.orphans),
+    recovered: new Set(state.recovered),
+    cleared: new Set(state.cleared),
+    suspended: new Map(state.suspended),
+  }
+}
+
+/** The part of a target that a webhook or a few known findings are about. */
 export interface Focus {
   addresses?: readonly Address[]
   /** Those of them that are there only to have a pin moved. They are compared, and their health is left to scans. */
   followers?: readonly Address[]
   live?: { kind: string; id: string }
+}
+
+export function keyOf(kind: string, id: string): string {
+  return `${kind} ${id}`
 }
 
 /** Names need not be unique, so what nobody declared goes by its id. */

@@ -1,6 +1,6 @@
-import type { Address } from '../../core/address.ts'
 import { millisecondsSince } from '../../core/clock.ts'
-import { digest, type Fields } from '../../core/data.ts'
+import type { Fields } from '../../core/data.ts'
+import { digest } from '../../core/data.ts'
 import type { Resource } from '../../core/desired-state.ts'
 import { HOUR } from '../../core/duration.ts'
 import type { Attempts } from '../../ledger/binding.ts'
@@ -11,76 +11,42 @@ export const MAX_HEALS = 5
 /** Drift that returns within this time of a heal counts as that heal being undone. */
 const UNDO_WINDOW = 6 * HOUR
 
-type Failures = NonNullable<Attempts['failures']>
+/** What is being tried for one address. Counts belong to it, so a new declaration or a new secret value starts afresh. */
+export interface Work {
+  goal: unknown
+  values: unknown
+}
 
-/** What has been tried for one piece of work on one address. */
-export class Tries {
-  readonly #state: TargetState
-  readonly #address: Address
-  readonly #goal: () => unknown
-  readonly #values: () => unknown
+export const REMOVAL: Work = { goal: 'removal', values: 'removal' }
 
-  private constructor(state: TargetState, address: Address, goal: () => unknown, values: () => unknown) {
-    this.#state = state
-    this.#address = address
-    this.#goal = goal
-    this.#values = values
-  }
+export function workToMatch(state: TargetState, resource: Resource, expected: Fields): Work {
+  return { goal: expected, values: resource.secrets.map((field) => recordFor(state, field)?.generation) }
+}
 
-  static toMatch(state: TargetState, resource: Resource, expected: Fields): Tries {
-    const generations = (): unknown => resource.secrets.map((field) => recordFor(state, field)?.generation)
-    return new Tries(state, resource.address, () => expected, generations)
-  }
+export function failuresAt(attempts: Attempts | undefined, work: Work): Attempts['failures'] {
+  return attempts?.failures && attempts.failures.work === keyOfWork(work) ? attempts.failures : undefined
+}
 
-  static toRemove(state: TargetState, address: Address): Tries {
-    const removal = (): string => 'removal'
-    return new Tries(state, address, removal, removal)
-  }
+/** How many heals in a row someone had undone by `time`. */
+export function healsUndone(attempts: Attempts | undefined, { goal }: Work, time: Date): number {
+  const heals = attempts?.heals
+  return heals && heals.work === digest(goal) && millisecondsSince(heals.at, time) < UNDO_WINDOW ? heals.count : 0
+}
 
-  get failures(): Failures | undefined {
-    const failures = this.#attempts?.failures
-    return failures && failures.work === this.#work ? failures : undefined
-  }
+export function afterFailure(
+  attempts: Attempts | undefined,
+  work: Work,
+  { message, needsPerson }: { message: string; needsPerson: boolean },
+  now: Date,
+): Attempts {
+  const count = (failuresAt(attempts, work)?.count ?? 0) + 1
+  return { ...attempts, failures: { work: keyOfWork(work), count, at: now.toISOString(), message, needsPerson } }
+}
 
-  /** Once it is a fight, it stays one until a person steps in, since the quiet that follows is ours. */
-  isFighting(now: Date, driftSince: string | undefined): boolean {
-    return this.#heals(driftSince ? new Date(driftSince) : now) >= MAX_HEALS
-  }
+export function afterHeal(attempts: Attempts | undefined, work: Work, now: Date): Attempts {
+  return { heals: { work: digest(work.goal), count: healsUndone(attempts, work, now) + 1, at: now.toISOString() } }
+}
 
-  failed(message: string, needsPerson: boolean, now: Date): void {
-    const count = (this.failures?.count ?? 0) + 1
-    const failures = { work: this.#work, count, at: now.toISOString(), message, needsPerson }
-    this.#state.attempts.set(this.#address, { ...this.#attempts, failures })
-  }
-
-  healed(now: Date): void {
-    const heals = { work: digest(this.#goal()), count: this.#heals(now) + 1, at: now.toISOString() }
-    this.#state.attempts.set(this.#address, { heals })
-  }
-
-  /** A write that mended no drift clears the failures, and leaves the count of heals. */
-  succeeded(): void {
-    const heals = this.#attempts?.heals
-    if (heals) this.#state.attempts.set(this.#address, { heals })
-    else this.forget()
-  }
-
-  forget(): void {
-    this.#state.attempts.delete(this.#address)
-  }
-
-  #heals(now: Date): number {
-    const heals = this.#attempts?.heals
-    return heals && heals.work === digest(this.#goal()) && millisecondsSince(heals.at, now) < UNDO_WINDOW
-      ? heals.count
-      : 0
-  }
-
-  get #attempts(): Attempts | undefined {
-    return this.#state.attempts.get(this.#address)
-  }
-
-  get #work(): string {
-    return digest([this.#goal(), this.#values()])
-  }
+function keyOfWork({ goal, values }: Work): string {
+  return digest([goal, values])
 }

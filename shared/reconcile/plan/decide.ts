@@ -1,10 +1,10 @@
 import { concerns } from '../../drift/significance.ts'
 import { isBackingOff } from '../../ledger/retry.ts'
+import { decideMint } from '../minting.ts'
 import { type Assessment, assess } from '../observe/assess.ts'
 import type { MatchedResource } from '../observe/target-state.ts'
 import { isFreshlyWritten } from '../observe/timing.ts'
-import { Tries } from './attempts.ts'
-import { decideMint } from './decide-mint.ts'
+import { failuresAt, workToMatch } from './attempts.ts'
 import { decideUpdate } from './decide-update.ts'
 import { type DecisionInput, isTimeToHeal, mayHeal, mayRecreate, type PlanInput, stepFor } from './decision-input.ts'
 import * as obstacles from './obstacles.ts'
@@ -14,26 +14,29 @@ export interface Decision extends Verdict {
   assessment: Assessment
 }
 
-/** What to do about one declaration. It reads the read and changes nothing. */
+/** What to do about one declaration. It is asked while planning, and again on the direct read before a write. */
 export function decide(planInput: PlanInput, match: MatchedResource, isReady: DecisionInput['isReady']): Decision {
   const assessment = assess(planInput.state, match)
   const isInOrder = match.live && assessment.differences.length + assessment.behind.length === 0
-  const isSettled = isInOrder && !planInput.permissions.attended
-  return isSettled ? { assessment } : { assessment, ...verdictOn({ isReady, ...planInput, ...match, ...assessment }) }
+  if (isInOrder && !planInput.permissions.attended) return { assessment }
+  const input = { isReady, ...planInput, ...match, ...assessment }
+  return { assessment, ...(mayWrite(input) && (decideMint(input) ?? decideStep(input))) }
 }
 
-function verdictOn(input: DecisionInput): Verdict {
-  const { state, permissions, resource, live, lagging, notes, expected, now } = input
-  const { kind, policy } = resource
-  const isWritable = policy.mode !== 'observe' && !kind.onlyAsserts?.(resource.spec) && permissions.covers(resource)
-  if (!isWritable || lagging || [...notes, ...(live?.notes ?? [])].some(({ type }) => type === 'blocked')) return {}
-  if (kind.issuer) return decideMint(input)
+function mayWrite({ permissions, resource, live, lagging, notes }: DecisionInput): boolean {
+  const isBlocked = [...notes, ...(live?.notes ?? [])].some(({ type }) => type === 'blocked')
+  const isWritable = resource.policy.mode !== 'observe' && !resource.kind.onlyAsserts?.(resource.spec)
+  return isWritable && permissions.covers(resource) && !lagging && !isBlocked
+}
 
+function decideStep(input: DecisionInput): Verdict {
+  const { state, permissions, resource, live, expected, now } = input
   const verdict = live ? forExisting(input) : forMissing(input)
   const { step } = verdict
   if (!step) return verdict
   if (!isApproved(permissions, step)) return { waits: `It now takes a step that was not confirmed: ${step.action}.` }
-  const failures = permissions.attended ? undefined : Tries.toMatch(state, resource, expected).failures
+  const attempts = permissions.attended ? undefined : state.attempts.get(resource.address)
+  const failures = failuresAt(attempts, workToMatch(state, resource, expected))
   const blocked = verdict.blocked ?? (failures?.needsPerson ? failures.message : undefined)
   return isBackingOff(failures, now) ? { blocked } : { ...verdict, blocked }
 }

@@ -1,4 +1,4 @@
-import { type Address, secretArgument, secretCommand } from '../../core/address.ts'
+import { type Address, secretCommand } from '../../core/address.ts'
 import { isEmpty } from '../../core/data.ts'
 import type { Resource } from '../../core/desired-state.ts'
 import type { Resolution } from '../../core/event.ts'
@@ -12,8 +12,9 @@ import { clip, someOf } from '../../core/text.ts'
 import type { Difference } from '../../core/trait.ts'
 import { toChange } from '../../drift/changes.ts'
 import { concerns, widensAccess } from '../../drift/significance.ts'
+import { findingKey } from '../../ledger/journal.ts'
+import { isExpiring, mintRemedy } from '../minting.ts'
 import { type Assessment, assess, recordFor } from '../observe/assess.ts'
-import { secretOwnedBy } from '../observe/bind.ts'
 import { isUnstated, pendingChanges } from '../observe/external.ts'
 import {
   type Found,
@@ -22,7 +23,6 @@ import {
   type TargetState,
   unmanagedAddress,
 } from '../observe/target-state.ts'
-import { isExpiring, signedIn } from './decide-mint.ts'
 import { howToRecreate, wrongId } from './obstacles.ts'
 import type { Verdict } from './permissions.ts'
 import { allowedRemoval } from './prune.ts'
@@ -35,7 +35,7 @@ type Statement = Pick<FindingDraft, 'type' | 'severity' | 'message'> & Partial<P
 
 const say = (type: FindingType, severity: Severity, message: string): Statement => ({ type, severity, message })
 
-/** `held` says what unattended work is stuck on. */
+/** All that is wrong in a state. `held` says what unattended work is stuck on. It is a pure function. */
 export function findingsOf(state: TargetState, held: ReadonlyMap<Address, Verdict>, now: Date): FindingDraft[] {
   const about = (address: Address, bundle: string | null, statements: Statement[]): FindingDraft[] => {
     const blocked = held.get(address)?.blocked
@@ -55,7 +55,7 @@ export function findingsOf(state: TargetState, held: ReadonlyMap<Address, Verdic
   const isLocked = [...state.suspended.values()].includes(undefined)
   const unmanaged = state.unmanaged
     .filter(({ kind }) => unmanagedPolicy(state.target.policy, kind.name) !== 'ignore')
-    .filter((found) => !isLocked || state.knownUnmanaged.has(unmanagedAddress(state, found)))
+    .filter((found) => !isLocked || state.open[findingKey(unmanagedAddress(state, found), 'unmanaged')])
   return [
     ...[...state.suspended].flatMap(([bundle, why]) =>
       why ? about(bundle, bundle, [say('unreadable', 'high', why)]) : [],
@@ -69,9 +69,9 @@ export function findingsOf(state: TargetState, held: ReadonlyMap<Address, Verdic
 }
 
 /** Whether this read would have seen a finding, if it still held. */
-export function wasLookedFor({ reader, matches, cleared }: TargetState, { address }: Finding): boolean {
+export function wasLookedFor({ full, matches, cleared }: TargetState, { address }: Finding): boolean {
   const match = matches.get(address)
-  return match ? !match.lagging : reader.full || cleared.has(address)
+  return match ? !match.lagging : full || cleared.has(address)
 }
 
 /** An external resource's drift also ends when the tool that owns it takes in what is live, or lets go of it. */
@@ -102,7 +102,7 @@ function ofMatch(state: TargetState, match: MatchedResource, now: Date): Stateme
     )
   }
   if (resource.external?.unapplied) statements.push(...ofUnapplied(resource, resource.external, live))
-  if (resource.kind.issuer && isExpiring(state, resource, live, now)) {
+  if (isExpiring(state, resource, live, now)) {
     statements.push(say('expiring', 'low', `It expires at ${live.expiresAt}. ${remedy(state, match)}`))
   }
   if (trouble) statements.push(say('unhealthy', 'high', trouble))
@@ -166,8 +166,7 @@ function ofDifferences(
   const ranked = [...new Set([...widening, ...differences])]
   const paths = someOf(ranked.map(({ path }) => clip(path, 100)))
   const risk = widening.length > 0 ? ', and has more access than was declared' : ''
-  const anew =
-    !kind.issuer && !policy.recreate && differences.some((difference) => concerns('immutable', kind.traits, difference))
+  const anew = !policy.recreate && differences.some((difference) => concerns('immutable', kind.traits, difference))
   const cause =
     overwritten.length === differences.length
       ? `Someone else has written to it, and may have overwritten ${paths}`
@@ -199,13 +198,13 @@ function ofUnmanaged({ target }: TargetState, { kind, live }: Found): Statement 
 }
 
 function remedy(state: TargetState, { resource, live }: MatchedResource, anew = false): string {
-  const { address, kind, policy, external } = resource
+  const { address, policy, external } = resource
   if (external)
     return `${TOOLS[external.tool].name} owns it, as ${external.label}: to make it anew, run \`${TOOLS[external.tool].restore}\`.`
-  const accept = live && !kind.issuer ? `, or \`driftwarden accept ${address}\` to declare what is live` : ''
+  const ofMinted = mintRemedy(state, resource, anew && !live)
+  if (ofMinted) return ofMinted
+  const accept = live ? `, or \`driftwarden accept ${address}\` to declare what is live` : ''
   if (policy.mode === 'observe') return `It is only observed: put it right with the tool that owns it${accept}.`
-  if (kind.issuer)
-    return `To mint one, run ${signedIn(state, `rotate ${anew ? secretArgument(secretOwnedBy(resource)) : '--due'}`)}.`
   if (anew) return `To make it anew, ${howToRecreate({ state, resource })}${accept}.`
   const apply = `\`driftwarden apply ${address}\``
   return policy.mode === 'auto' && !state.bindings.get(address)?.matched
@@ -213,11 +212,7 @@ function remedy(state: TargetState, { resource, live }: MatchedResource, anew = 
     : `Run ${apply} to put it right${accept}.`
 }
 
-export function externalRemedy(
-  resource: Resource,
-  { tool, label }: External,
-  differences: readonly Difference[],
-): string {
+function externalRemedy(resource: Resource, { tool, label }: External, differences: readonly Difference[]): string {
   const { name, restore } = TOOLS[tool]
   // Where the tool's own spec is unknown, every field counts as unstated, and yet the tool would put them back.
   const unstated = isEmpty(resource.spec) ? [] : differences.filter((difference) => isUnstated(resource, difference))

@@ -3,18 +3,25 @@ import type { SecretField, Target } from '../../core/desired-state.ts'
 import type { Kind } from '../../core/kind.ts'
 import { someOf } from '../../core/text.ts'
 import type { Difference } from '../../core/trait.ts'
+import { findingKey } from '../../ledger/journal.ts'
 import type { TargetState } from '../observe/target-state.ts'
 import { hasSettled } from '../observe/timing.ts'
-import { MAX_HEALS, Tries } from './attempts.ts'
+import { healsUndone, MAX_HEALS, workToMatch } from './attempts.ts'
 import type { DecisionInput } from './decision-input.ts'
 import type { Verdict } from './permissions.ts'
 
 // What can stand in the way of a step. A `blocked` message gives the command that clears it.
 
+/** Once healing has stopped it stays stopped until a person steps in, since the quiet that follows is only ours. */
 export function fight(input: DecisionInput): Verdict | undefined {
   const { state, permissions, resource, expected, now } = input
-  const since = state.blockedSince.get(resource.address)
-  if (permissions.attended || !Tries.toMatch(state, resource, expected).isFighting(now, since)) return undefined
+  const since = state.open[findingKey(resource.address, 'blocked')]?.finding.first_seen
+  const undone = healsUndone(
+    state.attempts.get(resource.address),
+    workToMatch(state, resource, expected),
+    new Date(since ?? now),
+  )
+  if (permissions.attended || undone < MAX_HEALS) return undefined
   const advice = `Stop that writer or \`ignore\` the field, then run ${apply(input)}.`
   return { blocked: `Another writer has undone ${MAX_HEALS} heals in a row, so healing has stopped. ${advice}` }
 }
@@ -24,6 +31,7 @@ export function unreadyDependency({ resource, isReady }: DecisionInput): Verdict
   return unready.length > 0 ? { waits: `It waits for ${someOf(unready)}.` } : undefined
 }
 
+/** Sending a create again while the first may still land would make a duplicate. */
 export function unclearCreate({ state, resource }: DecisionInput): Verdict | undefined {
   const intent = state.intents.get(resource.address)
   const isRepeatable = resource.kind.recognisedBy === 'identity'
@@ -40,6 +48,7 @@ export function missingValue({ state, valueless }: DecisionInput, needed: readon
   return { blocked: `${field.path} needs the secret ${name}, which has no value. ${advice}` }
 }
 
+/** Someone who points a credential at their own host must not be sent its secret. */
 export function misdirection(input: DecisionInput, astray: readonly Difference[]): Verdict | undefined {
   if (astray.length === 0) return undefined
   const isIgnored = astray.some((difference) => input.ignored.includes(difference))
@@ -79,6 +88,7 @@ export function unreadUsersOf({ platform, kinds }: Target, used: Kind): Kind[] {
   return platform.kinds.filter((kind) => !kinds.includes(kind) && couldUse(kind))
 }
 
+/** Anyone can give a resource a declared name, so only a person may take one over. */
 export function notOurs(input: DecisionInput): Verdict {
   return { blocked: `It is only matched by name. To take it over, run ${apply(input)}.` }
 }

@@ -7,41 +7,47 @@ import type { Pause } from '../../ledger/page.ts'
 /** What a run is allowed to do. */
 export interface RunPermissions {
   /** A person asked for it, so `manual` resources are written too, and no pause, window or backoff is heeded. */
-  attended: boolean
+  readonly attended: boolean
   covers(thing: { address: Address; bundle: string }): boolean
   /** Take over what is only matched by name. */
-  adopt?: boolean
-  prune?: boolean
-  recreate?: boolean
-  pause?: Pause
+  readonly adopt?: boolean
+  readonly prune?: boolean
+  readonly recreate?: boolean
+  readonly pause?: Pause
   /** If given, the only steps that cannot be undone and may be taken, by `approvalOf`. */
-  approved?: ReadonlySet<string>
+  readonly approved?: ReadonlySet<string>
 }
 
+export const everything: RunPermissions['covers'] = () => true
+
+/** What the service may do with nobody there. */
 export function unattended(pause: Pause | undefined): RunPermissions {
-  return { attended: false, covers: () => true, pause }
+  return { attended: false, covers: everything, pause }
 }
 
-/** `recreate` follows an archive or a deletion, `replace` an immutable field, and `mint` is left to rotation. */
-export type Action = 'create' | 'recreate' | 'replace' | 'update' | 'deliver' | 'adopt' | 'mint' | RemovalVerb
+/** `recreate` follows an archive or a deletion, and `replace` a change to an immutable field. */
+export type Action = 'create' | 'recreate' | 'replace' | 'update' | 'deliver' | 'adopt' | RemovalVerb
 
+/** One write that the planner wants. */
 export interface Step {
-  address: Address
-  bundle: string
-  action: Action
+  readonly address: Address
+  readonly bundle: string
+  readonly action: Action
   /** The live resource that it acts on. */
-  id?: string
+  readonly id?: string
   /** The differences that it mends. */
-  differences: readonly Difference[]
-  secrets: readonly SecretField[]
-  adopts?: boolean
+  readonly differences: readonly Difference[]
+  readonly secrets: readonly SecretField[]
+  readonly adopts?: boolean
   /** Secrets wait for this step to put their destination right. */
-  heldBack?: boolean
+  readonly heldBack?: boolean
 }
 
 /** Any mix of a step to take, a reason that a person is needed, and something that must happen first. */
 export interface Verdict {
   step?: Step
+  /** A rotation, and not a step, is to make it anew. */
+  mint?: true
   blocked?: string
   waits?: string
 }
@@ -56,6 +62,11 @@ export function approvalOf({ address, action, id }: Pick<Step, 'address' | 'acti
   return `${action} ${address} ${id}`
 }
 
+/** What is live may move between a plan and its apply. Nothing irreversible is done that the person did not see. */
 export function isApproved({ approved }: RunPermissions, step: Step): boolean {
   return !approved || !isIrreversible(step) || approved.has(approvalOf(step))
+}
+
+export function isCreation({ action }: Step): boolean {
+  return action === 'create' || action === 'recreate' || action === 'replace'
 }

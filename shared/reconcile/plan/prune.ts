@@ -1,4 +1,4 @@
-import { type Address, parseAddress } from '../../core/address.ts'
+import type { Address } from '../../core/address.ts'
 import { millisecondsSince } from '../../core/clock.ts'
 import { type Fields, groupBy } from '../../core/data.ts'
 import { MINUTE } from '../../core/duration.ts'
@@ -7,17 +7,17 @@ import type { Kind, RemovalVerb } from '../../core/kind.ts'
 import { isOpen } from '../../core/policy.ts'
 import { plural, someOf } from '../../core/text.ts'
 import { isBackingOff } from '../../ledger/retry.ts'
-import { secretOwnedBy } from '../observe/bind.ts'
+import { valueInUse } from '../minting.ts'
 import { claimants } from '../observe/leftovers.ts'
-import { keyOf } from '../observe/match.ts'
-import { type Orphan, type TargetState, unmanagedAddress } from '../observe/target-state.ts'
-import { Tries } from './attempts.ts'
+import { keyOf, type Orphan, type TargetState, unmanagedAddress } from '../observe/target-state.ts'
+import { failuresAt, REMOVAL } from './attempts.ts'
 import type { PlanInput } from './decision-input.ts'
 import { unreadUsers } from './obstacles.ts'
 import { isApproved, type Step, type Verdict } from './permissions.ts'
 
 /** Time to notice a bad push and take it back. */
 const GRACE = 15 * MINUTE
+/** A push that drops more than this share of a target is more likely a mistake than a clean-up. */
 const MAX_SHARE = 1 / 5
 
 export interface Pruning {
@@ -58,7 +58,7 @@ export function decidePruning(planInput: PlanInput, specs?: ReadonlyMap<string, 
       (tooMany && !orphan.binding.replaced ? tooManyMessage(state, dropped) : undefined) ??
       (owner && `It now belongs to ${owner}. Run \`driftwarden forget ${orphan.address}\`.`) ??
       (claimant && claimedMessage(state, orphan, claimant.address)) ??
-      secretInUse(planInput, orphan)
+      valueInUse(planInput, orphan)
     if (blocked) held.set(orphan.address, { blocked })
     return !blocked && (isApproved(permissions, step) || (orphan.binding.replaced && step.action !== 'delete'))
   })
@@ -86,6 +86,7 @@ export function decidePruning(planInput: PlanInput, specs?: ReadonlyMap<string, 
   return { waves: (firstLate < 0 ? waves : waves.slice(0, firstLate + 1)).map((wave) => wave.filter(isDue)), held }
 }
 
+/** Nothing is removed while its files cannot be read, since it may be declared in what was refused. */
 function verbFor({ state, permissions }: PlanInput, orphan: Orphan): RemovalVerb | undefined {
   const { binding, address } = orphan
   const { config, broken, configProblems } = state.desired
@@ -115,7 +116,8 @@ export function allowedRemoval(
 }
 
 function isTime({ state, permissions }: PlanInput, orphan: Orphan | undefined, now: Date): boolean {
-  if (!orphan || permissions.pause || isBackingOff(Tries.toRemove(state, orphan.address).failures, now)) return false
+  if (!orphan || permissions.pause || isBackingOff(failuresAt(state.attempts.get(orphan.address), REMOVAL), now))
+    return false
   const { replaced, orphanedAt = now.toISOString(), window } = orphan.binding
   return (replaced || millisecondsSince(orphanedAt, now) >= GRACE) && isOpen(window, now)
 }
@@ -127,23 +129,6 @@ function stepFor({ address, binding }: Orphan, action: RemovalVerb): Step {
 function tooManyMessage({ target }: TargetState, count: number): string {
   const share = `Pruning would take ${plural(count, 'resource')}, over a fifth of ${target.name}`
   return `${share}, so it has stopped. If that is meant, run \`driftwarden apply ${target.name} --prune\`.`
-}
-
-export function secretOf({ address, binding }: Orphan): Address {
-  return secretOwnedBy({ bundle: binding.bundle, name: parseAddress(address).name })
-}
-
-function secretInUse({ state: { desired, secrets }, permissions }: PlanInput, orphan: Orphan): string | undefined {
-  if (!orphan.kind.issuer) return undefined
-  const secret = secretOf(orphan)
-  const location = secrets.get(secret)?.location
-  const named = [...desired.secrets.values(), ...desired.config.secrets].some((other) => other.location === location)
-  if (named) return `Its value is still in use as the secret ${secret}. Stop using that first.`
-  // A person may take a token away together with the orphans that hold it.
-  const holders = (orphan.holders ?? []).filter((holder) => !permissions.attended || desired.resources.has(holder))
-  if (holders.length === 0) return undefined
-  const advice = `Once that has another value, or is gone, run \`driftwarden apply ${orphan.address} --prune\`.`
-  return `Its value is still held by ${someOf(holders)}. ${advice}`
 }
 
 function claimedMessage({ matches }: TargetState, { address }: Orphan, claimant: Address): string {

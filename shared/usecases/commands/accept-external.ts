@@ -10,9 +10,10 @@ import { targetNamed } from '../../engine/engine.ts'
 import { readTarget, wasRead, withTarget } from '../../engine/read-target.ts'
 import { recordFindings } from '../../engine/record-findings.ts'
 import { LedgerWriter } from '../../reconcile/apply/ledger-writer.ts'
-import { asMatching, assess } from '../../reconcile/observe/assess.ts'
-import { noteExternal } from '../../reconcile/observe/match.ts'
+import { assess } from '../../reconcile/observe/assess.ts'
+import { seenAfresh } from '../../reconcile/observe/match.ts'
 import { unattended } from '../../reconcile/plan/permissions.ts'
+import { planTarget } from '../../reconcile/plan/plan.ts'
 
 /**
  * Holds an external resource to the values that it has now, where its tool says nothing of them. Other differences
@@ -29,19 +30,18 @@ export function acceptExternal(
   return withTarget(engine, target, async (lease) => {
     const state = await readTarget(engine, desired, target, { focus: { addresses: [address] }, lease })
     if (!wasRead(state)) throw new UserError(`nothing was accepted from ${target.name}. ${state.message}`)
-    const [match, binding] = [state.matches.get(address), state.bindings.get(address)]
-    if (!match?.live || match.lagging || !binding) {
+    const match = state.matches.get(address)
+    if (!match?.live || match.lagging) {
       throw new UserError(`${address} is gone, or cannot be compared now: see \`driftwarden scan\``)
     }
     const before = assess(state, match).differences
-    state.bindings.set(address, { ...binding, firstSeen: undefined, picks: undefined, differing: undefined })
-    noteExternal(state, match, external)
-    const left = assess(state, match).differences.map(({ path }) => path)
+    const next = seenAfresh(state, match, external)
+    const left = assess(next, match).differences.map(({ path }) => path)
     const { name, restore } = TOOLS[external.tool]
     const advice = `${name} owns ${someOf(left)}: make the change in its files, or put it back with \`${restore}\`.`
     if (left.length > 0) throw new UserError(printable(`${address} was left as it is. ${advice}`))
-    state.bindings.set(address, asMatching(state.bindings.get(address) ?? binding, resource, match.live))
-    await recordFindings(engine, state, new LedgerWriter(engine, lease, state), unattended(undefined))
+    const plan = planTarget(next, unattended(undefined), engine.clock.now())
+    await recordFindings(engine, new LedgerWriter(engine, lease), next, plan)
     return {
       address,
       changes: before.map(toChange),

@@ -56,7 +56,7 @@ export async function apply(base: Engine, plan: Plan): Promise<Applied> {
   return {
     rotations,
     outcomes: [...results, ...(beyond ? [beyond] : [])].flatMap(({ outcomes }) => outcomes),
-    held: results.flatMap(({ held }) => holdsOf(held)),
+    held: results.flatMap(({ held }) => holdsOf(held())),
     failures: [...results.flatMap(({ failure }) => failure ?? []), ...(beyond?.failures ?? [])],
   }
 }

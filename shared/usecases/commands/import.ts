@@ -19,10 +19,9 @@ import { readTarget, wasRead, withTarget } from '../../engine/read-target.ts'
 import { Journal } from '../../ledger/journal.ts'
 import type { Lease } from '../../ledger/lease.ts'
 import { targetPage } from '../../ledger/page.ts'
-import { bind } from '../../reconcile/observe/bind.ts'
+import { boundTo } from '../../reconcile/observe/bind.ts'
 import { expectedSpec } from '../../reconcile/observe/expected.ts'
-import { keyOf } from '../../reconcile/observe/match.ts'
-import { type Found, type TargetState, unmanagedAddress } from '../../reconcile/observe/target-state.ts'
+import { type Found, keyOf, type TargetState, unmanagedAddress } from '../../reconcile/observe/target-state.ts'
 
 export interface ImportRequest extends Filter {
   dir: string
@@ -75,18 +74,13 @@ async function importFrom(
 ): Promise<Imported> {
   // Listing the credentials of every vault takes a request for each, so it is done only when they are wanted.
   const everything = chooser.kinds.some(({ parent }) => parent)
-  const state = await readTarget(
-    engine,
-    await withRemoteStates(engine, project.desired),
-    withoutUnusedParents(target),
-    {
-      lease,
-      everything,
-    },
-  )
-  if (!wasRead(state)) throw new UserError(`nothing was imported from ${target.name}. ${state.message}`)
+  const read = await readTarget(engine, await withRemoteStates(engine, project.desired), withoutUnusedParents(target), {
+    lease,
+    everything,
+  })
+  if (!wasRead(read)) throw new UserError(`nothing was imported from ${target.name}. ${read.message}`)
 
-  const released = releaseDiscarded(state, grant)
+  const { state, released } = withDiscardedReleased(read, grant)
   const { candidates, passedOver } = candidatesIn(state, grant, chooser)
   const location = (name: string): string => secretLocation({ bundle: grant.name }, name)
   const { declared, skipped } = await declareAll(
@@ -125,17 +119,16 @@ function withoutUnusedParents(target: Target): Target {
   return { ...target, policy: { ...target.policy, unmanaged: { default: 'ignore' } } }
 }
 
-/** What was imported, and whose files were then thrown away, can be imported again. Gives the addresses that it had. */
-function releaseDiscarded({ orphans, bindings, unmanaged }: TargetState, grant: BundleGrant): Set<Address> {
-  const discarded = [...orphans.values()].filter(
+/** What was imported, and whose files were then thrown away, is unmanaged again. `released` are the addresses that it had. */
+function withDiscardedReleased(read: TargetState, grant: BundleGrant): { state: TargetState; released: Set<Address> } {
+  const discarded = [...read.orphans.values()].filter(
     ({ binding, live }) => binding.bundle === grant.name && !binding.writtenAt && !binding.prune && !live.marker,
   )
-  for (const orphan of discarded) {
-    orphans.delete(orphan.address)
-    bindings.delete(orphan.address)
-    unmanaged.push(orphan)
-  }
-  return new Set(discarded.map(({ address }) => address))
+  const released = new Set(discarded.map(({ address }) => address))
+  const without = <T>(entries: ReadonlyMap<Address, T>): Map<Address, T> =>
+    new Map([...entries].filter(([address]) => !released.has(address)))
+  const [orphans, bindings] = [without(read.orphans), without(read.bindings)]
+  return { state: { ...read, orphans, bindings, unmanaged: [...read.unmanaged, ...discarded] }, released }
 }
 
 function candidatesIn(
@@ -200,7 +193,7 @@ async function takeOver(
     // The next scan records `prune`. Until then, throwing the new files away must not put anything at risk.
     return [
       address,
-      { ...bind(state, resource, id, {}), prune: undefined, createdAt: one?.live.createdAt, version },
+      { ...boundTo(state, resource, id), prune: undefined, createdAt: one?.live.createdAt, version },
     ] as const
   })
   await lease.keep()

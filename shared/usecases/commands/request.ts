@@ -17,6 +17,7 @@ import { findWritableSecret, type SecretChoice } from '../../engine/find-secret.
 import { Journal } from '../../ledger/journal.ts'
 import { bundlePage, type PageName, targetPage, type WorkRequest } from '../../ledger/page.ts'
 import { currentValue, isDeliverable, recordOf, type SecretRecord } from '../../ledger/secret-record.ts'
+import { isMinted } from '../../reconcile/minting.ts'
 import { queueScan } from './webhook.ts'
 
 // Work asked for by a caller that can reach no platform and no secret of a bundle: it is saved, and a worker does it.
@@ -41,7 +42,7 @@ export async function requestReconcile(engine: Engine, address: string): Promise
   const writable = covered.filter(({ policy }) => policy.mode !== 'observe')
   if (writable.length === 0)
     throw new UserError(`${address} is in observe mode, so it is never written: change its policy first`)
-  if (writable.every(({ kind }) => kind.issuer)) throw mintedByHand(address, `apply ${address}`)
+  if (writable.every(({ kind }) => isMinted(kind))) throw mintedByHand(address, `apply ${address}`)
 
   const request = await save(
     engine,

@@ -7,6 +7,7 @@ import { mask } from '../../core/mask.ts'
 import type { Difference } from '../../core/trait.ts'
 import { toChange } from '../../drift/changes.ts'
 import type { Engine } from '../../engine/engine.ts'
+import { findingKey } from '../../ledger/journal.ts'
 import { targetPage } from '../../ledger/page.ts'
 import type { TargetState } from '../../reconcile/observe/target-state.ts'
 import { type Action, isIrreversible, type Step } from '../../reconcile/plan/permissions.ts'
@@ -85,35 +86,33 @@ export async function describeSteps(
     const at = (fields: Fields): string => canonicalJson(valueAt(kind.traits, fields, difference.segments))
     if (before) return at(before) === at(spec)
     return (
-      findings[`${address} changed`]?.finding.changes.some(
+      findings[findingKey(address, 'changed')]?.finding.changes.some(
         (known) => canonicalJson(known) === canonicalJson(toChange(difference)),
       ) ?? false
     )
   }
 
-  return steps
-    .filter(({ action }) => action !== 'mint')
-    .map((step) => {
-      const { address, bundle, action, id, differences, secrets } = step
-      const resource = state.desired.resources.get(address)
-      const follows = [...(resource?.dependsOn ?? []), ...secrets.map((field) => field.address)].some((other) =>
-        edited.has(other),
-      )
-      const cause = isEdited(address, resource) || follows ? 'change' : 'drift'
-      if (cause === 'change') edited.add(address)
-      const causeOf = (difference: Difference): Cause =>
-        resource && !follows && wasThereBefore(resource, difference) ? 'drift' : cause
-      const changes = differences.map((difference) => ({ ...toChange(difference), cause: causeOf(difference) }))
-      return {
-        address,
-        bundle,
-        action,
-        id,
-        cause,
-        irreversible: isIrreversible(step),
-        adopts: step.adopts === true,
-        changes,
-        secrets: secrets.map(({ path }) => path),
-      }
-    })
+  return steps.map((step) => {
+    const { address, bundle, action, id, differences, secrets } = step
+    const resource = state.desired.resources.get(address)
+    const follows = [...(resource?.dependsOn ?? []), ...secrets.map((field) => field.address)].some((other) =>
+      edited.has(other),
+    )
+    const cause = isEdited(address, resource) || follows ? 'change' : 'drift'
+    if (cause === 'change') edited.add(address)
+    const causeOf = (difference: Difference): Cause =>
+      resource && !follows && wasThereBefore(resource, difference) ? 'drift' : cause
+    const changes = differences.map((difference) => ({ ...toChange(difference), cause: causeOf(difference) }))
+    return {
+      address,
+      bundle,
+      action,
+      id,
+      cause,
+      irreversible: isIrreversible(step),
+      adopts: step.adopts === true,
+      changes,
+      secrets: secrets.map(({ path }) => path),
+    }
+  })
 }

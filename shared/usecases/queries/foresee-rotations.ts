@@ -3,6 +3,7 @@ import type { DeclaredSecret, DesiredState } from '../../core/desired-state.ts'
 import { whyOnlyAPerson } from '../../engine/connect.ts'
 import { type Engine, readSecretRecords } from '../../engine/engine.ts'
 import { recordOf, type SecretRecord, type SecretRecords } from '../../ledger/secret-record.ts'
+import { mintsSomething } from '../../reconcile/minting.ts'
 import type { TargetState } from '../../reconcile/observe/target-state.ts'
 import type { RunPermissions } from '../../reconcile/plan/permissions.ts'
 import { planTarget } from '../../reconcile/plan/plan.ts'
@@ -74,10 +75,10 @@ function verdictsOnOwners(
   now: Date,
 ): Record<'minted' | 'withheld', Set<Address>> {
   const plans = states
-    .filter(({ target }) => target.platform.kinds.some(({ issuer }) => issuer))
+    .filter(({ target }) => mintsSomething(target.platform))
     .map((state) => planTarget(state, permissions, now))
   return {
-    minted: new Set(plans.flatMap(({ steps }) => steps.map(({ address }) => address))),
+    minted: new Set(plans.flatMap(({ mints }) => mints)),
     withheld: new Set(plans.flatMap(({ held }) => [...held.keys()])),
   }
 }

@@ -68,8 +68,8 @@ export function holdsOf(held: ReadonlyMap<Address, Verdict>): Hold[] {
   }))
 }
 
-function leftOver({ state, steps, held }: TargetPlan & { state: TargetState }, now: Date): FindingDraft[] {
-  const handled = new Set([...steps.map(({ address }) => address), ...held.keys()])
+function leftOver({ state, steps, mints, held }: TargetPlan & { state: TargetState }, now: Date): FindingDraft[] {
+  const handled = new Set([...steps.map(({ address }) => address), ...mints, ...held.keys()])
   return findingsOf(state, new Map(), now).filter(
     ({ address, type }) => !handled.has(address) || type === 'unhealthy' || type === 'blocked',
   )
