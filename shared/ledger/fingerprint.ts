@@ -2,7 +2,7 @@ import { createHmac, randomBytes } from 'node:crypto'
 import type { SecretStore } from '../core/runtime.ts'
 import { Secret } from '../core/secret.ts'
 
-export const FINGERPRINT_KEY = { location: 'internal/fingerprint-key', version: 'driftwarden-fingerprint-key-00000001' }
+const FINGERPRINT_KEY = { location: 'internal/fingerprint-key', version: 'driftwarden-fingerprint-key-00000001' }
 
 /** Tells whether two values are the same, and nothing else: its key rests in the secret store. */
 export type Fingerprint = (value: Secret) => Promise<string>

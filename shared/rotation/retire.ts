@@ -9,7 +9,7 @@ import { currentValue, type SecretRecord, type SecretValue } from '../ledger/sec
 import { type LockedSecret, type RotationRun, type SecretName, withSecretLock } from './locked-secret.ts'
 import { amend, end, hasExpired, tidy } from './transitions.ts'
 
-export const DEFAULT_OVERLAP = '1h'
+const DEFAULT_OVERLAP = '1h'
 
 export function holdersOf(value: SecretValue, consumers: readonly Consumer[]): Consumer[] {
   return consumers.filter(({ generation }) => generation <= (value.generation ?? 0))

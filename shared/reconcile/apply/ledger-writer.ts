@@ -86,7 +86,7 @@ export class LedgerWriter {
   }
 }
 
-export function describeOutcome({ address, action, paths, error }: StepOutcome): string {
+function describeOutcome({ address, action, paths, error }: StepOutcome): string {
   if (error) return `Could not ${action} it: ${error} To try again, run \`driftwarden apply ${address}\`.`
   return `${DONE[action]}${paths.length > 0 ? ` ${paths.join(', ')}` : ''}.`
 }

@@ -40,7 +40,7 @@ export async function handleNotify(base: Engine, job: Job): Promise<void> {
 /** Stops at the first failure, so that a destination gets its events in order. Resolves to that failure, if any. */
 async function sendTo(engine: Engine, alert: Alert, pending: readonly PendingAlert[], lease: Lease): Promise<string[]> {
   const due = new Map(
-    pending.filter(({ owed, held }) => owed.has(alert.name) && !held).map((letter) => [letter.event.id, letter]),
+    pending.filter(({ owed, held }) => owed.has(alert.name) && !held).map((item) => [item.event.id, item]),
   )
   const type = engine.catalog.destinations.get(alert.type)
   if (due.size === 0 || !type) return []
@@ -69,26 +69,26 @@ async function sendTo(engine: Engine, alert: Alert, pending: readonly PendingAle
       if ((index + 1) % saveEvery === 0) await clear(engine, pending)
     }
     // A destination may leave out events that mean nothing to it.
-    for (const letter of due.values()) markDelivered(letter, alert.name)
+    for (const item of due.values()) markDelivered(item, alert.name)
     return []
   } catch (error) {
     return [`${alert.name}: ${engine.redactor.explain(error)}`]
   }
 }
 
-function markDelivered(letter: PendingAlert | undefined, alert: string): void {
-  if (letter?.owed.delete(alert)) letter.delivered.push(alert)
+function markDelivered(item: PendingAlert | undefined, alert: string): void {
+  if (item?.owed.delete(alert)) item.delivered.push(alert)
 }
 
 async function clear({ ledger }: Engine, pending: readonly PendingAlert[]): Promise<void> {
-  const byId = new Map(pending.map((letter) => [letter.event.id, letter]))
+  const byId = new Map(pending.map((item) => [item.event.id, item]))
   const edits = [...new Set(pending.map(({ page }) => page))].map((name) =>
     ledger.update(name, (draft) => {
       draft.outbox = draft.outbox.flatMap((entry): OutboxEntry[] => {
-        const letter = byId.get(entry.event.id)
-        if (!letter) return [entry]
-        return letter.owed.size > 0
-          ? [{ ...entry, delivered: [...new Set([...entry.delivered, ...letter.delivered])], inHistory: true }]
+        const item = byId.get(entry.event.id)
+        if (!item) return [entry]
+        return item.owed.size > 0
+          ? [{ ...entry, delivered: [...new Set([...entry.delivered, ...item.delivered])], inHistory: true }]
           : []
       })
     }),
