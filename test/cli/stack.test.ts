@@ -1,16 +1,19 @@
 import { beforeEach, describe, expect, it, vi } from 'vitest'
 import { Secret } from '../../shared/core/secret.ts'
 import { localRuntime } from '../../shared/runtime/local/runtime.ts'
+import * as connecting from '../../shared/wiring/stack/connect.ts'
 import { memoryRuntime } from '../support/memory-runtime.ts'
 import { AGENT, agent, configFor, emptyProject, RANDOM, TOKEN, VAULT } from './project.ts'
 
 // The stack is in memory here. test/aws runs the same commands on moto.
 let stack: ReturnType<typeof memoryRuntime>
-vi.mock('../../shared/wiring/stack/connect.ts', () => ({
-  connectStack: async () => ({ ...stack, actor: 'arn:aws:iam::1:user/ci', assertWritable() {} }),
-}))
 beforeEach(() => {
   stack = memoryRuntime()
+  // A spy, since `vi.mock` misses a module that an earlier file has loaded, and outlasts this file.
+  const connect = vi
+    .spyOn(connecting, 'connectStack')
+    .mockImplementation(async () => ({ ...stack, actor: 'arn:aws:iam::1:user/ci', assertWritable() {} }))
+  return () => connect.mockRestore()
 })
 
 const STACK = ['--stack', 'driftwarden-test']

@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process'
 import dns from 'node:dns'
 import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
@@ -10,15 +9,8 @@ import { onTestFinished, vi } from 'vitest'
 
 // A CONNECT proxy and TLS servers on loopback. They go by names under .test, which no resolver is ever asked for.
 
-/** A certificate for claude.test, aws.test and 127.0.0.1, which is its own CA. It is left in `dir` as NAME.pem. */
-export function selfSign(dir: string, name: string) {
-  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1'
-  const names = 'subjectAltName=DNS:claude.test,DNS:aws.test,IP:127.0.0.1'
-  const subject = `-subj /CN=${name} -addext ${names} -keyout ${name}.key -out ${name}.pem`
-  execFileSync('openssl', `${request} ${subject}`.split(' '), { cwd: dir, stdio: 'pipe' })
-  const file = join(dir, `${name}.pem`)
-  return { file, cert: readFileSync(file), key: readFileSync(join(dir, `${name}.key`)) }
-}
+/** Dummy certificates for claude.test, aws.test and 127.0.0.1. The servers here present `private.pem`. */
+export const CERTIFICATES = join(import.meta.dirname, '../fixtures/certificates')
 
 async function portOf(server: Server): Promise<number> {
   const sockets = new Set<Socket>()
@@ -30,8 +22,9 @@ async function portOf(server: Server): Promise<number> {
   return (server.address() as AddressInfo).port
 }
 
-export function serveTls(identity: { cert: Buffer; key: Buffer }, listener: RequestListener): Promise<number> {
-  return portOf(createTlsServer(identity, listener))
+export function serveTls(listener: RequestListener): Promise<number> {
+  const [cert, key] = ['private.pem', 'private.key'].map((name) => readFileSync(join(CERTIFICATES, name)))
+  return portOf(createTlsServer({ cert, key }, listener))
 }
 
 /** Joins each tunnel to the same port on loopback, whatever the host. With a `login`, it refuses those without it. */

@@ -1,11 +1,13 @@
 import { createHash } from 'node:crypto'
+import { copyFile } from 'node:fs/promises'
+import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { getRequestListener } from '@hono/node-server'
 import { describe, expect, it } from 'vitest'
 import { KEYS } from '../../sandbox/sandbox.ts'
 import { agent, configFor, createProject } from '../cli/project.ts'
 import { useCliProcess } from '../support/cli.ts'
-import { selfSign, serveTls, startProxy, useNetwork } from '../support/company-network.ts'
+import { CERTIFICATES, serveTls, startProxy, useNetwork } from '../support/company-network.ts'
 
 const MANIFEST = '---\nname: triage\ndescription: Sorts tickets\n---\nBody\n'
 const SKILL = { kind: 'claude.skill', name: 'triage', spec: { content: { dir: 'triage' } } }
@@ -14,16 +16,16 @@ const FIELD = { kind: 'pistra.field', name: 'max_body_bytes', spec: { source: 'o
 /** A project whose one target, `prod`, is the sandbox behind TLS with a private CA. */
 async function behindTls({ host = 'claude.test', trust = { ca: { file: 'private.pem' } } as object } = {}) {
   const project = await createProject([agent()])
-  const identity = selfSign(project.dir, 'private')
+  for (const name of ['private.pem', 'other.pem']) await copyFile(join(CERTIFICATES, name), join(project.dir, name))
   const listener = getRequestListener(
     ({ url, method, headers, body }) => project.sandbox.fetch(url, { method, headers, body, duplex: 'half' }),
     { overrideGlobalObjects: false },
   )
-  const address = `${host}:${await serveTls(identity, listener)}`
+  const address = `${host}:${await serveTls(listener)}`
   const config = configFor(`https://${address}`)
   await project.configure({ targets: { prod: { ...config.targets.prod, ...trust } } })
   const verdict = async () => (await project.json('doctor')).checks.find(({ name }) => name === 'target prod').detail
-  return { ...project, identity, address, config, verdict }
+  return { ...project, address, config, verdict }
 }
 
 describe('a target with a private CA', () => {
@@ -44,7 +46,6 @@ describe('a target with a private CA', () => {
     ['another CA', { ca: { file: 'other.pem' } }],
   ])('is sent no token, directly or through a proxy, when it names %s', async (_, trust) => {
     const project = await behindTls({ trust })
-    selfSign(project.dir, 'other')
     for (const HTTPS_PROXY of ['', (await startProxy()).address]) {
       useNetwork({ HTTPS_PROXY })
       expect(await project.verdict()).toMatch(/certificate \(to trust its CA, set NODE_EXTRA_CA_CERTS/)
@@ -96,7 +97,7 @@ describe('with a proxy and NODE_EXTRA_CA_CERTS', () => {
 
   async function company() {
     const [project, proxy] = [await behindTls(), await startProxy()]
-    const env = { ...project.env, HTTPS_PROXY: proxy.address, NODE_EXTRA_CA_CERTS: project.identity.file }
+    const env = { ...project.env, HTTPS_PROXY: proxy.address, NODE_EXTRA_CA_CERTS: join(project.dir, 'private.pem') }
     const run = (argv: string[], more = {}, input?: string) =>
       cli.run(argv, { cwd: project.dir, env: { ...env, ...more }, input })
     return { project, proxy, run }
@@ -105,7 +106,7 @@ describe('with a proxy and NODE_EXTRA_CA_CERTS', () => {
   /** An AWS endpoint that gives one answer to all, and the variables that aim the SDK at it. */
   async function aws(project, answer: string) {
     const requests: { url?: string; body: string }[] = []
-    const port = await serveTls(project.identity, async (request, response) => {
+    const port = await serveTls(async (request, response) => {
       requests.push({ url: request.url, body: await text(request) })
       response.end(request.url?.startsWith('/federation') ? JSON.stringify({ roleCredentials: ROLE }) : answer)
     })
@@ -125,7 +126,6 @@ describe('with a proxy and NODE_EXTRA_CA_CERTS', () => {
 
   it("a target's `ca` adds to that file, and an issuer, a verify and an alert go through the proxy", async () => {
     const { project, proxy, run } = await company()
-    selfSign(project.dir, 'other')
     const { targets, alerts } = project.config
     await project.configure({ targets: { prod: { ...targets.prod, ca: { file: 'other.pem' } } }, alerts })
     const origin = `https://${project.address}`
