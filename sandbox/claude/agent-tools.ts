@@ -130,7 +130,7 @@ function identity(tool: Tool): string {
 export function checkTools(tools: Tool[], servers: McpServer[]): void {
   const declared = servers.map((server) => server.name)
   const used = tools.flatMap((tool) => (tool.type === 'mcp_toolset' ? tool.mcp_server_name : []))
-  refuseRepeats('tools', tools.map(identity))
+  refuseRepeats('tools', tools, identity)
   refuseRepeats('mcp_servers', declared)
   for (const name of declared) if (!used.includes(name)) refuse(400, `mcp_servers: no mcp_toolset refers to "${name}"`)
   for (const name of used) if (!declared.includes(name)) refuse(400, `tools: "${name}" is not in mcp_servers`)
@@ -138,10 +138,7 @@ export function checkTools(tools: Tool[], servers: McpServer[]): void {
   const custom = tools.flatMap((tool) => (tool.type === 'custom' ? tool.name : []))
   for (const tool of tools) {
     if (tool.type === 'custom') continue
-    refuseRepeats(
-      'tools.configs',
-      tool.configs.map((config) => config.name),
-    )
+    refuseRepeats('tools.configs', tool.configs, (config) => config.name)
     if (tool.type === 'mcp_toolset') continue
     const sources = tool.configs.find((config) => config.name === 'web_fetch')?.url_sources
     checkFilter(sources?.client_tool_results, custom)

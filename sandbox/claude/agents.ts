@@ -63,10 +63,7 @@ function patched(workspace: Workspace, stored: Base & Partial<Agent>, sent: z.ou
 }
 
 function checkSkills(workspace: Workspace, skills: Agent['skills']): void {
-  refuseRepeats(
-    'skills',
-    skills.map((skill) => skill.skill_id),
-  )
+  refuseRepeats('skills', skills, (skill) => skill.skill_id)
   for (const { type, skill_id, version } of skills) {
     if (workspace.skills.get(skill_id)?.source.type !== type) refuse(400, `skills: no ${type} skill ${skill_id}`)
     if (type === 'custom' && version !== 'latest' && workspace.skillVersions.get(version)?.skill_id !== skill_id) {

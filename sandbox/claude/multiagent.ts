@@ -58,10 +58,7 @@ export function resolveMultiagent(
 ): Multiagent {
   function pin(members: z.output<typeof Member>[]): Reference[] {
     const pinned = members.map((member) => (member.type === 'self' ? self : pinAgent(workspace, member, 'multiagent')))
-    refuseRepeats(
-      'multiagent',
-      pinned.map(({ id }) => id),
-    )
+    refuseRepeats('multiagent', pinned, ({ id }) => id)
     return pinned
   }
 
@@ -81,10 +78,7 @@ export function resolveMultiagent(
   if (params.type === 'coordinator') {
     const agents = pin(params.agents.filter((entry) => entry.type !== 'advisor'))
     const advisors = params.agents.filter((entry) => entry.type === 'advisor')
-    refuseRepeats(
-      'multiagent',
-      advisors.map(({ type }) => type),
-    )
+    refuseRepeats('multiagent', advisors, ({ type }) => type)
     for (const { id, version } of agents) {
       if (id !== self.id && workspace.agentVersions.get(`${id}@${version}`)?.multiagent) {
         refuse(400, `multiagent: ${id} has a multiagent configuration of its own`)

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import type { Clock } from '../server/clock.ts'
 
 export const LIFE_SECONDS = 3600
@@ -14,12 +14,7 @@ export class Grants {
   ) {}
 
   issue(): { value: string; expiresAt: string } {
-    const value =
-      this.prefix +
-      createHash('sha256')
-        .update(`${this.prefix}${++this.#issued}`)
-        .digest('hex')
-        .slice(0, 36)
+    const value = this.prefix + hash('sha256', `${this.prefix}${++this.#issued}`).slice(0, 36)
     const expiresAt = new Date(this.clock.now().getTime() + LIFE_SECONDS * 1000).toISOString()
     this.#expiries.set(value, expiresAt)
     return { value, expiresAt }

@@ -18,15 +18,13 @@ export function refuse(status: number, message: string, extras?: Refusal['extras
 export function parse<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
   const result = schema.safeParse(input)
   if (result.success) return result.data
-  return refuse(
-    400,
-    result.error.issues.map((issue) => `${issue.path.join('.') || 'body'}: ${issue.message}`).join('; '),
-  )
+  const faults = result.error.issues.map((issue) => `${issue.path.join('.') || 'body'}: ${issue.message}`)
+  return refuse(400, faults.join('; '))
 }
 
-export function refuseRepeats(field: string, values: string[]): void {
+export function refuseRepeats<Item>(field: string, items: Item[], keyOf: (item: Item) => string = String): void {
   const seen = new Set<string>()
-  for (const value of values) {
+  for (const value of items.map(keyOf)) {
     if (seen.has(value)) refuse(400, `${field}: "${value}" appears more than once`)
     seen.add(value)
   }

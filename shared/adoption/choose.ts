@@ -2,6 +2,7 @@ import { groupBy, isFields } from '../core/data.ts'
 import type { Kind, Live } from '../core/kind.ts'
 import { maskTokens } from '../core/mask.ts'
 import { clip } from '../core/text.ts'
+import { ownsSecret } from '../declared/check/owned-secret.ts'
 import type { Candidate } from './candidate.ts'
 
 interface Found {
@@ -36,7 +37,7 @@ export function choose(target: string, unmanaged: readonly Found[], others: read
         ...{ kind, target, id, name, spec, version },
         label: labelOf(found),
         // What rotation replaces is never matched by name.
-        byId: kind.issuer !== undefined || (namesakes.get(identityOf(found))?.length ?? 0) > 1,
+        byId: ownsSecret(kind) || (namesakes.get(identityOf(found))?.length ?? 0) > 1,
         observe: owner !== undefined,
         notes: owner
           ? [`It seems to belong to ${owner}, so it is only observed. To take it over, remove its \`mode: observe\`.`]
@@ -63,7 +64,7 @@ function notesOn({ kind, live }: Found, firstOfSource: boolean): string[] {
   const notes = [
     live.marker !== undefined && `A Driftwarden project has written it before. If that one still does, ${observe}.`,
     firstOfSource && `Source ${live.spec.source} had another writer. If that one still writes any of it, ${observe}.`,
-    kind.issuer !== undefined && 'Its value cannot be read, so its secret has none until it is first rotated.',
+    ownsSecret(kind) && 'Its value cannot be read, so its secret has none until it is first rotated.',
     Object.values(kind.traits).some(({ folder }) => folder) &&
       'Its files cannot be read. To manage them too, add `content: { dir: PATH }`.',
   ]

@@ -1,7 +1,8 @@
-import { addressOf, plainName, resourceName, SECRET_KIND } from '../core/address.ts'
+import { addressOf, SECRET_KIND } from '../core/address.ts'
 import type { Catalog } from '../core/catalog.ts'
 import type { BundleGrant, Resource } from '../core/desired-state.ts'
 import { maskTokens } from '../core/mask.ts'
+import { nameSchemaOf, ownsSecret } from '../declared/check/owned-secret.ts'
 import { slugOf } from '../declared/slug.ts'
 import type { Project } from '../declared/working-tree.ts'
 import type { Candidate, Imported, Skipped } from './candidate.ts'
@@ -45,7 +46,7 @@ export async function declareAll(
     const drafts = draftAll(remaining, new Names(taken), unlinked, setting)
     const secrets = drafts.flatMap(({ candidate, document, secrets }) => [
       ...secrets.map(({ name }) => name),
-      ...(candidate.kind.issuer ? [String(document.name)] : []),
+      ...(ownsSecret(candidate.kind) ? [String(document.name)] : []),
     ])
     const stored = secrets.length > 0 ? ((await setting.stored?.(secrets)) ?? []) : []
     for (const name of stored) taken.push(addressOf(grant.name, SECRET_KIND, name))
@@ -99,7 +100,7 @@ function draftAll(
   candidates: readonly Candidate[],
   addresses: Names,
   unlinked: ReadonlySet<Candidate>,
-  { project: { config }, catalog, grant, links: known }: Setting,
+  { project: { config }, grant, links: known }: Setting,
 ): Draft[] {
   const secrets = addressOf(grant.name, SECRET_KIND, '')
   const names = nameAll(candidates, addresses, secrets)
@@ -110,7 +111,6 @@ function draftAll(
   const links: Links = (kind, id) => known && (fresh.get(keyOf(kind, id)) ?? known(kind, id))
   const platformOf = (target: string): unknown => config.targets.get(target)?.platform
   const drafting = {
-    catalog,
     secretName: (wanted: string) => addresses.like(secrets + wanted).slice(secrets.length),
     mustName: (target: string) =>
       grant.targets.some((other) => other !== target && platformOf(other) === platformOf(target)),
@@ -130,11 +130,11 @@ function nameAll(candidates: readonly Candidate[], addresses: Names, secrets: st
   const take = (candidate: Candidate, address: string | undefined): void => {
     const name = address?.slice(prefixOf(candidate).length)
     // One that owns a secret gives that its name too.
-    if (name && (!candidate.kind.issuer || addresses.exactly(secrets + name))) names.set(candidate, name)
+    if (name && (!ownsSecret(candidate.kind) || addresses.exactly(secrets + name))) names.set(candidate, name)
   }
   for (const candidate of candidates) {
     const { name, kind } = candidate
-    const isValid = (kind.issuer ? plainName : resourceName).safeParse(name).success && maskTokens(name) === name
+    const isValid = nameSchemaOf(kind).safeParse(name).success && maskTokens(name) === name
     if (isValid) take(candidate, addresses.exactly(prefixOf(candidate) + name))
   }
   for (const candidate of candidates) {

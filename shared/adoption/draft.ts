@@ -1,15 +1,13 @@
 import { type Address, addressOf } from '../core/address.ts'
-import type { Catalog } from '../core/catalog.ts'
 import { type Fields, isEmpty } from '../core/data.ts'
 import { formatPath } from '../core/field-path.ts'
 import { isCredential } from '../core/mask.ts'
-import { fieldsHolding, type NamedSecret, spellingOf, withhold, withSecrets } from '../declared/credentials.ts'
+import { fieldsHolding, type NamedSecret, withhold, withSecrets } from '../declared/credentials.ts'
 import type { Candidate } from './candidate.ts'
 import { type Links, withRefs } from './links.ts'
 import { shorten } from './shorten.ts'
 
 export interface Drafting {
-  catalog: Catalog
   links: Links
   /** A name like this one that no secret has. */
   secretName(wanted: string): string
@@ -29,12 +27,11 @@ export interface Draft {
 /** The declaration of a candidate. It may yet be one that the schema refuses. */
 export function draft(candidate: Candidate, name: string, drafting: Drafting): Draft {
   const { kind, target, id } = candidate
-  const spelling = spellingOf(drafting.catalog, kind, name)
   const credentials = fieldsHolding(kind.traits, candidate.spec, isCredential)
-  const named = withSecrets(spelling, candidate.spec, drafting.secretName)
+  const named = withSecrets(kind, name, candidate.spec, drafting.secretName)
   const safe = credentials.reduceRight((spec, segments) => withhold(kind, spec, segments), named.spec)
   const linked = withRefs(kind, safe, drafting.links)
-  const spec = shorten(spelling, linked)
+  const spec = shorten(kind, name, linked)
 
   const withheld = [...(candidate.withheld ?? []), ...credentials.map(formatPath)]
   const ignore = [...new Set([...(candidate.ignore ?? []), ...withheld])]

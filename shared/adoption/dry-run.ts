@@ -3,8 +3,7 @@ import type { Catalog } from '../core/catalog.ts'
 import { canonicalJson, type Fields, isFields } from '../core/data.ts'
 import type { Resource } from '../core/desired-state.ts'
 import { InvalidFiles } from '../core/errors.ts'
-import { type CheckedBundle, checkBundle, grammarFor } from '../declared/check/bundle.ts'
-import { checkConfig } from '../declared/check/config.ts'
+import { type CheckedBundle, checkBundle, schemaFor } from '../declared/check/bundle.ts'
 import type { Member } from '../declared/check/member.ts'
 import { type Conflict, link, overlapProblem } from '../declared/compose/link.ts'
 import type { Entry } from '../declared/entry.ts'
@@ -35,8 +34,7 @@ export class DryRun {
   constructor(project: Project, catalog: Catalog, bundle: string, replaced?: string) {
     this.#catalog = catalog
     this.#bundle = bundle
-    const { rules, problems } = checkConfig(project.configEntry, catalog)
-    if (!rules) throw new InvalidFiles(problems)
+    const { rules } = project
     for (const [name, grant] of rules.grants) {
       const { entries = [] } = project.bundles.get(name)?.revision.contents() ?? {}
       const kept = entries.filter(({ file }) => file !== replaced)
@@ -75,8 +73,8 @@ export class DryRun {
     if (known) return known
     const text = toYaml(written)
     const value = parseFile(text).documents[0]?.value
-    const site = grammarFor(value, this.#catalog)?.site
-    const filled = site && isFields(value) ? fill({ spec: {}, ...value }, site, { file: () => '' }) : undefined
+    const schema = schemaFor(value, this.#catalog)
+    const filled = schema && isFields(value) ? fill({ spec: {}, ...value }, schema, { file: () => '' }) : undefined
     const exact = filled?.faults.length === 0 && canonicalJson(filled.document) === meant
     const read = { text, document: exact ? filled.document : undefined }
     this.#read.set(meant, read)

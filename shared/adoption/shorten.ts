@@ -1,6 +1,7 @@
-import { type Fields, isEmpty, isFields } from '../core/data.ts'
+import { type Fields, isEmpty, isFields, withKey } from '../core/data.ts'
+import type { Kind } from '../core/kind.ts'
 import type { Site } from '../declared/check/site.ts'
-import type { Spelling } from '../declared/credentials.ts'
+import { siteOf } from '../declared/check/site.ts'
 import { compare } from '../drift/compare.ts'
 import { toYaml } from './yaml-text.ts'
 
@@ -8,8 +9,8 @@ import { toYaml } from './yaml-text.ts'
 export type Rebuild = (value: unknown) => unknown
 
 /** The shortest way that we find to write a normalised spec: defaults left out, and shorthand where there is some. */
-export function shorten(spelling: Spelling, full: Fields): Fields {
-  return shortened(full, spelling.site, (spec) => means(spelling, spec, full)) as Fields
+export function shorten(kind: Kind, name: string, full: Fields): Fields {
+  return shortened(full, siteOf(kind.schema), (spec) => means(kind, name, spec, full)) as Fields
 }
 
 /** The same for any part of a spec. `holds` says whether another spelling of that part would do. */
@@ -53,7 +54,7 @@ export function shortened(whole: unknown, root: Site, holds: (spelling: unknown)
 }
 
 /** Whether `written` is a valid spec that says all that `full` does. Comparing both ways keeps what a platform picked. */
-function means({ kind, name }: Spelling, written: unknown, full: Fields): boolean {
+function means(kind: Kind, name: string, written: unknown, full: Fields): boolean {
   try {
     const normal = kind.normalise(written as Fields, name)
     return (
@@ -66,12 +67,6 @@ function means({ kind, name }: Spelling, written: unknown, full: Fields): boolea
     // `normalise` counts on the fields that the schema requires.
     return false
   }
-}
-
-/** A copy with one key set in its place, or taken out where `value` is undefined. */
-export function withKey(fields: Fields, key: string, value: unknown): Fields {
-  const { [key]: _dropped, ...rest } = fields
-  return value === undefined ? rest : { ...fields, [key]: value }
 }
 
 /** Comparing is blind to secrets, to folders, and to a key of the user's own that has an empty value. */

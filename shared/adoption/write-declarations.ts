@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import type { Catalog } from '../core/catalog.ts'
 import { groupBy, isFields } from '../core/data.ts'
 import { formatProblem, UserError } from '../core/errors.ts'
-import { spellingOf } from '../declared/credentials.ts'
+import { siteOf } from '../declared/check/site.ts'
 import { slugOf } from '../declared/slug.ts'
 import { readProject } from '../declared/working-tree.ts'
 import type { Declared } from './declare.ts'
@@ -24,19 +24,14 @@ export async function writeByKind(files: NewFiles, folder: string, declared: rea
 }
 
 /** Such as `prod-agents/support.yaml`, with `support.system.md` beside it. */
-export async function writeApart(
-  files: NewFiles,
-  root: string,
-  declared: readonly Declared[],
-  catalog: Catalog,
-): Promise<Written> {
+export async function writeApart(files: NewFiles, root: string, declared: readonly Declared[]): Promise<Written> {
   const written: Written = new Map()
   for (const one of declared) {
     const { kind, name } = one.resource
     const folder = join(root, groupOf(one))
     const stem = await files.reserve(folder, slugOf(name, nounOf(kind.name)))
     const given = isFields(one.document.spec) ? one.document.spec : {}
-    const { spec, prompts } = withPromptFiles(given, spellingOf(catalog, kind, name).site, stem)
+    const { spec, prompts } = withPromptFiles(given, siteOf(kind.schema), stem)
     const text = prompts.size > 0 ? toYaml({ ...one.document, spec }) : one.text
     written.set(await files.write(folder, `${stem}.yaml`, text), [one])
     for (const [file, prompt] of prompts) written.set(await files.write(folder, file, prompt), [])
@@ -44,7 +39,7 @@ export async function writeApart(
   return written
 }
 
-/** The dryRun had no files, so it cannot tell that a prompt's reads back, or that its folder is the bundle's own. */
+/** The dry run had no files, so it cannot tell that a prompt's reads back, or that its folder is the bundle's own. */
 export async function assertReadBack(dir: string, catalog: Catalog, written: Written): Promise<void> {
   const { desired, problems } = await readProject(dir, catalog)
   for (const [file, declared] of written) {

@@ -2,7 +2,7 @@ import { type DriftEvent, isFindingEvent } from '../core/event.ts'
 import { clip, printable } from '../core/text.ts'
 
 /** The size that CloudEvents expects everything on the way to carry. An event that is refused holds up those behind it. */
-export const MAX_EVENT_BYTES = 64 * 1024
+const MAX_EVENT_BYTES = 64 * 1024
 const MAX_TEXT = 2000
 
 /** An event as programs get it. One that is too large has its long values cut, then its last changes, and says so. */

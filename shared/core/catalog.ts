@@ -1,3 +1,4 @@
+import { byName } from './data.ts'
 import type { DestinationType } from './destination.ts'
 import type { IssuerType } from './issuer.ts'
 import type { Kind } from './kind.ts'
@@ -18,8 +19,4 @@ export function catalogOf(platforms: Platform[], issuers: IssuerType[], destinat
     issuers: byName(issuers),
     destinations: byName(destinations),
   }
-}
-
-function byName<T extends { name: string }>(entries: T[]): Map<string, T> {
-  return new Map(entries.map((entry) => [entry.name, entry]))
 }

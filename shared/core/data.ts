@@ -19,6 +19,19 @@ export function mapValues<T, U>(
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value, key)]))
 }
 
+export function omit(fields: Fields, keys: readonly string[]): Fields {
+  return Object.fromEntries(Object.entries(fields).filter(([key]) => !keys.includes(key)))
+}
+
+/** A copy with one key set in its place, or taken out where `value` is undefined. */
+export function withKey(fields: Fields, key: string, value: unknown): Fields {
+  return value === undefined ? omit(fields, [key]) : { ...fields, [key]: value }
+}
+
+export function byName<T extends { name: string }>(entries: readonly T[]): Map<string, T> {
+  return new Map(entries.map((entry) => [entry.name, entry]))
+}
+
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>()
   for (const item of items) {
@@ -37,19 +50,14 @@ export function isEmpty(value: unknown): boolean {
   return isFields(value) && Object.values(value).every((field) => field === undefined)
 }
 
-/** Equal as JSON, whatever the order of keys. It copies nothing, and passes over what the two share. */
+/** Equal as JSON, whatever the order of keys. */
 export function sameData(a: unknown, b: unknown): boolean {
   if (a === b) return true
-  if (Array.isArray(a)) return Array.isArray(b) && sameItems(a, b)
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, at) => sameData(item, b[at]))
   if (!isPlain(a) || !isPlain(b)) return false
   for (const key in a) if (!sameData(a[key], own(b, key))) return false
   for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false
   return true
-}
-
-/** Apart, since a closure in `sameData` would cost each of its calls an allocation. */
-function sameItems(a: readonly unknown[], b: readonly unknown[]): boolean {
-  return a.length === b.length && a.every((item, at) => sameData(item, b[at]))
 }
 
 /** An instance of a class, such as a date or a secret, may differ from another in what its keys do not show. */
@@ -62,6 +70,11 @@ export function canonicalJson(value: unknown): string {
   return JSON.stringify(value ?? null, (_key, field: unknown) =>
     isFields(field) ? Object.fromEntries(Object.entries(field).sort(([a], [b]) => (a < b ? -1 : 1))) : field,
   )
+}
+
+/** Whether both would be written as the same JSON. Unlike `sameData`, it takes `.nan` in YAML as equal to itself. */
+export function sameJson(a: unknown, b: unknown): boolean {
+  return a === b || ((a === undefined) === (b === undefined) && canonicalJson(a) === canonicalJson(b))
 }
 
 /** A short hash that tells whether data has changed. Never use it on a secret value. */

@@ -14,7 +14,7 @@ const envelope = {
 }
 
 /** The data of an event about something that was done. */
-export const outcomeSchema = findingSchema
+const outcomeSchema = findingSchema
   .pick({ address: true, bundle: true, severity: true, message: true })
   .extend({ action: z.string(), actor: z.string() })
 export type Outcome = z.infer<typeof outcomeSchema>

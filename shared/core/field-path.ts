@@ -1,4 +1,4 @@
-import { type Fields, isFields, own } from './data.ts'
+import { type Fields, isFields, own, withKey } from './data.ts'
 import { memoised } from './memo.ts'
 import type { PathSegment, Trait, Traits } from './trait.ts'
 
@@ -92,21 +92,16 @@ export function withValue(traits: Traits, spec: Fields, segments: readonly PathS
     if (value === undefined && (current === undefined || current === null)) return current
     if (typeof segment === 'string') {
       const fields = isFields(current) ? current : {}
-      const inner = replace(own(fields, segment), current, depth + 1)
-      if (inner !== undefined) return { ...fields, [segment]: inner }
-      return Object.fromEntries(Object.entries(fields).filter(([key]) => key !== segment))
+      return withKey(fields, segment, replace(own(fields, segment), current, depth + 1))
     }
     const trait = own(traits, patternOf(segments.slice(0, depth)))
     const items = itemsByKey(Array.isArray(current) ? current : [], trait)
     const item = items.get(segment.item) ?? (isFields(parent) ? trait?.implied?.(segment.item, parent) : undefined)
-    return [...put(items, segment.item, replace(item, current, depth + 1)).values()]
+    const replaced = replace(item, current, depth + 1)
+    if (replaced === undefined) items.delete(segment.item)
+    else items.set(segment.item, replaced)
+    return [...items.values()]
   }
   const replaced = replace(spec, undefined, 0)
   return isFields(replaced) ? replaced : {}
-}
-
-function put(entries: Map<string, unknown>, key: string, value: unknown): Map<string, unknown> {
-  if (value === undefined) entries.delete(key)
-  else entries.set(key, value)
-  return entries
 }

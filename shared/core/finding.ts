@@ -18,7 +18,7 @@ export const FINDING_TYPES = [
 export type FindingType = (typeof FINDING_TYPES)[number]
 
 /** Values are masked already, and null where that side has none. */
-export const changeSchema = z.object({ path: z.string(), declared: z.unknown(), live: z.unknown() })
+const changeSchema = z.object({ path: z.string(), declared: z.unknown(), live: z.unknown() })
 export type Change = z.infer<typeof changeSchema>
 
 export const findingSchema = z.object({

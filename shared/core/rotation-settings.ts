@@ -6,7 +6,7 @@ import { endpoint } from './http.ts'
 export const ROTATION_FLOOR = 10 * MINUTE
 
 /** A request made with a new value before it is promoted. Any 2xx passes. */
-export const verifySchema = z.strictObject({
+const verifySchema = z.strictObject({
   url: endpoint({ query: true }),
   method: z.enum(['GET', 'HEAD', 'POST']).optional().describe('GET by default.'),
   header: z

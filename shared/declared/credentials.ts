@@ -1,20 +1,10 @@
-import type { Catalog } from '../core/catalog.ts'
 import { type Fields, isFields, own } from '../core/data.ts'
 import { fieldsWith, itemsByKey, patternOf, valueAt, withValue } from '../core/field-path.ts'
 import type { Kind } from '../core/kind.ts'
 import { mask } from '../core/mask.ts'
 import type { PathSegment, Traits } from '../core/trait.ts'
-import { schemasOf } from './check/schemas.ts'
-import { Site } from './check/site.ts'
+import { type Site, siteOf } from './check/site.ts'
 import { slugOf } from './slug.ts'
-
-export interface Spelling {
-  kind: Kind
-  /** The declaration's name, which some defaults are made from. */
-  name: string
-  /** Where the spec stands in its schema. */
-  site: Site
-}
 
 export interface NamedSecret {
   name: string
@@ -22,13 +12,10 @@ export interface NamedSecret {
   path: string
 }
 
-export function spellingOf(catalog: Catalog, kind: Kind, name: string): Spelling {
-  return { kind, name, site: schemasOf(catalog).declarations.get(kind.name)?.site.child('spec') ?? new Site([]) }
-}
-
 /** Names a secret for each write-only field that this shape of spec has, and that names none yet. */
 export function withSecrets(
-  { kind: { traits }, name, site }: Spelling,
+  { traits, schema }: Kind,
+  name: string,
   given: Fields,
   secretName: (wanted: string) => string,
 ): { spec: Fields; secrets: NamedSecret[] } {
@@ -38,7 +25,7 @@ export function withSecrets(
         parent
           .variant(valueAt(traits, given, segments.slice(0, depth)))
           .child(typeof segment === 'string' ? segment : 0),
-      site,
+      siteOf(schema),
     )
   let spec = given
   const secrets: NamedSecret[] = []

@@ -5,13 +5,14 @@ import { InvalidFiles, type Problem } from '../core/errors.ts'
 import type { FolderFile } from '../core/placeholder.ts'
 import type { Bucket, StoredObject } from '../core/runtime.ts'
 import type { ProjectConfig } from './check/config.ts'
-import { Composer, type Revisions } from './compose/composer.ts'
+import { Composer, type Inputs, type Revisions } from './compose/composer.ts'
 import { withHistory } from './external/with-history.ts'
 import { BucketCache, sameBytes } from './stored/bucket-cache.ts'
 import { type ConfigRevision, storedConfig } from './stored/config-revision.ts'
 import { type Folders, fetchFolder, storeFolders } from './stored/folder.ts'
 import { assertNotNewer, KEYS } from './stored/format.ts'
 import { NO_REVISION } from './stored/revision.ts'
+import type { Draft } from './tree/bundle-reader.ts'
 
 /** Where the newest config and bundles come from. */
 export interface Source {
@@ -25,11 +26,10 @@ export interface Source {
   composed?(desired: DesiredState): Promise<void>
 }
 
-export interface Loaded {
-  rules: ProjectConfig
-  newest: Revisions
-  lastGood: Revisions
+export interface Loaded extends Inputs {
   desired: DesiredState
+  /** Every problem of the newest revisions, where `desired.broken` may have only the first that refused each. */
+  problems(): Problem[]
 }
 
 interface ConfigInForce {
@@ -38,7 +38,10 @@ interface ConfigInForce {
   configProblems: readonly Problem[]
 }
 
-/** The declared state of a source, with the last good revisions kept under `accepted/` to fall back on. */
+/**
+ * The one way from files, or from what was pushed, to a `DesiredState`. The last good revision of the config and of each
+ * bundle is kept under `accepted/`, and stays in force while a newer one is refused, so a bad edit undeclares nothing.
+ */
 export class DeclaredStore implements DeclaredReader {
   readonly #source: Source
   readonly #bucket: Bucket
@@ -73,15 +76,35 @@ export class DeclaredStore implements DeclaredReader {
     return this.#oneAtATime(() => this.#loadAll(options))
   }
 
+  /** What `before` would become if these bundles were pushed. It writes nothing, whatever options it is given. */
+  preview(before: Loaded, drafts: ReadonlyMap<string, Draft>): DeclaredReader {
+    const newest = new Map([...before.newest, ...[...drafts].map(([name, { revision }]) => [name, revision] as const)])
+    // What is in force now was there first, whether or not a scan has recorded it yet.
+    const inputs = { ...before, newest, lastGood: inForce(before) }
+    return {
+      config: async () => before.rules.config,
+      load: async ({ allowEmpty = false } = {}) => this.#compose({ ...inputs, allowEmpty }).desired,
+      folder: async (bundle, hash) => drafts.get(bundle)?.folders.get(hash) ?? this.folder(bundle, hash),
+    }
+  }
+
+  #compose(given: Inputs): Loaded {
+    const inputs = { ...given, newest: withHistory(given.rules, given.newest, given.lastGood) }
+    const desired = this.#composer.desired(inputs)
+    const problems = (): Problem[] =>
+      desired.broken.size > 0 ? this.#composer.problems(inputs.rules, inputs.newest) : []
+    return { ...inputs, desired, problems }
+  }
+
   async #loadAll({ accept = false, allowEmpty = false }: LoadOptions = {}): Promise<Loaded> {
     // Read before the source, so that a slow reader's write conflicts and cannot put back an older revision.
     const accepted = await this.#cache.list(KEYS.accepted)
     for (const [key, { body }] of accepted) assertNotNewer(key, body)
     const { rules, body, configProblems } = await this.#config(async () => accepted.get(KEYS.acceptedConfig))
     const lastGood = this.#cache.revisions(accepted, rules.grants.keys(), KEYS.acceptedBundle)
-    const newest = withHistory(rules, await this.#source.bundles(rules, lastGood), lastGood)
-    const folders = new Map([...newest.keys()].map((name) => [name, this.#source.folders?.(name)]))
-    const desired = this.#composer.desired({ rules, configProblems, newest, lastGood, allowEmpty })
+    const read = await this.#source.bundles(rules, lastGood)
+    const loaded = this.#compose({ rules, configProblems, newest: read, lastGood, allowEmpty })
+    const { newest, desired } = loaded
     await this.#source.composed?.(desired)
 
     if (accept) {
@@ -89,12 +112,12 @@ export class DeclaredStore implements DeclaredReader {
       for (const [name, revision] of newest) {
         if (desired.broken.has(name) || revision.hash === (lastGood.get(name) ?? NO_REVISION).hash) continue
         const key = KEYS.acceptedBundle(name)
-        await storeFolders(this.#bucket, name, folders.get(name) ?? new Map())
+        await storeFolders(this.#bucket, name, this.#source.folders?.(name) ?? new Map())
         await this.#cache.replace(key, revision.body, accepted.get(key))
       }
       await this.#releaseDropped(accepted, rules)
     }
-    return { rules, newest, lastGood, desired }
+    return loaded
   }
 
   /** A bundle that has left the config owns nothing, should its name come back. */
@@ -119,4 +142,9 @@ export class DeclaredStore implements DeclaredReader {
     this.#inForce = { rules, body, configProblems }
     return this.#inForce
   }
+}
+
+/** The revision of each bundle that `desired` was made from. */
+export function inForce({ newest, lastGood, desired }: Loaded): Revisions {
+  return new Map([...lastGood, ...[...newest].filter(([name]) => !desired.broken.has(name))])
 }

@@ -50,10 +50,10 @@ export interface Entry {
 
 export function problemIn(entry: Entry, { path, message }: Fault): Problem {
   const place = path.map((step, index) => (typeof step === 'number' ? `[${step}]` : `${index ? '.' : ''}${step}`))
-  return problemAt(entry.file, lineOf(entry, path), path.length ? `${clip(place.join(''), 200)}: ${message}` : message)
+  return problemAt(entry.file, path.length ? `${clip(place.join(''), 200)}: ${message}` : message, lineOf(entry, path))
 }
 
-export function problemAt(file: string, line: number | undefined, message: string): Problem {
+export function problemAt(file: string, message: string, line?: number): Problem {
   return {
     file: printable(file),
     ...(line !== undefined && { line }),

@@ -1,16 +1,15 @@
 import type { Catalog } from '../core/catalog.ts'
-import type { DeclaredReader, DesiredState } from '../core/desired-state.ts'
+import type { DeclaredReader } from '../core/desired-state.ts'
 import { InvalidFiles, UserError } from '../core/errors.ts'
 import type { Bucket, StoredObject } from '../core/runtime.ts'
 import { checkConfig } from './check/config.ts'
-import { Composer, type Inputs } from './compose/composer.ts'
+import { inForce, type Loaded } from './declared-store.ts'
 import { inOrder } from './entry.ts'
-import { withHistory } from './external/with-history.ts'
 import { suggest } from './nearest.ts'
 import { published } from './published.ts'
 import { BucketCache } from './stored/bucket-cache.ts'
 import { encodeConfig } from './stored/config-revision.ts'
-import { fetchFolder, storeFolders } from './stored/folder.ts'
+import { storeFolders } from './stored/folder.ts'
 import { KEYS } from './stored/format.ts'
 import { isBlank, NO_REVISION, revisionOf } from './stored/revision.ts'
 import type { Draft } from './tree/bundle-reader.ts'
@@ -18,8 +17,8 @@ import type { Project } from './working-tree.ts'
 
 interface Push {
   drafts: ReadonlyMap<string, Draft>
-  before: DesiredState
-  after: Required<Pick<Inputs, 'lastGood'>> & Inputs
+  before: Loaded
+  after: DeclaredReader
 }
 
 /** An empty bundle says in its body that it is meant, since the service cannot be asked. */
@@ -37,8 +36,10 @@ export async function publishBundles(
   const keys = new Set((names ?? [...project.bundles.keys()]).map(KEYS.bundle))
   const old = await cache.list(KEYS.declared, (key) => keys.has(key))
   const { drafts, before, after } = await planPush(bucket, catalog, project, names)
-  const { broken } = new Composer(catalog).desired({ ...after, allowEmpty })
-  const problems = [...broken].flatMap(([name, found]) => (drafts.has(name) || !before.broken.has(name) ? found : []))
+  const { broken } = await after.load({ allowEmpty })
+  const problems = [...broken].flatMap(([name, found]) =>
+    drafts.has(name) || !before.desired.broken.has(name) ? found : [],
+  )
   if (problems.length > 0) throw new InvalidFiles(inOrder(problems))
   const [locked] = [...drafts].find(([, { revision }]) => revision.contents().external?.lockedSince) ?? []
   if (locked) throw new UserError(`the state of bundle ${locked} is locked: push it once Terraform has finished`)
@@ -48,7 +49,7 @@ export async function publishBundles(
   for (const [name, { revision }] of drafts) {
     const key = KEYS.bundle(name)
     const blank = isBlank(revision)
-    if (blank && !old.has(key) && isBlank(after.lastGood.get(name) ?? NO_REVISION)) continue
+    if (blank && !old.has(key) && isBlank(inForce(before).get(name) ?? NO_REVISION)) continue
     if (await write(cache, key, (blank ? EMPTIED : revision).body, old.get(key))) changed.add(name)
   }
   return [...changed]
@@ -69,37 +70,23 @@ export async function previewPublish(
   project: Project,
   names?: readonly string[],
 ): Promise<DeclaredReader> {
-  const { drafts, after } = await planPush(bucket, catalog, project, names)
-  const composer = new Composer(catalog)
-  return {
-    config: async () => after.rules.config,
-    load: async (options) => composer.desired({ ...after, allowEmpty: options?.allowEmpty }),
-    folder: async (bundle, hash) => drafts.get(bundle)?.folders.get(hash) ?? fetchFolder(bucket, bundle, hash),
-  }
+  return (await planPush(bucket, catalog, project, names)).after
 }
 
 async function planPush(bucket: Bucket, catalog: Catalog, project: Project, names?: readonly string[]): Promise<Push> {
-  const { rules, newest, lastGood, desired } = await published({ bucket, catalog }).loadAll()
+  const store = published({ bucket, catalog })
+  const before = await store.loadAll()
   const known = [...project.bundles.keys()]
   const drafts = new Map<string, Draft>()
   for (const name of names ?? known) {
     const draft = project.bundles.get(name)
     if (!draft) throw new UserError(`there is no bundle ${name}: ${suggest(name, known)}`)
-    if (!rules.grants.has(name)) {
+    if (!before.rules.grants.has(name)) {
       throw new UserError(`the stack's config has no bundle ${name}: have it added with \`driftwarden push --config\``)
     }
     if (!draft.revision.contents().external?.unread) drafts.set(name, draft)
   }
-  // What is in force now was there first, whether or not a scan has recorded it yet.
-  const inForce = new Map([...lastGood, ...[...newest].filter(([name]) => !desired.broken.has(name))])
-  const pushed = new Map([...newest, ...[...drafts].map(([name, { revision }]) => [name, revision] as const)])
-  const after = {
-    rules,
-    configProblems: desired.configProblems,
-    newest: withHistory(rules, pushed, inForce),
-    lastGood: inForce,
-  }
-  return { drafts, before: desired, after }
+  return { drafts, before, after: store.preview(before, drafts) }
 }
 
 async function write(

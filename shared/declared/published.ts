@@ -15,7 +15,7 @@ import { encodeWithNotices, isBlank, NO_REVISION, refusedRevision } from './stor
 
 const NO_CONFIG: ConfigRevision = {
   body: new Uint8Array(),
-  problems: [problemAt(KEYS.config, undefined, 'the stack has no config: run `driftwarden push --config`')],
+  problems: [problemAt(KEYS.config, 'the stack has no config: run `driftwarden push --config`')],
 }
 
 interface Options {
@@ -63,7 +63,7 @@ export function published({ bucket, catalog, remote }: Options): DeclaredStore {
       for (const [name, before] of lastGood) {
         if (revisions.has(name) || isBlank(before)) continue
         const message = `bundle ${name} was pushed before, and is gone: push it again`
-        revisions.set(name, refusedRevision(problemAt(KEYS.bundle(name), undefined, message)))
+        revisions.set(name, refusedRevision(KEYS.bundle(name), message))
       }
       return revisions
     },

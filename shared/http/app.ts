@@ -9,8 +9,6 @@ import { dashboard } from './dashboard/dashboard.tsx'
 import { answerWithProblem, refusal } from './problem.ts'
 import { webhooks } from './webhooks.ts'
 
-export { signInPath } from './dashboard/links.ts'
-
 export interface AppOptions {
   /** Called once for each request. */
   engine(actor: string, trace?: string): Engine

@@ -1,6 +1,6 @@
 import type { MiddlewareHandler } from 'hono'
 import { bodyLimit } from 'hono/body-limit'
-import * as z from 'zod'
+import type * as z from 'zod'
 import { jsonFields } from '../core/redactor.ts'
 import { someOf } from '../core/text.ts'
 import { refusal } from './problem.ts'
@@ -27,7 +27,7 @@ export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
   const parsed = schema.safeParse(input)
   if (parsed.success) return parsed.data
   const faults = parsed.error.issues.map(({ path, message }) =>
-    path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message,
+    path.length > 0 ? `${path.join('.')}: ${message}` : message,
   )
   throw refusal(400, someOf(faults))
 }

@@ -1,6 +1,6 @@
 import type { Browser, BrowserContextOptions } from 'playwright-core'
 import { afterAll, beforeAll, expect, it } from 'vitest'
-import { signInPath } from '../../shared/http/app.ts'
+import { signInPath } from '../../shared/http/dashboard/links.ts'
 import { createRig, READ, type Rig } from '../http/rig.ts'
 import { launch, listen, openTab, PHONE } from './browser.ts'
 import { busyEstate, MARKUP } from './estate.ts'

@@ -2,7 +2,6 @@ import { symlinkSync, truncateSync } from 'node:fs'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
-import { projectState } from '../../shared/declared/working-tree.ts'
 import { agent, doc, estateOf, namesIn, problemsOf, project, specOf, TARGETS, twoBundles } from './rig.ts'
 
 const CLEAN = 'kind: toy.agent\nname: one\nspec:\n  system: |\n    héllo\n    世界\n  metadata:\n    a: b\n'
@@ -252,10 +251,12 @@ describe('a folder', () => {
     tree.write({ 'declared/s/bin/run': 'x' })
     const { hash } = (await skillOf(tree)).folder
     expect(hash).not.toBe(folder.hash)
-    expect((await projectState(await tree.read()).folder('default', hash)).map(({ path }) => path)).toEqual([
-      'SKILL.md',
-      'bin/run',
-    ])
+    expect(
+      (await tree.read()).bundles
+        .get('default')
+        .folders.get(hash)
+        .map(({ path }) => path),
+    ).toEqual(['SKILL.md', 'bin/run'])
   })
 
   it('needs a sound manifest, and no links', async () => {

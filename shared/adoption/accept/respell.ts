@@ -1,16 +1,10 @@
 import { isNode, parseDocument } from 'yaml'
-import { canonicalJson, type Fields, isFields, own } from '../../core/data.ts'
-import type { Traits } from '../../core/trait.ts'
+import { canonicalJson, type Fields, isFields, own, withKey } from '../../core/data.ts'
+import type { Kind } from '../../core/kind.ts'
 import type { Site } from '../../declared/check/site.ts'
-import { type Rebuild, shortened, shorthandsOf, withKey } from '../shorten.ts'
+import { siteOf } from '../../declared/check/site.ts'
+import { type Rebuild, shortened, shorthandsOf } from '../shorten.ts'
 import { splice } from './splice.ts'
-
-export interface Respelling {
-  traits: Traits
-  site: Site
-  /** Whether a whole spec is valid, and says what is wanted. */
-  holds(spec: unknown): boolean
-}
 
 interface Place {
   site: Site
@@ -20,8 +14,16 @@ interface Place {
   rebuild: Rebuild
 }
 
-/** `wanted`, with as much as possible of it put back to how it was `written`. What is new is made short. */
-export function respell({ traits, site, holds }: Respelling, wanted: Fields, written: Fields): Fields {
+/**
+ * `wanted`, with as much as possible of it put back to how it was `written`. What is new is made short.
+ * `holds` says whether a whole spec is valid, and means what is wanted.
+ */
+export function respell(
+  { traits, schema }: Kind,
+  wanted: Fields,
+  written: Fields,
+  holds: (spec: unknown) => boolean,
+): Fields {
   function visit(value: unknown, old: unknown, place: Place): unknown {
     const { site, rebuild } = place
     if (holds(rebuild(old))) return old
@@ -88,7 +90,7 @@ export function respell({ traits, site, holds }: Respelling, wanted: Fields, wri
     return splice({ text, root: contents, json }, contents, old, visit(value, old, place))
   }
 
-  return visit(wanted, written, { site, pattern: '', parent: {}, rebuild: (spec) => spec }) as Fields
+  return visit(wanted, written, { site: siteOf(schema), pattern: '', parent: {}, rebuild: (spec) => spec }) as Fields
 }
 
 /** A `{ ref }` may be short for an object of which it is only one field. */

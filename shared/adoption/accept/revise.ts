@@ -2,11 +2,10 @@ import { addressOf, SECRET_KIND } from '../../core/address.ts'
 import type { Catalog } from '../../core/catalog.ts'
 import { type Fields, isFields } from '../../core/data.ts'
 import type { Resource } from '../../core/desired-state.ts'
-import { InvalidFiles } from '../../core/errors.ts'
 import { fieldsWith, valueAt, withValue } from '../../core/field-path.ts'
 import { checkBundle } from '../../declared/check/bundle.ts'
-import { checkConfig } from '../../declared/check/config.ts'
-import { spellingOf, withSecrets } from '../../declared/credentials.ts'
+import { withSecrets } from '../../declared/credentials.ts'
+import { CONFIG_FILE } from '../../declared/entry.ts'
 import type { Project } from '../../declared/working-tree.ts'
 import { type Links, withRefs } from '../links.ts'
 import { Names } from '../names.ts'
@@ -30,12 +29,11 @@ export interface Revising {
 export function revise(revising: Revising): { before: Fields; after: Fields } {
   const { project, catalog, resource, goal, reaches } = revising
   const { kind, name, bundle } = resource
-  const { rules, problems = [] } = checkConfig(project.configEntry, catalog)
-  const grant = rules?.grants.get(bundle)
-  if (!rules || !grant) throw new InvalidFiles(problems)
+  const grant = project.rules.grants.get(bundle)
+  if (!grant) throw new Unsafe(`its bundle is not in ${CONFIG_FILE}`)
   const { entries = [] } = project.bundles.get(bundle)?.revision.contents() ?? {}
   const check = (document: unknown): ReturnType<typeof checkBundle> =>
-    checkBundle({ entries: [{ file: resource.file, document }], problems: [] }, grant, rules, catalog)
+    checkBundle({ entries: [{ file: resource.file, document }], problems: [] }, grant, project.rules, catalog)
   const before = entries
     .filter(({ file, line }) => file === resource.file && line === resource.line)
     .map(({ document }) => document)
@@ -43,11 +41,10 @@ export function revise(revising: Revising): { before: Fields; after: Fields } {
     .find((document) => check(document).members[0]?.address === resource.address)
   if (!before || !isFields(before.spec)) throw new Unsafe(`it could not be picked out in ${resource.file}`)
 
-  const spelling = spellingOf(catalog, kind, name)
   const secrets = addressOf(bundle, SECRET_KIND, '')
   const taken = new Names([...project.desired.secrets.keys(), ...revising.reserved])
   const linked = withRefs(kind, withOwnSecrets(resource, goal), asWritten(revising, before.spec))
-  const wanted = withSecrets(spelling, linked, (wish) => taken.like(secrets + wish).slice(secrets.length)).spec
+  const wanted = withSecrets(kind, name, linked, (wish) => taken.like(secrets + wish).slice(secrets.length)).spec
   const [fault] = check({ ...before, spec: wanted }).problems
   if (fault) throw new Unsafe(`what is live cannot be declared (${fault.message})`)
 
@@ -55,10 +52,7 @@ export function revise(revising: Revising): { before: Fields; after: Fields } {
     const revised = check({ ...before, spec }).members[0]?.resource
     return revised !== undefined && !kind.onlyAsserts?.(revised.spec) && reaches(revised)
   }
-  return {
-    before,
-    after: { ...before, spec: respell({ ...spelling, traits: kind.traits, holds }, wanted, before.spec) },
-  }
+  return { before, after: { ...before, spec: respell(kind, wanted, before.spec, holds) } }
 }
 
 /** A secret stays with its own field. It does not follow a change of repository, which is a new item. */

@@ -11,7 +11,7 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from 'yaml'
-import { canonicalJson, type Fields, isFields, own } from '../../core/data.ts'
+import { canonicalJson, type Fields, isFields, own, sameJson } from '../../core/data.ts'
 import { UserError } from '../../core/errors.ts'
 import { formatPath } from '../../core/field-path.ts'
 import type { PathSegment } from '../../core/trait.ts'
@@ -55,7 +55,7 @@ export function splice(
 
   /** False where the node has to be written anew. */
   function edit(value: unknown, old: unknown, wanted: unknown, segments: readonly PathSegment[]): boolean {
-    if (isSame(old, wanted)) return true
+    if (sameJson(old, wanted)) return true
     if (isAlias(value)) refuse(segments, `is the alias *${value.source}, and so is shared: edit it by hand`)
     checkUnshared(value, segments, false)
     if (rewrite && isMap(value) && value.items.length === 1 && fillsIn(value, old, wanted, segments)) return true
@@ -79,7 +79,7 @@ export function splice(
     const items = layout.itemsOf(map)
     const keys = items.map(({ key }) => key ?? '')
     const others = [...new Set([...Object.keys(old), ...Object.keys(wanted)])].filter(
-      (key) => !keys.includes(key) && !isSame(own(old, key), own(wanted, key)),
+      (key) => !keys.includes(key) && !sameJson(own(old, key), own(wanted, key)),
     )
     const merged = others.find((key) => map.has('<<') && own(old, key) !== undefined)
     if (merged) refuse([...segments, merged], 'comes from a merge key, and so is shared: edit it by hand')
@@ -130,10 +130,6 @@ export function splice(
 
   if (!edit(node, before, after, [])) layout.replaceRoot(node, after, isCollection(node) && node.flow === true)
   return layout.result()
-}
-
-function isSame(one: unknown, other: unknown): boolean {
-  return (one === undefined) === (other === undefined) && canonicalJson(one) === canonicalJson(other)
 }
 
 /** What becomes of each old item, and where new ones go. An item that changed is paired with its new self. */

@@ -38,13 +38,9 @@ export class AntFiles {
   }
 
   #children(parent: string, step: string): string[] {
-    if (!isGlob(step)) return [join(parent, step)]
+    if (!GLOB.test(step)) return [join(parent, step)]
     if (!this.disk.stat(parent)?.isDirectory() || !this.mayRead(parent)) return []
     const matches = picomatch(step, { dot: true, nobrace: true, noextglob: true, nonegate: true })
     return this.disk.list(parent).flatMap(({ name }) => (matches(name) ? join(parent, name) : []))
   }
-}
-
-export function isGlob(pattern: string): boolean {
-  return GLOB.test(pattern)
 }

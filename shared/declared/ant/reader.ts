@@ -1,10 +1,8 @@
 import { basename, dirname, join, relative, resolve, sep } from 'node:path'
-import type { Catalog } from '../../core/catalog.ts'
 import type { Fields } from '../../core/data.ts'
 import type { Target } from '../../core/desired-state.ts'
 import type { Problem } from '../../core/errors.ts'
 import type { Kind } from '../../core/kind.ts'
-import { specSite } from '../check/schemas.ts'
 import type { Entry } from '../entry.ts'
 import { problemAt } from '../entry.ts'
 import type { Setting } from '../external/placing.ts'
@@ -52,7 +50,7 @@ export function readAntProject(setting: Setting, dir: string, disk: Disk): Conte
       return read()
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error
-      problems.push(problemAt(file, error.line, `this ${error.message}`))
+      problems.push(problemAt(file, `this ${error.message}`, error.line))
       return undefined
     }
   }
@@ -64,15 +62,14 @@ export function readAntProject(setting: Setting, dir: string, disk: Disk): Conte
   const entries = [...namesFor(resources, setting.grant)].flatMap(([resource, name]) => {
     const target = targetFor(resource.kind, setting)
     if ('reason' in target) {
-      warnings.push(problemAt(lockFile, undefined, `${resource.key} is not watched: ${target.reason}`))
+      warnings.push(problemAt(lockFile, `${resource.key} is not watched: ${target.reason}`))
       return []
     }
     assertSameWorkspace(lock, target)
     const file = isUrl(resource.key) ? lockFile : shown(resource.path)
-    return attempt(file, () => entryOf(resource, { file, name, target, files, locked, catalog: setting.catalog })) ?? []
+    return attempt(file, () => entryOf(resource, { file, name, target, files, locked })) ?? []
   })
-  if (resources.length === 0)
-    warnings.push(problemAt(lockFile, undefined, 'this lists nothing yet, so nothing is watched'))
+  if (resources.length === 0) warnings.push(problemAt(lockFile, 'this lists nothing yet, so nothing is watched'))
   return { entries, problems, warnings, external: { workspace: lock.workspace, whole: lock.entries !== undefined } }
 }
 
@@ -96,11 +93,10 @@ interface Reading extends Omit<Context, 'folder'> {
   file: string
   name: string
   target: Target
-  catalog: Catalog
 }
 
 function entryOf({ key, entry, kind, path }: Locked, reading: Reading): Entry {
-  const { file, name, target, files, catalog } = reading
+  const { file, name, target, files } = reading
   const ignore = IGNORED[entry.kind]
   const document = { kind: kind.name, name, target: target.name, id: entry.id, policy: ignore && { ignore } }
   const provenance = { label: key, version: entry.version || undefined, applied: entry.hash || undefined, unstated: [] }
@@ -126,7 +122,7 @@ function entryOf({ key, entry, kind, path }: Locked, reading: Reading): Entry {
   }
   const request = requestWith('\n')
   const unapplied = unless((hash) => [request, requestWith('\r\n')].some((one) => hashOfRequest(one) === hash))
-  const { spec, warnings } = safeSpec(request, specSite(catalog, kind))
+  const { spec, warnings } = safeSpec(request, kind)
   return {
     file,
     line,

@@ -1,7 +1,8 @@
+import type { ZodType } from 'zod'
 import type { Catalog } from '../../core/catalog.ts'
 import { isFields } from '../../core/data.ts'
 import { messageOf, type Problem } from '../../core/errors.ts'
-import type { Policy, PolicyLayer } from '../../core/policy.ts'
+import type { Policy } from '../../core/policy.ts'
 import { type Entry, type Fault, problemIn } from '../entry.ts'
 import { nearest, suggest } from '../nearest.ts'
 import type { Contents, ExternalContents } from '../stored/revision.ts'
@@ -12,8 +13,9 @@ import { ignoreFaults } from './ignore.ts'
 import { type Member, Refusal, type Scope } from './member.ts'
 import { clamped, layered, limitFaults } from './policy.ts'
 import { resourceMember, targetOf } from './resource.ts'
-import { type DeclarationDocument, declarationKeys, type Grammar, grammarOf, schemasOf } from './schemas.ts'
+import { type DeclarationDocument, declarationKeys, schemasOf } from './schemas.ts'
 import { secretMember } from './secret.ts'
+import { siteOf } from './site.ts'
 import { faultsOf } from './validate.ts'
 
 /** One revision of a bundle, checked against the config but not yet against other bundles. */
@@ -29,8 +31,6 @@ export interface CheckedBundle {
   /** Some file could not be read, so that any name may be declared in it. */
   partial: boolean
 }
-
-const WITHOUT_SPEC = grammarOf(declarationKeys)
 
 const NOT_EXTERNAL = { path: [], message: "this was read from another tool's files, and its bundle has no format" }
 
@@ -50,18 +50,11 @@ export function checkBundle(contents: Contents, grant: Grant, rules: ProjectConf
     else if (isFields(entry.document)) refused.add(entry.document.name)
     for (const fault of faults) problems.push(problemIn(entry, fault))
   }
-  return {
-    scope,
-    members,
-    problems,
-    warnings: contents.warnings ?? [],
-    external: contents.external,
-    refused,
-    partial: contents.problems.length > 0,
-  }
+  const { warnings = [], external } = contents
+  return { scope, members, problems, warnings, external, refused, partial: contents.problems.length > 0 }
 }
 
-export function grammarFor(document: unknown, catalog: Catalog): Grammar | undefined {
+export function schemaFor(document: unknown, catalog: Catalog): ZodType | undefined {
   const kind = isFields(document) ? document.kind : undefined
   return typeof kind === 'string' ? schemasOf(catalog).declarations.get(kind) : undefined
 }
@@ -69,9 +62,9 @@ export function grammarFor(document: unknown, catalog: Catalog): Grammar | undef
 /** What can be told of a declaration without the config. */
 export function shapeFaults(entry: Entry, catalog: Catalog): readonly Fault[] {
   const { document } = entry
-  const grammar = grammarFor(document, catalog)
-  if (grammar && entry.provenance?.unapplied === 'removed') return faultsOf(entry, WITHOUT_SPEC)
-  if (grammar) return faultsOf(entry, grammar).map((fault) => withLiveName(fault, document, grammar))
+  const schema = schemaFor(document, catalog)
+  if (schema && entry.provenance?.unapplied === 'removed') return faultsOf(entry, declarationKeys)
+  if (schema) return faultsOf(entry, schema).map((fault) => withLiveName(fault, document, schema))
   // Kubernetes manifests have a `kind` too.
   if (!isFields(document) || typeof document.kind !== 'string' || 'apiVersion' in document) {
     const advice = `give it a kind and a name, move it out of the bundle, ${OR_EXCLUDE}`
@@ -83,9 +76,9 @@ export function shapeFaults(entry: Entry, catalog: Catalog): readonly Fault[] {
 }
 
 /** A name that cannot be part of an address is usually the one that was meant for the platform. */
-function withLiveName(fault: Fault, document: unknown, { site }: Grammar): Fault {
+function withLiveName(fault: Fault, document: unknown, schema: ZodType): Fault {
   if (fault.path.join() !== 'name' || !isFields(document) || typeof document.name !== 'string') return fault
-  const field = ['name', 'display_name'].find((key) => site.child('spec').keys.includes(key))
+  const field = ['name', 'display_name'].find((key) => siteOf(schema).child('spec').keys.includes(key))
   return field
     ? { ...fault, message: `${fault.message}; put the name that the platform shows in spec.${field}` }
     : fault
@@ -102,7 +95,7 @@ function checkEntry(entry: Entry, scope: Scope): Verdict {
   const document = entry.document as DeclarationDocument
   const { policy: layer } = document
   const faults = layer ? [...limitFaults(layer, grant.limits, grant.name), ...ignoreFaults(document, catalog)] : []
-  const policyOn = (target?: string): Policy => policyWith(scope.policyOn(target), layer, grant)
+  const policyOn = (target?: string): Policy => clamped(layered(scope.policyOn(target), layer), grant.limits)
   try {
     const kind = catalog.kinds.get(document.kind)
     if (!kind) return { member: secretMember(entry, document, policyOn(), scope), faults }
@@ -122,8 +115,4 @@ function inheritance(grant: Grant, rules: ProjectConfig): Scope['policyOn'] {
   const onNone = inherited(rules.policy)
   const onTarget = new Map([...rules.config.targets].map(([name, { policy }]) => [name, inherited(policy)]))
   return (target = '') => onTarget.get(target) ?? onNone
-}
-
-function policyWith(inherited: Policy, layer: PolicyLayer | undefined, { limits }: Grant): Policy {
-  return layer ? clamped(layered(inherited, layer), limits) : inherited
 }

@@ -1,7 +1,7 @@
 import type * as z from 'zod'
 import { DEFAULT_BUNDLE_NAME } from '../../core/address.ts'
 import type { Catalog } from '../../core/catalog.ts'
-import { type Fields, isFields } from '../../core/data.ts'
+import { byName, type Fields, isFields, omit } from '../../core/data.ts'
 import type { Alert, BundleGrant, Config, FileWarning, Target } from '../../core/desired-state.ts'
 import { toMilliseconds } from '../../core/duration.ts'
 import type { Problem } from '../../core/errors.ts'
@@ -26,6 +26,8 @@ export type Grant = BundleGrant & z.infer<typeof bundleKeys>
 /** The config, with what only this folder needs of it. */
 export interface ProjectConfig {
   config: Config
+  /** The document that it was made from. */
+  entry: Entry
   grants: ReadonlyMap<string, Grant>
   /** The file's default. */
   policy: Policy
@@ -38,8 +40,8 @@ export type CheckedConfig =
 
 /** A stack takes no credential from its environment, which holds the function's own. */
 export function checkConfig(entry: Entry, catalog: Catalog, { forStack = false } = {}): CheckedConfig {
-  const grammar = schemasOf(catalog).config
-  const faults = [...faultsOf(entry, grammar), ...unknownNames(entry.document)]
+  const schema = schemasOf(catalog).config
+  const faults = [...faultsOf(entry, schema), ...unknownNames(entry.document)]
   if (faults.length === 0) {
     const document = entry.document as ConfigDocument
     faults.push(...unknownKinds(document, catalog), ...formatFaults(document))
@@ -48,21 +50,16 @@ export function checkConfig(entry: Entry, catalog: Catalog, { forStack = false }
   if (faults.length > 0) return { problems: inOrder(faults.map((fault) => problemIn(entry, fault))) }
   // Zod's copy would leave out a var named `__proto__`.
   const { bundles } = entry.document as ConfigDocument
-  const document = { ...(grammar.schema.parse(entry.document) as ConfigDocument), bundles }
+  const document = { ...(schema.parse(entry.document) as ConfigDocument), bundles }
   const rules = rulesOf(document, catalog)
-  return { rules: { ...rules, warnings: warningsOf(entry, document, rules.config, catalog) } }
+  return { rules: { ...rules, warnings: warningsOf(entry, document, rules.config), entry } }
 }
 
 /** Each level's `ignore` list is held against the kinds of the targets that it reaches. */
-function warningsOf(
-  entry: Entry,
-  document: ConfigDocument,
-  { targets, bundles }: Config,
-  catalog: Catalog,
-): FileWarning[] {
+function warningsOf(entry: Entry, document: ConfigDocument, { targets, bundles }: Config): FileWarning[] {
   const check = (holder: Path, layer: PolicyLayer | undefined, reached: Iterable<string>): Fault[] => {
     const kinds = new Set([...reached].flatMap((name) => targets.get(name)?.platform.kinds ?? []))
-    return ignoreWarnings(layer?.ignore ?? [], holder, [...kinds], catalog)
+    return ignoreWarnings(layer?.ignore ?? [], holder, [...kinds])
   }
   return [...bundles.values()].flatMap(({ name: bundle, targets: granted }) =>
     [
@@ -73,7 +70,7 @@ function warningsOf(
   )
 }
 
-function rulesOf(document: ConfigDocument, catalog: Catalog): Omit<ProjectConfig, 'warnings'> {
+function rulesOf(document: ConfigDocument, catalog: Catalog): Omit<ProjectConfig, 'entry' | 'warnings'> {
   const policy = layered(DEFAULT_POLICY, document.policy)
   const targets = Object.entries(document.targets ?? {}).flatMap(([name, keys]): Target[] => {
     const platform = catalog.platforms.get(keys.platform)
@@ -82,7 +79,7 @@ function rulesOf(document: ConfigDocument, catalog: Catalog): Omit<ProjectConfig
       name,
       platform,
       kinds: platform.kinds.filter((kind) => keys.kinds?.includes(kind.name) ?? true),
-      settings: without(keys, targetKeys.shape),
+      settings: omit(keys, Object.keys(targetKeys.shape)),
       policy: layered(policy, keys.policy),
       webhookKey: keys.webhook_key,
       concurrency: keys.concurrency ?? DEFAULT_CONCURRENCY,
@@ -96,7 +93,7 @@ function rulesOf(document: ConfigDocument, catalog: Catalog): Omit<ProjectConfig
     ([name, keys]): Alert => ({
       name,
       type: keys.type,
-      settings: without(keys, alertKeys.shape),
+      settings: omit(keys, Object.keys(alertKeys.shape)),
       minSeverity: keys.min_severity ?? 'low',
       types: keys.types,
       targets: keys.targets,
@@ -108,6 +105,7 @@ function rulesOf(document: ConfigDocument, catalog: Catalog): Omit<ProjectConfig
   }
   const grants = byName(Object.entries(bundles).map(([name, keys]): Grant => grantOf(name, keys)))
   const { read_token: readToken, write_token: writeToken, webhook_key: webhookKey } = document.http ?? {}
+  const settingsOf = ({ settings }: Target | Alert): Fields => settings
   const config: Config = {
     stack: document.stack,
     targets: byName(targets),
@@ -115,14 +113,8 @@ function rulesOf(document: ConfigDocument, catalog: Catalog): Omit<ProjectConfig
     bundles: grants,
     http: { readToken, writeToken, webhookKey },
     secrets: [
-      ...secretsIn(
-        'targets',
-        targets.map(({ settings }) => settings),
-      ),
-      ...secretsIn(
-        'alerts',
-        alerts.map(({ settings }) => settings),
-      ),
+      ...secretsIn('targets', targets.map(settingsOf)),
+      ...secretsIn('alerts', alerts.map(settingsOf)),
       ...secretsIn('http', [document.http, ...targets.map((target) => target.webhookKey)]),
     ],
   }
@@ -204,12 +196,4 @@ function credentialsIn(value: unknown, path: Path = []): { path: Path; reference
   const reference = 'env' in value || 'secret' in value ? credentialRef.safeParse(value).data : undefined
   if (reference) return [{ path, reference }]
   return Object.entries(value).flatMap(([key, field]) => credentialsIn(field, [...path, key]))
-}
-
-export function without(fields: Fields, taken: object): Fields {
-  return Object.fromEntries(Object.entries(fields).filter(([key]) => !Object.hasOwn(taken, key)))
-}
-
-function byName<T extends { name: string }>(entries: T[]): Map<string, T> {
-  return new Map(entries.map((entry) => [entry.name, entry]))
 }

@@ -1,4 +1,3 @@
-import { addressOf } from '../../core/address.ts'
 import type { Fields } from '../../core/data.ts'
 import { digest } from '../../core/data.ts'
 import type { Resource } from '../../core/desired-state.ts'
@@ -9,9 +8,9 @@ import type { Entry, Provenance } from '../entry.ts'
 import type { Member, Scope } from './member.ts'
 import { Refusal } from './member.ts'
 import type { Placement } from './resource.ts'
-import { resourceHolds } from './resource.ts'
+import { placed, resourceHolds } from './resource.ts'
 import type { DeclarationDocument } from './schemas.ts'
-import { specSite } from './schemas.ts'
+import { siteOf } from './site.ts'
 
 /**
  * A declaration that was read from another tool's files. It is never written, so it takes no secret and no folder, and
@@ -23,14 +22,14 @@ export function externalMember(
   placement: Placement,
   scope: Scope,
 ): Member {
-  const { kind, target, policy } = placement
+  const { kind } = placement
   const { name, id } = document
   const { name: bundle, format: tool } = scope.grant
   if (!entry.provenance || !tool || id === undefined) {
     throw new Refusal([], `bundle ${bundle} has format: ${tool}, and this was not read from such files: push it again`)
   }
   const { label, version, unapplied, applied, asApplied } = entry.provenance
-  const site = specSite(scope.catalog, kind)
+  const site = siteOf(kind.schema)
   const normalise = (written: Fields): Fields => withoutSecrets(kind, kind.normalise(written, name))
 
   function asLastApplied({ unstated, basis }: Provenance): Pick<External, 'unstated' | 'basis'> & { spec: Fields } {
@@ -42,17 +41,8 @@ export function externalMember(
 
   const { spec, ...held } = asLastApplied(entry.provenance)
   const edited = unapplied === 'edited' ? normalise(document.spec) : undefined
-  const address = addressOf(target, kind.name, name)
   const resource: Resource = {
-    address,
-    name,
-    bundle,
-    policy,
-    file: entry.file,
-    line: entry.line,
-    target,
-    kind,
-    id,
+    ...placed(entry, document, placement, scope),
     spec,
     hash: digest(spec),
     refs: fieldsWith(kind.traits, spec, ({ ref }) => ref).flatMap((field) =>
@@ -62,7 +52,7 @@ export function externalMember(
     dependsOn: [],
     external: { tool, label, version, ...held, unapplied: unapplied && { edited } },
   }
-  return { address, bundle, entry, resource, holds: resourceHolds(resource), wants: [] }
+  return { address: resource.address, bundle, entry, resource, holds: resourceHolds(resource), wants: [] }
 }
 
 function withoutSecrets({ traits }: Kind, spec: Fields): Fields {

@@ -5,8 +5,9 @@ import type { Kind } from '../../core/kind.ts'
 import type { Traits } from '../../core/trait.ts'
 import type { Fault, Path } from '../entry.ts'
 import { suggest } from '../nearest.ts'
-import { type DeclarationDocument, specSite } from './schemas.ts'
+import type { DeclarationDocument } from './schemas.ts'
 import type { Site } from './site.ts'
+import { siteOf } from './site.ts'
 
 const UNREADABLE = 'write a path such as tools[bash].enabled or metadata["example.com/owner"]'
 
@@ -30,7 +31,7 @@ interface DeadEnd {
 /** Refuses a declaration's `ignore` path that does not even start at one of its fields. */
 export function ignoreFaults({ kind: name, policy }: DeclarationDocument, catalog: Catalog): Fault[] {
   const kind = catalog.kinds.get(name)
-  const fields = kind ? specSite(catalog, kind).keys : []
+  const fields = kind ? siteOf(kind.schema).keys : []
   return (policy?.ignore ?? []).flatMap((path, index) => {
     const [first = ''] = parseIgnorePath(path)?.parts.map((part) => part.name) ?? path.split(/[.[]/)
     if (fields.includes(first)) return []
@@ -40,13 +41,8 @@ export function ignoreFaults({ kind: name, policy }: DeclarationDocument, catalo
 }
 
 /** Warns of each path in the `ignore` list of the policy under `holder` that no field of these kinds can match. */
-export function ignoreWarnings(
-  ignore: readonly string[],
-  holder: Path,
-  kinds: readonly Kind[],
-  catalog: Catalog,
-): Fault[] {
-  const roots = kinds.map((kind): Place => ({ site: specSite(catalog, kind), pattern: '', traits: kind.traits }))
+export function ignoreWarnings(ignore: readonly string[], holder: Path, kinds: readonly Kind[]): Fault[] {
+  const roots = kinds.map((kind): Place => ({ site: siteOf(kind.schema), pattern: '', traits: kind.traits }))
   const fields = [...new Set(roots.flatMap(({ site }) => site.keys))]
   const subject = kinds.length === 1 ? `a ${kinds[0]?.name}` : 'any kind that it applies to'
   return (kinds.length > 0 ? ignore : []).flatMap((path, index) => {

@@ -1,22 +1,19 @@
 import { addressOf, resourceName } from '../../core/address.ts'
-import { digest, type Fields, isEmpty, isFields, mapValues } from '../../core/data.ts'
+import { digest, type Fields, isFields, omit } from '../../core/data.ts'
 import type { RefField, Resource, SecretField } from '../../core/desired-state.ts'
 import { type Field, fieldsWith, withValue } from '../../core/field-path.ts'
 import type { Kind } from '../../core/kind.ts'
 import type { FolderRef } from '../../core/placeholder.ts'
 import type { Policy } from '../../core/policy.ts'
-import { rotationSettings } from '../../core/rotation-settings.ts'
-import type { Trait } from '../../core/trait.ts'
 import type { Entry, Path } from '../entry.ts'
 import { suggest } from '../nearest.ts'
 import type { FolderHashes } from '../stored/folder.ts'
-import { without } from './config.ts'
 import type { Hold } from './member.ts'
 import { addressHolds, type Member, Refusal, type Scope, type Want } from './member.ts'
+import { ownsSecret, secretKeysOf } from './owned-secret.ts'
 import type { DeclarationDocument } from './schemas.ts'
 import { declaredSecret, secretHolds, secretWant } from './secret.ts'
 
-/** A resource's kind, and where it goes. */
 export interface Placement {
   kind: Kind
   target: string
@@ -49,21 +46,18 @@ export function resourceMember(
   scope: Scope,
 ): Member {
   const { kind, target, policy } = placement
-  const { name, id, moved_from: former } = document
+  const { name, moved_from: former } = document
   const { name: bundle } = scope.grant
-  const address = addressOf(target, kind.name, name)
-  const normal = kind.normalise(document.spec, name)
-  const {
-    spec: addressed,
-    fields,
-    wants,
-  } = withAddresses(kind.issuer ? without(normal, rotationSettings.shape) : normal, placement)
+  const { spec: addressed, wants } = withAddresses(
+    omit(kind.normalise(document.spec, name), secretKeysOf(kind)),
+    placement,
+  )
   checkRole(kind, addressed, scope)
 
   const refs: RefField[] = []
   const secrets: SecretField[] = []
   let folder: Resource['folder']
-  for (const field of fields) {
+  for (const field of fieldsWith(kind.traits, addressed, ({ ref, secret, folder }) => ref ?? secret ?? folder)) {
     const { value, trait } = field
     if (trait.ref && typeof value === 'string') {
       refs.push({ ...field, id: value })
@@ -82,16 +76,8 @@ export function resourceMember(
   // They differ between checkouts, and the spec's hash must not.
   const spec = folder ? withValue(kind.traits, addressed, [...folder.segments, 'aliases'], undefined) : addressed
   const resource: Resource = {
-    address,
-    name,
-    bundle,
-    policy,
+    ...placed(entry, document, placement, scope),
     movedFrom: former === undefined ? undefined : addressOf(target, kind.name, former),
-    file: entry.file,
-    line: entry.line,
-    target,
-    kind,
-    id,
     spec,
     hash: digest(spec),
     refs,
@@ -100,15 +86,27 @@ export function resourceMember(
     dependsOn: [...new Set(refs.flatMap((field) => field.address ?? []))],
   }
 
+  const { address } = resource
   const holds = resourceHolds(resource)
   for (const mention of kind.mentions?.(spec) ?? []) {
     wants.push({ by: 'mention', key: nameKey(target, mention), path: ['spec'] })
   }
-  if (!kind.issuer) return { address, bundle, entry, resource, holds, wants }
+  if (!ownsSecret(kind)) return { address, bundle, entry, resource, holds, wants }
 
   const origin = { kind: kind.name, target, settings: spec }
   const secret = { ...declaredSecret(entry, document, policy, scope.grant), owner: address, origin }
   return { address, bundle, entry, resource, secret, holds: [...holds, ...secretHolds(secret)], wants }
+}
+
+/** What a resource has whether we declare it or another tool does. */
+export function placed(
+  { file, line }: Entry,
+  { name, id }: DeclarationDocument,
+  placement: Placement,
+  { grant }: Scope,
+) {
+  const address = addressOf(placement.target, placement.kind.name, name)
+  return { ...placement, address, name, bundle: grant.name, file, line, id }
 }
 
 export function resourceHolds(resource: Resource): Hold[] {
@@ -122,44 +120,23 @@ export function resourceHolds(resource: Resource): Hold[] {
 }
 
 /** Rewrites each `{ ref }` to hold a whole address. */
-function withAddresses(written: Fields, { kind, target }: Placement): { spec: Fields; fields: Field[]; wants: Want[] } {
-  const fields = placeholdersIn(written, kind)
-  const rewritten = new Map<unknown, Fields>()
-  const wants: Want[] = []
-  for (const field of fields) {
-    const { value, trait } = field
-    if (!trait.ref || !isFields(value) || typeof value.ref !== 'string') continue
+function withAddresses(written: Fields, { kind: { traits }, target }: Placement): { spec: Fields; wants: Want[] } {
+  const refs = fieldsWith(traits, written, ({ ref }) => ref).flatMap((field) => {
+    const { segments, value, trait } = field
+    if (!trait.ref || !isFields(value) || typeof value.ref !== 'string') return []
     const [name, bundle, ...rest] = value.ref.split('/').reverse()
     if (name === undefined || rest.length > 0 || !resourceName.safeParse(name).success) {
       throw new Refusal(pathOf(field), 'write { ref: NAME }, or { ref: BUNDLE/NAME } for one in another bundle')
     }
-    const key = addressOf(target, trait.ref, name)
-    rewritten.set(value, { ref: key })
-    wants.push({ by: 'ref', key, path: pathOf(field), bundle })
-  }
-  if (rewritten.size === 0) return { spec: written, fields, wants }
-
-  const copy = (value: unknown): unknown =>
-    rewritten.get(value) ?? (Array.isArray(value) ? value.map(copy) : isFields(value) ? mapValues(value, copy) : value)
-  const spec = mapValues(written, copy)
-  // The key of a list item may be made from its ref, so the fields are found anew.
-  return { spec, fields: placeholdersIn(spec, kind), wants }
-}
-
-// The top-level fields of each kind under which a placeholder can stand.
-const tops = new WeakMap<Kind, string[]>()
-
-/** Most specs have none, and a read at a few top-level fields tells so far sooner than a search. */
-function placeholdersIn(spec: Fields, kind: Kind): Field[] {
-  const names =
-    tops.get(kind) ??
-    Object.entries(kind.traits).flatMap(([pattern, trait]) => (isPlaceholder(trait) ? pattern.split(/[.[]/, 1) : []))
-  tops.set(kind, names)
-  return names.every((name) => isEmpty(spec[name])) ? [] : fieldsWith(kind.traits, spec, isPlaceholder)
-}
-
-function isPlaceholder(trait: Trait): unknown {
-  return trait.ref ?? trait.secret ?? trait.folder
+    const want: Want = { by: 'ref', key: addressOf(target, trait.ref, name), path: pathOf(field), bundle }
+    return { segments, want }
+  })
+  // From the last, since a list may be keyed by these refs, and numbers the repeats of one.
+  const spec = refs.reduceRight(
+    (rest, { segments, want }) => withValue(traits, rest, segments, { ref: want.key }),
+    written,
+  )
+  return { spec, wants: refs.map(({ want }) => want) }
 }
 
 function checkRole(kind: Kind, spec: Fields, { grant }: Scope): void {

@@ -4,11 +4,12 @@ import type { Catalog } from '../../core/catalog.ts'
 import type { Fields } from '../../core/data.ts'
 import { duration, MINUTE, toMilliseconds } from '../../core/duration.ts'
 import { FINDING_TYPES, SEVERITIES } from '../../core/finding.ts'
-import type { Kind } from '../../core/kind.ts'
+import { memoised } from '../../core/memo.ts'
 import { credentialRef } from '../../core/placeholder.ts'
 import { MODES, policySchema } from '../../core/policy.ts'
 import { rotationSettings } from '../../core/rotation-settings.ts'
-import { asTyped, Site } from './site.ts'
+import { ownsSecret } from './owned-secret.ts'
+import { asTyped } from './site.ts'
 
 const editorHint = z.string().optional().describe('For editors; not read.')
 
@@ -113,36 +114,11 @@ export const declarationKeys = z.strictObject({
 })
 export type DeclarationDocument = z.infer<typeof declarationKeys> & { spec: Fields }
 
-export interface Grammar {
-  schema: z.ZodObject
-  site: Site
-}
-
-export interface Schemas {
-  config: Grammar
-  /** By kind, `secret` among them. */
-  declarations: ReadonlyMap<string, Grammar>
-}
-
-// Zod compiles a schema on its first use, so each catalog's are built once.
-const built = new WeakMap<Catalog, Schemas>()
-
-export function schemasOf(catalog: Catalog): Schemas {
-  const schemas = built.get(catalog) ?? {
-    config: grammarOf(configSchema(catalog)),
-    declarations: new Map(declarationSchemas(catalog).map(([kind, schema]) => [kind, grammarOf(schema)])),
-  }
-  built.set(catalog, schemas)
-  return schemas
-}
-
-export function specSite(catalog: Catalog, { name }: Kind): Site {
-  return schemasOf(catalog).declarations.get(name)?.site.child('spec') ?? new Site([])
-}
-
-export function grammarOf(schema: z.ZodObject): Grammar {
-  return { schema, site: new Site([schema]) }
-}
+/** The schema of `driftwarden.yaml`, and that of a declaration by its kind, `secret` among them. */
+export const schemasOf = memoised((catalog: Catalog) => ({
+  config: configSchema(catalog),
+  declarations: new Map(declarationSchemas(catalog)),
+}))
 
 function configSchema({ platforms, destinations }: Catalog): z.ZodObject {
   const named = (tag: string, common: z.ZodObject, types: { name: string; settings: z.ZodObject }[]): z.ZodType => {
@@ -173,8 +149,7 @@ function declarationSchemas({ kinds, issuers }: Catalog): [string, z.ZodObject][
     declarationKeys.extend({
       kind: z.literal(kind.name),
       spec: kind.schema,
-      // Its names are also those of its secret.
-      ...(kind.issuer && { name: secret.shape.name, moved_from: secret.shape.moved_from }),
+      ...(ownsSecret(kind) && { name: secret.shape.name, moved_from: secret.shape.moved_from }),
     }),
   ])
   return [...resources, [SECRET_KIND, secret]]

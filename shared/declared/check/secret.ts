@@ -1,6 +1,7 @@
 import { addressOf, parseAddress, SECRET_KIND } from '../../core/address.ts'
 import { type Fields, isFields } from '../../core/data.ts'
 import type { DeclaredSecret } from '../../core/desired-state.ts'
+import { globSource } from '../../core/ignore-path.ts'
 import type { Policy } from '../../core/policy.ts'
 import { type RotationSettings, rotationSettings } from '../../core/rotation-settings.ts'
 import { secretLocation } from '../../core/secret-location.ts'
@@ -69,13 +70,8 @@ function granted(store: string, { name, secrets = [] }: Grant): string {
     throw refusal('write the name or ARN of a secret, with no empty, "." or ".." part')
   }
   if (steps[0]?.toLowerCase() === 'internal') throw refusal("internal/ is for Driftwarden's own keys: use another name")
-  if (!secrets.some((glob) => matches(glob, store))) {
+  if (!secrets.some((glob) => new RegExp(`^${globSource(glob, '.*')}$`).test(store))) {
     throw refusal(`bundle ${name} is not granted this secret: have it added to bundles.${name}.secrets`)
   }
   return store
-}
-
-function matches(glob: string, text: string): boolean {
-  const parts = glob.split(/\*+/).map((part) => part.replace(/\W/g, '\\$&'))
-  return new RegExp(`^${parts.join('.*')}$`).test(text)
 }

@@ -1,14 +1,16 @@
 import * as z from 'zod'
 import { isFields, own } from '../../core/data.ts'
+import { literalsOf } from '../../core/literals.ts'
+import { memoised } from '../../core/memo.ts'
 import { folderRef, secretRef } from '../../core/placeholder.ts'
-
-type Schema = z.core.$ZodType
-type Leaf = z.core.$ZodTypes
 
 /** A value that is kept as it was typed, until it is used somewhere that says what it should be. */
 export const asTyped = z.unknown()
 
-/** What a schema allows at one place in a document. */
+/** The root of a schema. It is made once, since it keeps what it has worked out about the places beneath it. */
+export const siteOf = memoised((schema: z.ZodType) => new Site([schema]))
+
+/** What a schema allows at one place in a document, with the branches of a union taken together. */
 export class Site {
   /** The schema does not know this place. */
   readonly unknown: boolean
@@ -26,32 +28,31 @@ export class Site {
   /** The keys that it knows by name. */
   readonly keys: readonly string[]
 
-  readonly #schemas: readonly Schema[]
-  readonly #leaves: Leaf[] = []
-  readonly #objects: z.core.$ZodObject[]
-  readonly #children = new Map<string | undefined, Site>()
+  readonly #schemas: readonly z.ZodType[]
+  /** The schemas without their wrappers and unions. */
+  readonly #leaves: z.ZodType[] = []
+  readonly #objects: z.ZodObject[]
+  readonly #children = new Map<string | number | undefined, Site>()
   readonly #variants = new Map<unknown, Site>()
   #discriminator: string | undefined
-  #item: Site | undefined
 
-  constructor(schemas: readonly Schema[]) {
+  constructor(schemas: readonly z.ZodType[]) {
     this.#schemas = schemas
     for (const schema of schemas) this.#flatten(schema)
     const leaves = this.#leaves
-    const types = new Set<string>(leaves.map((leaf) => leaf._zod.def.type))
-    this.#objects = leaves.filter((leaf) => leaf instanceof z.core.$ZodObject)
-    this.keys = [...new Set(this.#objects.flatMap((object) => Object.keys(object._zod.def.shape)))]
-
-    const hasField = (key: string, schema: Schema): boolean =>
-      this.#objects.some((object) => own(object._zod.def.shape, key) === schema)
+    const types = new Set<string>(leaves.map(({ type }) => type))
+    this.#objects = leaves.filter((leaf) => leaf instanceof z.ZodObject)
+    this.keys = [...new Set(this.#objects.flatMap(({ shape }) => Object.keys(shape)))]
+    const hasField = (key: string, field: z.ZodType): boolean => this.#objects.some(({ shape }) => shape[key] === field)
     const isJson = ['string', 'number', 'boolean', 'array', 'record'].every((type) => types.has(type))
+
     this.unknown = leaves.length === 0
     this.asTyped = schemas.includes(asTyped)
     this.freeForm = isJson || ['any', 'unknown', 'custom'].some((type) => types.has(type))
-    this.takesText = types.has('string') || leaves.some((leaf) => [...(leaf._zod.values ?? [])].some(isText))
+    this.takesText = types.has('string') || leaves.flatMap(literalsOf).some((value) => typeof value === 'string')
     this.writeOnly = hasField('secret', secretRef.shape.secret) && !this.takesText
     this.folder = hasField('dir', folderRef.shape.dir)
-    this.isList = leaves.some((leaf) => itemsOf(leaf).length > 0)
+    this.isList = types.has('array')
     this.isMap = leaves.some(restOf)
     this.takesFile = types.has('string') && !this.freeForm && !this.keys.includes('file')
     this.takesVar =
@@ -59,63 +60,49 @@ export class Site {
   }
 
   accepts(value: unknown): boolean {
-    return this.#schemas.some((schema) => z.safeParse(schema, value).success)
+    return this.#schemas.some((schema) => schema.safeParse(value).success)
   }
 
-  /** The part of a discriminated union that `value` picks. */
+  /** The part of a discriminated union that `value` picks, or all of it if `value` picks none. */
   variant(value: unknown): Site {
     const key = this.#discriminator
     if (key === undefined || !isFields(value)) return this
     const tag = own(value, key)
     const known = this.#variants.get(tag)
     if (known) return known
-    const picked = this.#objects.filter((object) => own(object._zod.def.shape, key)?._zod.values?.has(tag as string))
+    const picked = this.#objects.filter(({ shape }) => literalsOf(shape[key]).includes(tag))
     if (picked.length === 0) return this
     const variant = new Site(picked)
     this.#variants.set(tag, variant)
     return variant
   }
 
+  /** Any number stands for the items of a list. */
   child(step: string | number): Site {
     if (this.freeForm) return this
-    if (typeof step === 'number') {
-      this.#item ??= new Site(this.#leaves.flatMap(itemsOf))
-      return this.#item
-    }
-    const key = this.keys.includes(step) ? step : undefined
-    const known = this.#children.get(key)
-    if (known) return known
-    const named = (leaf: Leaf): Schema | undefined =>
-      key !== undefined && leaf instanceof z.core.$ZodObject ? own(leaf._zod.def.shape, key) : undefined
-    const child = new Site(this.#leaves.flatMap((leaf) => named(leaf) ?? restOf(leaf) ?? []))
+    // All items share one child, and so do all keys that users choose.
+    const key = typeof step === 'number' ? 0 : this.keys.includes(step) ? step : undefined
+    const child = this.#children.get(key) ?? new Site(this.#leaves.flatMap((leaf) => schemaAt(leaf, key) ?? []))
     this.#children.set(key, child)
     return child
   }
 
-  #flatten(schema: Schema): void {
-    const leaf = schema as Leaf
-    const { def } = leaf._zod
-    if ('discriminator' in def) this.#discriminator ??= String(def.discriminator)
-    if (def.type === 'union') for (const option of def.options) this.#flatten(option)
-    else if (def.type === 'intersection') for (const side of [def.left, def.right]) this.#flatten(side)
-    else if (def.type === 'lazy') this.#flatten(def.getter())
-    else if (def.type === 'pipe') this.#flatten(def.in)
-    else if ('innerType' in def) this.#flatten(def.innerType)
-    else if (def.type !== 'never') this.#leaves.push(leaf)
+  #flatten(schema: unknown): void {
+    if (schema instanceof z.ZodDiscriminatedUnion) this.#discriminator ??= schema.def.discriminator
+    if (schema instanceof z.ZodUnion) for (const option of schema.options) this.#flatten(option)
+    else if (schema instanceof z.ZodOptional || schema instanceof z.ZodNullable || schema instanceof z.ZodLazy)
+      this.#flatten(schema.unwrap())
+    else if (schema instanceof z.ZodType && schema.type !== 'never') this.#leaves.push(schema)
   }
 }
 
+function schemaAt(leaf: z.ZodType, key: string | number | undefined): z.ZodType | undefined {
+  if (typeof key === 'number') return leaf instanceof z.ZodArray ? (leaf.element as z.ZodType) : undefined
+  return (key !== undefined && leaf instanceof z.ZodObject && own(leaf.shape, key)) || restOf(leaf)
+}
+
 /** The schema of the values under keys that users choose. */
-function restOf({ _zod: { def } }: Leaf): Schema | undefined {
-  if (def.type === 'record') return def.valueType
-  return def.type === 'object' && def.catchall?._zod.def.type !== 'never' ? def.catchall : undefined
-}
-
-function itemsOf({ _zod: { def } }: Leaf): readonly Schema[] {
-  if (def.type === 'array') return [def.element]
-  return def.type === 'tuple' ? [...def.items, ...(def.rest ? [def.rest] : [])] : []
-}
-
-function isText(value: unknown): boolean {
-  return typeof value === 'string'
+function restOf(leaf: z.ZodType): z.ZodType | undefined {
+  const rest = leaf instanceof z.ZodRecord ? leaf.valueType : leaf instanceof z.ZodObject && leaf.def.catchall
+  return rest instanceof z.ZodType && rest.type !== 'never' ? rest : undefined
 }

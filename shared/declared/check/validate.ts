@@ -3,8 +3,8 @@ import { isFields, own } from '../../core/data.ts'
 import { plural } from '../../core/text.ts'
 import type { Entry, Fault, Path } from '../entry.ts'
 import { nearest, suggest } from '../nearest.ts'
-import type { Grammar } from './schemas.ts'
 import type { Site } from './site.ts'
+import { siteOf } from './site.ts'
 
 type Issue = z.core.$ZodIssue
 
@@ -34,13 +34,13 @@ const TYPE_NAMES: Record<string, string> = {
 }
 
 /** Every fault of an entry, each at its real cause. No message quotes a value. */
-export function faultsOf({ document: written, faults = [] }: Entry, { schema, site }: Grammar): readonly Fault[] {
+export function faultsOf({ document: written, faults = [] }: Entry, schema: z.ZodType): readonly Fault[] {
   const document = holdsProto(written) ? withStandIns(written) : written
   if (schema.safeParse(document).success) return faults
   const issues = schema.safeParse(document, { error: () => UNWORDED }).error?.issues ?? []
   const unfilled = new Set(faults.map(({ path }) => path.join('\0')))
   const follows = ({ path }: Fault): boolean => path.some((_, end) => unfilled.has(path.slice(0, end + 1).join('\0')))
-  const found = explainAll(issues, { path: [], value: document, site: site.variant(document) })
+  const found = explainAll(issues, { path: [], value: document, site: siteOf(schema).variant(document) })
   const told = found.map((fault) => ({
     ...fault,
     path: fault.path.map((step) => (step === STAND_IN ? PROTO : step)),

@@ -5,23 +5,17 @@ import { placeOf, problemIn } from '../entry.ts'
 import { once } from '../once.ts'
 import { type Conflict, cycleProblem, type Holding, holdingsOf, overlapProblem } from './link.ts'
 
-/** What a revision holds and names, indexed only if a conflict asks. */
-export class Ties {
-  readonly #holdings: () => ReadonlyMap<string, Holding[]>
-  readonly #wanted: () => ReadonlySet<string>
+/** The keys that a revision owns, and those that it refers to. It is worked out only if a conflict asks. */
+type Ties = () => { holdings: ReadonlyMap<string, Holding[]>; wanted: ReadonlySet<string> }
 
-  constructor(bundle: () => CheckedBundle) {
-    this.#holdings = once(() => holdingsOf(bundle().members))
-    this.#wanted = once(() => new Set(bundle().members.flatMap(({ wants }) => wants.map(({ key }) => key))))
-  }
-
-  holding(key: string): Holding | undefined {
-    return this.#holdings().get(key)?.[0]
-  }
-
-  wants(key: string): boolean {
-    return this.#wanted().has(key)
-  }
+export function indexOf(bundle: () => CheckedBundle): Ties {
+  return once(() => {
+    const { members } = bundle()
+    return {
+      holdings: holdingsOf(members),
+      wanted: new Set(members.flatMap(({ wants }) => wants.map(({ key }) => key))),
+    }
+  })
 }
 
 export interface History {
@@ -57,7 +51,7 @@ export function blame(conflict: Conflict, historyOf: (bundle: string) => History
     })
     if (first.member.bundle === second.member.bundle) return [charge(second, first)]
     const [firstHad, secondHad] = conflict.sides.map(({ member, hold }) => {
-      const earlier = historyOf(member.bundle)?.before.holding(hold.key)
+      const earlier = historyOf(member.bundle)?.before().holdings.get(hold.key)?.[0]
       return earlier !== undefined && earlier.hold.shared === hold.shared
     })
     if (firstHad === secondHad) return [charge(first, second, true), charge(second, first, true)]
@@ -66,13 +60,13 @@ export function blame(conflict: Conflict, historyOf: (bundle: string) => History
 
   const { member, want, holder, problem } = conflict
   const user = historyOf(member.bundle)
-  if (!user?.before.wants(want.key) || user.before.holding(want.key)) return [{ member, problem }]
+  if (!user?.before().wanted.has(want.key) || user.before().holdings.has(want.key)) return [{ member, problem }]
   const named = `${want.key} is named by bundle ${member.bundle} (${placeOf(member.entry, want.path)})`
   for (const provider of [...user.uses, ...(holder ? [holder.member.bundle] : [])]) {
     const { before, change } = historyOf(provider) ?? {}
     if (!before || !change) continue
     const [had, has] = [before, change]
-      .map((ties) => ties.holding(want.key))
+      .map((index) => index().holdings.get(want.key)?.[0])
       .map((one) => (one?.hold.former ? undefined : one))
     if (had && !has) return [chargeFor(had, `${named}: keep it until that bundle has let go of it`)]
     if (has && !had) return [chargeFor(has, `${named}: have ${provider} added to bundles.${member.bundle}.uses`)]

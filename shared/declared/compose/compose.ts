@@ -6,7 +6,7 @@ import type { CheckedBundle } from '../check/bundle.ts'
 import type { Member } from '../check/member.ts'
 import { implicitSecret } from '../check/secret.ts'
 import { inOrder } from '../entry.ts'
-import { blame, type History, Ties } from './blame.ts'
+import { blame, type History, indexOf } from './blame.ts'
 import { type Links, link } from './link.ts'
 import { warningsOf } from './warnings.ts'
 
@@ -31,19 +31,16 @@ export function compose(candidates: ReadonlyMap<string, Candidate>): Composition
     const sound = newest.problems.length === 0
     if (!sound) broken.set(name, inOrder(newest.problems))
     inForce.set(name, sound ? newest : lastGood())
-    const change = sound && changed ? new Ties(() => newest) : undefined
-    histories.set(name, { uses: newest.scope.grant.uses, before: new Ties(lastGood), change })
+    const change = sound && changed ? indexOf(() => newest) : undefined
+    histories.set(name, { uses: newest.scope.grant.uses, before: indexOf(lastGood), change })
   }
 
   for (;;) {
     const links = link(inForce)
-    if (links.conflicts.length === 0)
-      return {
-        ...gather(inForce, links),
-        broken,
-        external: externalOf(candidates, inForce),
-        warnings: warningsOf(inForce),
-      }
+    if (links.conflicts.length === 0) {
+      const external = externalOf(candidates, inForce)
+      return { ...gather(inForce, links), broken, external, warnings: warningsOf(inForce) }
+    }
     const charges = links.conflicts.flatMap((conflict) => blame(conflict, (name) => histories.get(name)))
     const clear = charges.filter(({ tied }) => !tied)
     for (const [name, against] of groupBy(clear.length ? clear : charges, ({ member }) => member.bundle)) {

@@ -3,7 +3,7 @@ import type { DesiredState } from '../../core/desired-state.ts'
 import type { Problem } from '../../core/errors.ts'
 import { type CheckedBundle, checkBundle } from '../check/bundle.ts'
 import type { Grant, ProjectConfig } from '../check/config.ts'
-import { inOrder, problemAt } from '../entry.ts'
+import { inOrder } from '../entry.ts'
 import { isBlank, NO_REVISION, type Revision, refusedRevision } from '../stored/revision.ts'
 import { type Candidate, compose } from './compose.ts'
 import { link, problemsOf } from './link.ts'
@@ -12,10 +12,10 @@ export type Revisions = ReadonlyMap<string, Revision>
 
 export interface Inputs {
   rules: ProjectConfig
-  configProblems?: readonly Problem[]
+  configProblems: readonly Problem[]
   newest: Revisions
-  lastGood?: Revisions
-  allowEmpty?: boolean
+  lastGood: Revisions
+  allowEmpty: boolean
 }
 
 /** Makes desired states, and does again only the work whose inputs have changed. */
@@ -29,7 +29,7 @@ export class Composer {
     this.#catalog = catalog
   }
 
-  desired({ rules, configProblems = [], newest, lastGood = new Map(), allowEmpty = false }: Inputs): DesiredState {
+  desired({ rules, configProblems, newest, lastGood, allowEmpty }: Inputs): DesiredState {
     this.#heed(rules)
     const bundles = [...rules.grants.values()].map((grant) => ({
       grant,
@@ -47,10 +47,8 @@ export class Composer {
       const emptied = changed && !allowEmpty && isBlank(now) && !now.contents().emptied && !isBlank(before)
       const checked = this.#check(emptied ? emptyRevision(grant) : now, grant, rules)
       const isCopy = !changed && checked.problems.length === 0
-      return [
-        grant.name,
-        { newest: checked, lastGood: () => this.#check(isCopy ? now : before, grant, rules), changed },
-      ]
+      const lastGood = (): CheckedBundle => this.#check(isCopy ? now : before, grant, rules)
+      return [grant.name, { newest: checked, lastGood, changed }]
     })
 
     const composition = compose(new Map(candidates))
@@ -93,5 +91,5 @@ function memoKey(grant: Grant, revision: Revision): string {
 function emptyRevision({ name, path, format }: Grant): Revision {
   const advice = format ? 'take the bundle out of driftwarden.yaml' : 'run `driftwarden apply --prune`'
   const message = `bundle ${name} no longer declares anything: restore it, or if that is meant ${advice}`
-  return refusedRevision(problemAt(path, undefined, message))
+  return refusedRevision(path, message)
 }

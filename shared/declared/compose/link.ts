@@ -1,4 +1,5 @@
 import { type Address, parseAddress } from '../../core/address.ts'
+import { groupBy } from '../../core/data.ts'
 import type { Problem } from '../../core/errors.ts'
 import { walkDependencies } from '../../core/order.ts'
 import { someOf } from '../../core/text.ts'
@@ -54,10 +55,8 @@ export function link(bundles: ReadonlyMap<string, CheckedBundle>): Links {
           unmet(`${want.key} was refused: put its declaration right`, true)
         } else if (want.by === 'ref' && !reach.some((other) => bundles.get(other)?.external?.unread)) {
           const known = unknownRefs++ < SUGGESTIONS ? holdings.keys() : []
-          unmet(
-            undeclared(want.key, known),
-            reach.some((other) => mayHide(bundles.get(other), want.key)),
-          )
+          const follows = reach.some((other) => mayHide(bundles.get(other), want.key))
+          unmet(undeclared(want.key, known), follows)
         }
       }
     }
@@ -68,11 +67,8 @@ export function link(bundles: ReadonlyMap<string, CheckedBundle>): Links {
 }
 
 export function holdingsOf(members: readonly Member[]): Map<string, Holding[]> {
-  const holdings = new Map<string, Holding[]>()
-  for (const member of members) {
-    for (const hold of member.holds) append(holdings, hold.key, [{ member, hold }])
-  }
-  return holdings
+  const holdings = members.flatMap((member) => member.holds.map((hold) => ({ member, hold })))
+  return groupBy(holdings, ({ hold }) => hold.key)
 }
 
 /** A conflict as it is told when nobody is known to have been there first. */

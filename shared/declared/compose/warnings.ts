@@ -27,17 +27,13 @@ export function warningsOf(bundles: ReadonlyMap<string, CheckedBundle>): FileWar
   return [...bundles].flatMap(([bundle, { members, warnings, scope }]) => {
     const ofPolicy = ({ entry, resource }: Member): Warning[] => {
       const ignore = (entry.document as DeclarationDocument).policy?.ignore
-      return ignore && resource ? ignoreWarnings(ignore, [], [resource.kind], scope.catalog) : []
+      return ignore && resource ? ignoreWarnings(ignore, [], [resource.kind]) : []
     }
     const ofConfig = scope.rules.warnings.filter((warning) => warning.bundle === bundle)
-    const ofMembers = members.flatMap((member) =>
-      [...(member.entry.warnings ?? []), ...ofPolicy(member), ...ofKind(member)].map(
-        ({ refused, ...fault }: Warning) => ({
-          ...problemIn(member.entry, fault),
-          refused,
-        }),
-      ),
-    )
+    const ofMembers = members.flatMap((member) => {
+      const found: Warning[] = [...(member.entry.warnings ?? []), ...ofPolicy(member), ...ofKind(member)]
+      return found.map(({ refused, ...fault }) => ({ ...problemIn(member.entry, fault), refused }))
+    })
     return inOrder([...ofConfig, ...warnings, ...ofMembers]).map((warning) => ({ ...warning, bundle }))
   })
 }

@@ -11,7 +11,7 @@ import type { Setting } from './placing.ts'
 export async function readExternal(setting: Setting, dir: string, disk: Disk): Promise<Revision> {
   const { format, path } = setting.grant
   if (isRemote(setting.grant)) {
-    const warnings = [problemAt(path, undefined, 'this is read by each scan, and was not checked now')]
+    const warnings = [problemAt(path, 'this is read by each scan, and was not checked now')]
     return revisionOf({ entries: [], problems: [], warnings, external: { unread: true } })
   }
   try {
@@ -21,8 +21,8 @@ export async function readExternal(setting: Setting, dir: string, disk: Disk): P
         : (await import('../terraform/state-file.ts')).readStateFile(setting, dir, disk),
     )
   } catch (error) {
-    if (error instanceof UserError) return refusedRevision(problemAt(path, undefined, error.message))
+    if (error instanceof UserError) return refusedRevision(path, error.message)
     if (!(error instanceof Unreadable)) throw error
-    return refusedRevision(problemAt(path, error.line, `this ${error.message}`))
+    return refusedRevision(path, `this ${error.message}`, error.line)
   }
 }

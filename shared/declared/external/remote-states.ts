@@ -2,7 +2,6 @@ import type { Catalog } from '../../core/catalog.ts'
 import { messageOf } from '../../core/errors.ts'
 import type { RemoteFiles } from '../../core/external.ts'
 import type { Grant, ProjectConfig } from '../check/config.ts'
-import { problemAt } from '../entry.ts'
 import { LIMITS, MEGABYTE } from '../limits.ts'
 import type { Revision } from '../stored/revision.ts'
 import { refusedRevision, revisionOf } from '../stored/revision.ts'
@@ -29,7 +28,7 @@ export class RemoteStates {
       const revision = await this.#state(grant, rules)
       return typeof lock === 'object' ? revisionOf(withLock(revision.contents(), lock)) : revision
     } catch (error) {
-      return refusedRevision(problemAt(grant.path, undefined, messageOf(error)))
+      return refusedRevision(grant.path, messageOf(error))
     }
   }
 
@@ -39,8 +38,7 @@ export class RemoteStates {
     const known = last?.rules === rules ? last : undefined
     const file = await this.#files.get(grant.path, { maxBytes: LIMITS.bundleBytes, knownEtag: known?.etag })
     if (file === 'unchanged' && known) return known.revision
-    if (typeof file !== 'object')
-      return refusedRevision(problemAt(grant.path, undefined, 'this does not exist: check the path'))
+    if (typeof file !== 'object') return refusedRevision(grant.path, 'this does not exist: check the path')
     const revision = revisionOf(contentsOfState(file.body, { grant, config: rules.config, catalog: this.#catalog }))
     this.#known.set(grant.name, { etag: file.etag, rules, revision })
     return revision

@@ -1,7 +1,9 @@
 import type { Fields } from '../../core/data.ts'
 import { isFields } from '../../core/data.ts'
+import type { Kind } from '../../core/kind.ts'
 import { maskCredentials } from '../../core/mask.ts'
 import type { Site } from '../check/site.ts'
+import { siteOf } from '../check/site.ts'
 import type { Fault, Path } from '../entry.ts'
 
 const UNKNOWN = 'this version of Driftwarden does not know this field, so it is not watched'
@@ -10,7 +12,7 @@ const UNKNOWN = 'this version of Driftwarden does not know this field, so it is 
  * What another tool sent, as a spec that is safe to store: no secret, and no field that this version does not know. The API may have
  * taken such a field, so it is only named in a warning.
  */
-export function safeSpec(request: Fields, root: Site): { spec: Fields; warnings: Fault[] } {
+export function safeSpec(request: Fields, kind: Kind): { spec: Fields; warnings: Fault[] } {
   const warnings: Fault[] = []
   function known(value: unknown, site: Site, path: Path): unknown {
     if (site.freeForm) return value
@@ -23,5 +25,5 @@ export function safeSpec(request: Fields, root: Site): { spec: Fields; warnings:
     })
     return Object.fromEntries(kept)
   }
-  return { spec: maskCredentials(known(request, root, ['spec'])) as Fields, warnings }
+  return { spec: maskCredentials(known(request, siteOf(kind.schema), ['spec'])) as Fields, warnings }
 }

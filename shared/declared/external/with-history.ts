@@ -8,7 +8,7 @@ import type { Contents } from '../stored/revision.ts'
 import { NO_REVISION, revisionOf } from '../stored/revision.ts'
 
 /** The newest revisions, with each external one completed from the last good revision of its bundle. */
-export function withHistory({ grants }: ProjectConfig, newest: Revisions, lastGood: Revisions = new Map()): Revisions {
+export function withHistory({ grants }: ProjectConfig, newest: Revisions, lastGood: Revisions): Revisions {
   return new Map(
     [...newest].map(([name, revision]) => {
       const grant = grants.get(name)
@@ -31,7 +31,7 @@ function complete({ path }: Grant, now: Contents, before: Contents): Contents {
   if (before.entries.length > 0 || before.emptied) return { ...now, emptied: true }
   if (skippedTypes.length === 0) return now
   const message = `nothing in this state can be watched, since all of it is skipped: ${someOf(skippedTypes, 20)}. Check that it is the right state`
-  return { ...now, problems: [problemAt(path, undefined, message)] }
+  return { ...now, problems: [problemAt(path, message)] }
 }
 
 /** An edit that is not applied yet must not hide drift, so the resource is still held to what was applied. */

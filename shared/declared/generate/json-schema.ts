@@ -3,8 +3,8 @@ import type { Catalog } from '../../core/catalog.ts'
 import { mapValues } from '../../core/data.ts'
 import { ADDED_TO_FOLDER } from '../../core/placeholder.ts'
 import { policySchema } from '../../core/policy.ts'
-import { type Grammar, schemasOf } from '../check/schemas.ts'
-import { Site } from '../check/site.ts'
+import { schemasOf } from '../check/schemas.ts'
+import { type Site, siteOf } from '../check/site.ts'
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema
 
@@ -18,22 +18,22 @@ const PLACEHOLDERS = {
 type Placeholder = keyof typeof PLACEHOLDERS
 
 export function configJsonSchema(catalog: Catalog): JsonSchema {
-  const { schema, site } = schemasOf(catalog).config
+  const schema = schemasOf(catalog).config
   const plain = z.toJSONSchema(schema, DRAFT)
   return {
     title: 'driftwarden.yaml',
-    ...widenWithin(plain, site, ['file']),
+    ...widenWithin(plain, siteOf(schema), ['file']),
     definitions: { ...definitionsOf(plain), file: PLACEHOLDERS.file },
   }
 }
 
 export function declarationJsonSchema(catalog: Catalog): JsonSchema {
-  const grammars = [...schemasOf(catalog).declarations]
+  const schemas = [...schemasOf(catalog).declarations]
   // One conversion for all, so that the definitions of recursive schemas cannot clash.
-  const plain = z.toJSONSchema(z.union(grammars.map(([, { schema }]) => schema)), DRAFT)
-  const kinds = grammars.map(([kind, grammar], index): [string, JsonSchema] => [
+  const plain = z.toJSONSchema(z.union(schemas.map(([, schema]) => schema)), DRAFT)
+  const kinds = schemas.map(([kind, schema], index): [string, JsonSchema] => [
     kind,
-    kindSchema(schemaIn(plain.anyOf?.[index]), grammar),
+    kindSchema(schemaIn(plain.anyOf?.[index]), siteOf(schema)),
   ])
   // Chosen by `kind` and not by trial, so that an editor points at the real fault.
   const declaration: JsonSchema = {
@@ -42,9 +42,7 @@ export function declarationJsonSchema(catalog: Catalog): JsonSchema {
     properties: { kind: { enum: kinds.map(([kind]) => kind) } },
     allOf: kinds.map(([kind]) => whenever({ required: ['kind'], properties: { kind: { const: kind } } }, named(kind))),
   }
-  const policy = widenWithin({ ...plainJsonSchema(policySchema), $schema: undefined }, new Site([policySchema]), [
-    'var',
-  ])
+  const policy = widenWithin({ ...plainJsonSchema(policySchema), $schema: undefined }, siteOf(policySchema), ['var'])
   return {
     $schema: plain.$schema,
     title: 'A Driftwarden declaration',
@@ -63,7 +61,7 @@ export function schemaIn(value: unknown): JsonSchema {
   return typeof value === 'object' && value !== null ? (value as JsonSchema) : {}
 }
 
-function kindSchema(plain: JsonSchema, { site }: Grammar): JsonSchema {
+function kindSchema(plain: JsonSchema, site: Site): JsonSchema {
   const specIsOptional = site.child('spec').accepts({})
   const required = plain.required?.filter((key) => key !== 'spec' || !specIsOptional)
   const { properties, ...others } = widenWithin(plain, site, ['var', 'file'])

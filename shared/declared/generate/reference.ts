@@ -4,6 +4,7 @@ import { groupBy } from '../../core/data.ts'
 import { duration } from '../../core/duration.ts'
 import { policySchema } from '../../core/policy.ts'
 import { rotationSettings } from '../../core/rotation-settings.ts'
+import { ownsSecret, secretKeysOf } from '../check/owned-secret.ts'
 import { alertKeys, bundleKeys, configKeys, declarationKeys, targetKeys } from '../check/schemas.ts'
 import { type JsonSchema, plainJsonSchema, schemaIn } from './json-schema.ts'
 
@@ -19,7 +20,6 @@ const TYPE_NAMES: Record<string, string> = { string: 'text', array: 'list', obje
 /** The field reference, as Markdown. */
 export function reference({ platforms, kinds, issuers, destinations }: Catalog): string {
   const policy = ['policy']
-  const rotationKeys = Object.keys(rotationSettings.shape)
   const sections = [
     '# Field reference',
     'Made from the schemas by `npx tsx scripts/schema.ts`, as are the JSON Schemas in `schema/`. ' +
@@ -43,10 +43,10 @@ export function reference({ platforms, kinds, issuers, destinations }: Catalog):
     '## Declarations',
     'Every declaration takes these keys, and a `spec` with those of its kind. A `secret` has no `target` or `id`.',
     table(declarationKeys, { closed: policy }),
-    ...[...kinds.values()].flatMap(({ name, summary, schema, issuer }) => [
-      `### ${name}`,
-      issuer ? `${summary} It also takes the keys of a [secret](#secret), all but \`issuer\`.` : summary,
-      table(schema, { omitted: issuer ? rotationKeys : [] }),
+    ...[...kinds.values()].flatMap((kind) => [
+      `### ${kind.name}`,
+      kind.summary + (ownsSecret(kind) ? ' It also takes the keys of a [secret](#secret), all but `issuer`.' : ''),
+      table(kind.schema, { omitted: secretKeysOf(kind) }),
     ]),
     '### secret',
     'A value in the secret store. With an `issuer`, one of those below, Driftwarden makes new values itself.',

@@ -31,7 +31,7 @@ export type Decoded<T> = { value: T; problem?: undefined } | { value?: undefined
 
 /** Anyone who may push can write anything, so nothing about the body is taken on trust, or quoted. */
 export function decode<T>(key: string, body: Uint8Array, schema: z.ZodType<T>): Decoded<T> {
-  const refusal = (message: string): Decoded<T> => ({ problem: problemAt(key, undefined, message) })
+  const refusal = (message: string): Decoded<T> => ({ problem: problemAt(key, message) })
   if (body.length > LIMITS.bundleBytes) return refusal(TOO_BIG)
   const json = parseJson(body)
   if (isNewer(json)) return { problem: newerFormat(key) }
@@ -49,7 +49,7 @@ export function assertNotNewer(key: string, body: Uint8Array): void {
 }
 
 function newerFormat(key: string): Problem {
-  return problemAt(key, undefined, 'a newer Driftwarden wrote this, in a format that this one does not know: upgrade')
+  return problemAt(key, 'a newer Driftwarden wrote this, in a format that this one does not know: upgrade')
 }
 
 function isNewer(json: unknown): boolean {

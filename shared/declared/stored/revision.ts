@@ -42,9 +42,7 @@ export interface Revision {
 }
 
 const notices = z
-  .array(
-    z.object({ file: z.string(), message: z.string() }).transform((one) => problemAt(one.file, undefined, one.message)),
-  )
+  .array(z.object({ file: z.string(), message: z.string() }).transform((one) => problemAt(one.file, one.message)))
   .optional()
 
 const storedSchema = z.object({
@@ -87,8 +85,8 @@ function storedForm({ entries, emptied, external }: Contents): object {
 
 export const NO_REVISION = revisionOf({ entries: [], problems: [] })
 
-export function refusedRevision(problem: Problem): Revision {
-  return revisionOf({ entries: [], problems: [problem] })
+export function refusedRevision(file: string, message: string, line?: number): Revision {
+  return revisionOf({ entries: [], problems: [problemAt(file, message, line)] })
 }
 
 /** It is parsed only if its contents are asked for. */
@@ -98,7 +96,7 @@ export function storedRevision(key: string, body: Uint8Array): Revision {
     const { value, problem } = decode(key, body, storedSchema)
     if (problem) return { entries: [], problems: [problem] }
     const { declarations: entries, problems = [], ...rest } = value
-    if (entries.length > LIMITS.declarations) return { entries: [], problems: [problemAt(key, undefined, TOO_MANY)] }
+    if (entries.length > LIMITS.declarations) return { entries: [], problems: [problemAt(key, TOO_MANY)] }
     return { entries, problems, ...rest }
   })
   return { body, hash, key: hash, contents }

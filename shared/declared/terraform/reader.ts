@@ -7,7 +7,7 @@ import type { RemoteFile } from '../../core/external.ts'
 import { jsonFields } from '../../core/redactor.ts'
 import { someOf } from '../../core/text.ts'
 import { shapeFaults } from '../check/bundle.ts'
-import { spellingOf, withSecrets } from '../credentials.ts'
+import { withSecrets } from '../credentials.ts'
 import type { Entry, Provenance } from '../entry.ts'
 import { problemAt, problemIn } from '../entry.ts'
 import type { Setting } from '../external/placing.ts'
@@ -35,14 +35,14 @@ export function contentsOfState(bytes: Uint8Array, setting: Setting): Contents {
     return contentsOf(parseState(bytes, 'this').instances, setting)
   } catch (error) {
     if (!(error instanceof UserError)) throw error
-    return { entries: [], problems: [problemAt(setting.grant.path, undefined, error.message)] }
+    return { entries: [], problems: [problemAt(setting.grant.path, error.message)] }
   }
 }
 
 function contentsOf(instances: readonly Instance[], setting: Setting): Contents {
   const { grant, catalog } = setting
   const warnings: Problem[] = []
-  const warn = (message: string): void => void warnings.push(problemAt(grant.path, undefined, message))
+  const warn = (message: string): void => void warnings.push(problemAt(grant.path, message))
   const resources = instances.flatMap((instance) => {
     const result = translate(instance, catalog, 'mask')
     if ('spec' in result) return { ...result, instance, short: result.name, long: result.label }
@@ -89,10 +89,9 @@ function entryOf(
   target: Target,
   { grant, catalog }: Setting,
 ): Entry | { reason: string } {
-  const spelling = spellingOf(catalog, kind, name)
-  const { spec: safe, warnings } = safeSpec(translated, spelling.site)
+  const { spec: safe, warnings } = safeSpec(translated, kind)
   // The schema wants each write-only field to name a secret. None is ever read or sent.
-  const { spec } = withSecrets(spelling, safe, () => 'unread')
+  const { spec } = withSecrets(kind, name, safe, () => 'unread')
   const policy = sensitive.length > 0 ? { ignore: sensitive } : undefined
   const entry = {
     file: grant.path,

@@ -101,8 +101,7 @@ export async function receiveState(chunks: AsyncIterable<Uint8Array>, shownAs: s
   return parseState(Buffer.concat(received), shownAs)
 }
 
-/** For whoever fetches a state, to stop before holding all of one that `parseState` would refuse. */
-export function assertStateSize(bytes: number, shownAs: string): void {
+function assertStateSize(bytes: number, shownAs: string): void {
   if (bytes <= MAX_STATE_BYTES) return
   throw new UserError(`${shownAs} is over the limit of ${megabytes(MAX_STATE_BYTES)}: split the state`)
 }

@@ -1,9 +1,10 @@
 import type { Catalog } from '../../core/catalog.ts'
 import type { Fields } from '../../core/data.ts'
+import { omit } from '../../core/data.ts'
 import { formatPath, valueAt } from '../../core/field-path.ts'
 import type { Kind } from '../../core/kind.ts'
 import { isCredential, maskCredentials, maskTokens } from '../../core/mask.ts'
-import { fieldsHolding, spellingOf, withhold, withSecrets } from '../credentials.ts'
+import { fieldsHolding, withhold, withSecrets } from '../credentials.ts'
 import { resourceTypeOf } from './resources.ts'
 import { type Instance, SENSITIVE } from './state.ts'
 
@@ -55,7 +56,7 @@ export function translate(
     if (typeof id !== 'string' || id === '') return skip('the state has no id for it')
     if (id.includes(SENSITIVE)) return skip('what identifies it is marked sensitive')
     const written: Fields = JSON.parse(JSON.stringify(given))
-    const dropped = fieldsToDrop(catalog, kind, name, written)
+    const dropped = fieldsToDrop(kind, name, written)
     if (!dropped) return skip('it cannot be declared without a value that is marked sensitive')
     const masks = credentials === 'mask'
     const normal = kind.normalise(omit(written, dropped), name)
@@ -99,10 +100,10 @@ function isUnfit(text: string, key?: string): boolean {
  * The top-level fields that must go whole: those in which the schema refuses the stand-in for a sensitive value, and
  * those that are not valid without them, as `mcp_servers` without `tools`. Undefined if one of them is required.
  */
-function fieldsToDrop(catalog: Catalog, kind: Kind, name: string, written: Fields): string[] | undefined {
+function fieldsToDrop(kind: Kind, name: string, written: Fields): string[] | undefined {
   const tainted = Object.keys(written).filter((key) => isMarked(JSON.stringify(written[key])))
   if (tainted.length === 0) return []
-  const complete = withSecrets(spellingOf(catalog, kind, name), written, () => 'any').spec
+  const complete = withSecrets(kind, name, written, () => 'any').spec
   const faultyWithout = (keys: string[]): string[] => [
     ...new Set(kind.schema.safeParse(omit(complete, keys)).error?.issues.map(({ path }) => String(path[0]))),
   ]
@@ -110,8 +111,4 @@ function fieldsToDrop(catalog: Catalog, kind: Kind, name: string, written: Field
   const refused = tainted.filter((key) => faulty.includes(key))
   const dropped = [...refused, ...faultyWithout(refused).filter((key) => !faulty.includes(key))]
   return faultyWithout(dropped).some((key) => dropped.includes(key)) ? undefined : dropped
-}
-
-function omit(spec: Fields, keys: readonly string[]): Fields {
-  return Object.fromEntries(Object.entries(spec).filter(([key]) => !keys.includes(key)))
 }

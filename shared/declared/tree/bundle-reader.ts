@@ -7,7 +7,7 @@ import { patternOf } from '../../core/field-path.ts'
 import type { FolderFile } from '../../core/placeholder.ts'
 import { LOCK_FILE } from '../ant/lock.ts'
 import { OR_EXCLUDE, WATCH_ANT } from '../check/advice.ts'
-import { grammarFor } from '../check/bundle.ts'
+import { schemaFor } from '../check/bundle.ts'
 import type { ProjectConfig } from '../check/config.ts'
 import { DEFAULT_BUNDLE } from '../check/config.ts'
 import { type Entry, type Path, problemAt } from '../entry.ts'
@@ -57,7 +57,7 @@ interface ReadFile {
 
 /** Every bundle of a config, whatever its format. */
 export async function readDrafts({ grants, config }: ProjectConfig, tree: Tree): Promise<Map<string, Draft>> {
-  const ours = await readBundles([...grants.values()], tree)
+  const ours = readBundles([...grants.values()], tree)
   const drafts = new Map<string, Draft>()
   for (const grant of grants.values()) {
     const setting = { grant, config, catalog: tree.catalog }
@@ -67,7 +67,7 @@ export async function readDrafts({ grants, config }: ProjectConfig, tree: Tree):
 }
 
 /** The bundles of our own declarations. The files of the others are kept out of them. */
-export async function readBundles(places: readonly BundlePlace[], tree: Tree): Promise<Map<string, Draft>> {
+export function readBundles(places: readonly BundlePlace[], tree: Tree): Map<string, Draft> {
   const { dir, disk } = tree
   const roots = places
     .map(({ path }) => resolve(dir, path))
@@ -77,7 +77,7 @@ export async function readBundles(places: readonly BundlePlace[], tree: Tree): P
   for (const [index, place] of places.entries()) {
     if (place.format) continue
     const root = roots[index]
-    drafts.set(place.name, root === undefined ? absent(place) : await readBundle(place, root, allRoots, tree))
+    drafts.set(place.name, root === undefined ? absent(place) : readBundle(place, root, allRoots, tree))
   }
   return drafts
 }
@@ -86,18 +86,14 @@ export async function readBundles(places: readonly BundlePlace[], tree: Tree): P
 function absent({ name, path }: BundlePlace): Draft {
   const message = `the folder of bundle ${name} does not exist: restore it, or correct bundles.${name}.path`
   const isDefault = name === DEFAULT_BUNDLE.name && path === DEFAULT_BUNDLE.path
-  return refused(isDefault ? undefined : problemAt(path, undefined, message))
-}
-
-function refused(problem: Problem | undefined): Draft {
-  return draftOf(problem ? refusedRevision(problem) : NO_REVISION)
+  return draftOf(isDefault ? NO_REVISION : refusedRevision(path, message))
 }
 
 function draftOf(revision: Revision): Draft {
   return { revision, folders: new Map(), files: new Map() }
 }
 
-async function readBundle(place: BundlePlace, root: string, roots: ReadonlySet<string>, tree: Tree): Promise<Draft> {
+function readBundle(place: BundlePlace, root: string, roots: ReadonlySet<string>, tree: Tree): Draft {
   const inclusions = new Inclusions(tree.disk, root, `bundle ${place.name}`)
   const read: ReadFile[] = []
   let [bytes, declarations] = [0, 0]
@@ -106,12 +102,12 @@ async function readBundle(place: BundlePlace, root: string, roots: ReadonlySet<s
   const files = bundleFiles(tree.disk, root, roots, place.exclude)
   for (const found of files.declarations) {
     if (inclusions.covers(found.path)) continue
-    const file = await readFile(found, nameOf(found.path), place, inclusions, tree)
+    const file = readFile(found, nameOf(found.path), place, inclusions, tree)
     read.push(file)
     bytes += file.bytes
     declarations += file.entries.length
-    if (bytes > LIMITS.bundleBytes) return refused(problemAt(place.path, undefined, TOO_BIG))
-    if (declarations > LIMITS.declarations) return refused(problemAt(place.path, undefined, TOO_MANY))
+    if (bytes > LIMITS.bundleBytes) return draftOf(refusedRevision(place.path, TOO_BIG))
+    if (declarations > LIMITS.declarations) return draftOf(refusedRevision(place.path, TOO_MANY))
   }
 
   const kept = read.filter(({ path }) => !inclusions.covers(path))
@@ -120,12 +116,10 @@ async function readBundle(place: BundlePlace, root: string, roots: ReadonlySet<s
     problems: kept.flatMap(({ problems }) => problems),
     warnings: files.markdown
       .filter((path) => !inclusions.covers(path) && isAntMarkdown(tree.disk, path))
-      .map((path) =>
-        problemAt(nameOf(path), undefined, `this is not read, and looks like a file for ant: ${WATCH_ANT}`),
-      ),
+      .map((path) => problemAt(nameOf(path), `this is not read, and looks like a file for ant: ${WATCH_ANT}`)),
   }
   const revision = revisionOf(contents, kept.map(({ hash }) => hash).join())
-  if (revision.body.length > LIMITS.bundleBytes) return refused(problemAt(place.path, undefined, TOO_BIG))
+  if (revision.body.length > LIMITS.bundleBytes) return draftOf(refusedRevision(place.path, TOO_BIG))
   return {
     revision,
     folders: new Map(kept.flatMap(({ folders }) => [...folders])),
@@ -133,17 +127,16 @@ async function readBundle(place: BundlePlace, root: string, roots: ReadonlySet<s
   }
 }
 
-async function readFile(
+function readFile(
   { path, trouble = basename(path) === LOCK_FILE ? `this is ant's lock: ${WATCH_ANT}` : undefined }: Found,
   file: string,
   { vars = {} }: BundlePlace,
   inclusions: Inclusions,
   { dir, catalog, disk, cache }: Tree,
-): Promise<ReadFile> {
+): ReadFile {
   const folders = new Map<string, FolderFile[]>()
-  if (trouble)
-    return { path, file, hash: '', bytes: 0, entries: [], problems: [problemAt(file, undefined, trouble)], folders }
-  const parsed = await cache.read(disk, path)
+  if (trouble) return { path, file, hash: '', bytes: 0, entries: [], problems: [problemAt(file, trouble)], folders }
+  const parsed = cache.read(disk, path)
   let bytes = parsed.bytes + parsed.expansion
   let kind = ''
   const supplies: Supplies = {
@@ -168,18 +161,13 @@ async function readFile(
   }
 
   const entries = parsed.documents.map(({ line, outline, value }): Entry => {
-    const grammar = grammarFor(value, catalog)
-    if (!grammar || !isFields(value)) return { file, line, outline, document: value }
+    const schema = schemaFor(value, catalog)
+    if (!schema || !isFields(value)) return { file, line, outline, document: value }
     kind = String(value.kind)
-    return {
-      file,
-      line,
-      outline,
-      ...fill(value.spec ? value : { ...value, spec: value.spec ?? {} }, grammar.site, supplies),
-    }
+    return { file, line, outline, ...fill({ ...value, spec: value.spec ?? {} }, schema, supplies) }
   })
   const wayPast = parsed.errors.length > 0 && !mentionsKind(disk, path) ? `, ${OR_EXCLUDE}` : ''
-  const problems = parsed.errors.map(({ line, message }) => problemAt(file, line, message + wayPast))
+  const problems = parsed.errors.map(({ line, message }) => problemAt(file, message + wayPast, line))
   return { path, file, hash: parsed.hash, bytes, entries, problems, folders }
 }
 

@@ -1,6 +1,8 @@
-import { type Fields, isFields, own } from '../../core/data.ts'
+import type { ZodType } from 'zod'
+import { type Fields, isFields, mapValues, omit, own } from '../../core/data.ts'
 import { ADDED_TO_FOLDER, type FolderRef } from '../../core/placeholder.ts'
 import type { Site } from '../check/site.ts'
+import { siteOf } from '../check/site.ts'
 import type { Fault, Path } from '../entry.ts'
 import { suggest } from '../nearest.ts'
 import { checkoutFault } from './checkout-fault.ts'
@@ -26,9 +28,9 @@ const RESPELT = 'YAML would change this number: quote it to keep it as text, or 
 
 /**
  * Fills in `{ var }`, `{ file }` and `{ dir }` where the schema allows them, and turns an unquoted value back into the
- * text that was typed where text is meant. What does not change is shared with `document`, which is left as it was.
+ * text that was typed where text is meant. `document` is left as it was, since the parse cache holds it.
  */
-export function fill(document: unknown, root: Site, supplies: Supplies): Filled {
+export function fill(document: unknown, schema: ZodType, supplies: Supplies): Filled {
   const faults: Fault[] = []
   const warnings: Fault[] = []
   const path: (string | number)[] = []
@@ -46,10 +48,7 @@ export function fill(document: unknown, root: Site, supplies: Supplies): Filled 
   function visit(value: unknown, site: Site, literal: boolean): unknown {
     if (typeof value === 'string' || value === null || site.unknown || site.asTyped) return value
     if (typeof value !== 'object') return site.takesText && !site.accepts(value) ? String(value) : value
-    if (Array.isArray(value)) {
-      const items = value.map((item, index) => within(index, item, site.child(index), literal))
-      return items.every((item, index) => item === value[index]) ? value : items
-    }
+    if (Array.isArray(value)) return value.map((item, index) => within(index, item, site.child(index), literal))
     if (isTyped(value)) return scalar(value, site)
     const fields = value as Fields
     if (!literal && site.takesVar && supplies.variable && isOnly(fields, 'var')) return variable(fields.var, site)
@@ -66,20 +65,15 @@ export function fill(document: unknown, root: Site, supplies: Supplies): Filled 
   }
 
   function object(fields: Fields, site: Site, literal: boolean): Fields {
-    let copy: Map<string, unknown> | undefined
-    for (const key of Object.keys(fields)) {
-      const value = fields[key]
-      if (typeof value === 'string') continue
-      const child = site.child(key)
-      // A section whose lines are all commented out is as good as left out. Deeper, that could widen access unseen.
-      const blank = value === null && path.length === 0 && site.keys.includes(key)
-      const filled = blank ? undefined : within(key, value, child, literal)
-      if (filled === value) continue
-      copy ??= new Map(Object.entries(fields))
-      if (blank) copy.delete(key)
-      else copy.set(key, filled)
-    }
-    return copy ? Object.fromEntries(copy) : fields
+    // A section whose lines are all commented out is as good as left out. Deeper, that could widen access unseen.
+    const given =
+      path.length > 0
+        ? fields
+        : omit(
+            fields,
+            site.keys.filter((key) => fields[key] === null),
+          )
+    return mapValues(given, (value, key) => within(key, value, site.child(key), literal))
   }
 
   function scalar(written: Typed, site: Site): unknown {
@@ -134,7 +128,7 @@ export function fill(document: unknown, root: Site, supplies: Supplies): Filled 
     }
   }
 
-  return { document: visit(document, root, false), faults, warnings }
+  return { document: visit(document, siteOf(schema), false), faults, warnings }
 }
 
 function isOnly(fields: Fields, key: string): boolean {

@@ -1,9 +1,10 @@
+import { mkdirSync, readFileSync, statSync } from 'node:fs'
+import { dirname } from 'node:path'
 import * as z from 'zod'
 import { LIMITS } from '../limits.ts'
 import { sha256 } from '../stored/format.ts'
-import { CacheFile } from './cache-file.ts'
 import { type Disk, textIn, Unreadable } from './disk.ts'
-import type { ParsedFile } from './parse.ts'
+import { type ParsedFile, parseFile } from './parse.ts'
 
 const parsedSchema = z.object({
   documents: z.array(z.object({ line: z.number(), outline: z.string(), value: z.unknown() })),
@@ -11,27 +12,24 @@ const parsedSchema = z.object({
   expansion: z.number(),
 })
 
-export interface FileReading extends ParsedFile {
-  hash: string
-  bytes: number
-}
-
-/** Parsed files by the hash of their contents, in memory and, given a folder, from one run to the next. */
+/** Parsed files by the hash of their contents, in memory and, given a file to save to, from one run to the next. */
 export class ParseCache {
-  readonly #saved: CacheFile<ParsedFile>
-  #files: Map<string, ParsedFile> | undefined
+  readonly #file: string | undefined
+  #parsed: Map<string, ParsedFile> | undefined
+  /** The hashes that the file holds. */
+  #saved = new Set<string>()
 
-  constructor(folder?: string, name = 'parsed.json') {
-    this.#saved = new CacheFile<ParsedFile>(folder, name, parsedSchema)
+  constructor(file?: string) {
+    this.#file = file
   }
 
-  async read(disk: Disk, path: string): Promise<FileReading> {
+  read(disk: Disk, path: string): ParsedFile & { hash: string; bytes: number } {
     try {
       const bytes = disk.read(path, LIMITS.fileBytes)
       const hash = sha256(bytes)
-      this.#files ??= new Map(this.#saved.read())
-      const parsed = this.#files.get(hash) ?? (await import('./parse.ts')).parseFile(textIn(bytes))
-      this.#files.set(hash, parsed)
+      this.#parsed ??= this.#restore()
+      const parsed = this.#parsed.get(hash) ?? parseFile(textIn(bytes))
+      this.#parsed.set(hash, parsed)
       return { ...parsed, hash, bytes: bytes.length }
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error
@@ -40,9 +38,35 @@ export class ParseCache {
     }
   }
 
-  /** Forgets all but the files in use, and saves the sound ones: one with a problem may hold a literal secret. */
-  async keep(inUse: ReadonlySet<string>, sound: ReadonlySet<string>): Promise<void> {
-    this.#files = new Map([...(this.#files ?? [])].filter(([hash]) => inUse.has(hash)))
-    await this.#saved.write(new Map([...this.#files].filter(([hash]) => sound.has(hash))))
+  /** Forgets all but the files in use, and saves those that are not `faulty`: a fault may be a literal secret. */
+  async keep(inUse: ReadonlySet<string>, faulty: ReadonlySet<string>): Promise<void> {
+    this.#parsed = new Map([...(this.#parsed ?? this.#restore())].filter(([hash]) => inUse.has(hash)))
+    const entries = [...this.#parsed].filter(([hash]) => !faulty.has(hash))
+    if (!this.#file || (entries.length === this.#saved.size && entries.every(([hash]) => this.#saved.has(hash)))) return
+    this.#saved = new Set(entries.map(([hash]) => hash))
+    const { default: writeFileAtomic } = await import('write-file-atomic')
+    try {
+      mkdirSync(dirname(this.#file), { recursive: true })
+      await writeFileAtomic(this.#file, JSON.stringify({ build: thisBuild(), entries }), { mode: 0o600, fsync: false })
+    } catch {
+      // A cache that cannot be written costs only time.
+    }
   }
+
+  #restore(): Map<string, ParsedFile> {
+    try {
+      const schema = z.object({ build: z.literal(thisBuild()), entries: z.array(z.tuple([z.string(), parsedSchema])) })
+      const entries = this.#file ? schema.parse(JSON.parse(readFileSync(this.#file, 'utf8'))).entries : []
+      this.#saved = new Set(entries.map(([hash]) => hash))
+      return new Map(entries)
+    } catch {
+      return new Map()
+    }
+  }
+}
+
+/** Changes with each build or install, since another program may read the same files differently. */
+function thisBuild(): string {
+  const { ino, size, ctimeMs } = statSync(new URL(import.meta.url))
+  return `${ino}-${size}-${ctimeMs}`
 }

@@ -1,36 +1,41 @@
+import { join } from 'node:path'
+import * as z from 'zod'
 import type { Catalog } from '../../core/catalog.ts'
 import type { DesiredState } from '../../core/desired-state.ts'
+import type { Problem } from '../../core/errors.ts'
 import type { RemoteFiles } from '../../core/external.ts'
 import { isRemote } from '../../core/external.ts'
 import { printable } from '../../core/text.ts'
-import { checkConfig, type ProjectConfig } from '../check/config.ts'
-import { schemasOf } from '../check/schemas.ts'
+import { shapeFaults } from '../check/bundle.ts'
+import { checkConfig, DEFAULT_BUNDLE, type ProjectConfig } from '../check/config.ts'
+import { bundleKeys, schemasOf } from '../check/schemas.ts'
 import type { Revisions } from '../compose/composer.ts'
 import type { Source } from '../declared-store.ts'
+import { type Entry, inOrder, problemIn } from '../entry.ts'
 import { RemoteStates } from '../external/remote-states.ts'
 import { sameBytes } from '../stored/bucket-cache.ts'
 import { type ConfigRevision, encodeConfig } from '../stored/config-revision.ts'
 import type { Folders } from '../stored/folder.ts'
 import type { Draft } from './bundle-reader.ts'
-import { readDrafts } from './bundle-reader.ts'
+import { readBundles, readDrafts } from './bundle-reader.ts'
 import { readConfigFile } from './config-reader.ts'
 import { Disk } from './disk.ts'
 import { ParseCache } from './parse-cache.ts'
+
+const placeSchema = bundleKeys.pick({ path: true, vars: true, format: true, exclude: true }).strip()
+const placesSchema = z.object({ bundles: z.record(z.string(), placeSchema).optional() })
 
 /** The files of a project. They are read again only when one of them may have changed. */
 export class TreeSource implements Source {
   readonly forStack = false
   readonly #tree: { dir: string; catalog: Catalog; cache: ParseCache }
-  /** Apart, so that the config can be had without loading what is cached of the bundles. */
-  readonly #configCache: ParseCache
   readonly #remote: RemoteStates | undefined
-  #config: { disk: Disk; hash?: string; revision: ConfigRevision } | undefined
+  #config: { disk: Disk; entry?: Entry; revision: ConfigRevision } | undefined
   #bundles: { disk: Disk; rules: ProjectConfig; drafts: ReadonlyMap<string, Draft>; cached?: true } | undefined
 
   constructor(dir: string, catalog: Catalog, cacheDir?: string, remote?: RemoteFiles) {
     this.#remote = remote && new RemoteStates(remote, catalog)
-    this.#tree = { dir, catalog, cache: new ParseCache(cacheDir) }
-    this.#configCache = new ParseCache(cacheDir, 'config.json')
+    this.#tree = { dir, catalog, cache: new ParseCache(cacheDir && join(cacheDir, 'parsed.json')) }
   }
 
   async config(): Promise<ConfigRevision> {
@@ -38,12 +43,11 @@ export class TreeSource implements Source {
     if (last?.disk.unchanged()) return last.revision
     const disk = new Disk()
     const { dir, catalog } = this.#tree
-    const { site } = schemasOf(catalog).config
-    const { entry, hash, problems } = await readConfigFile({ dir, disk, cache: this.#configCache }, site)
+    const { entry, problems } = readConfigFile(dir, disk, schemasOf(catalog).config)
     const body = encodeConfig(entry?.document)
     const same = last?.revision.rules && !entry?.faults?.length && sameBytes(last.revision.body, body)
     const revision = same ? last.revision : { body, ...(entry ? checkConfig(entry, catalog) : { problems }) }
-    this.#config = { disk, hash, revision }
+    this.#config = { disk, entry, revision }
     return revision
   }
 
@@ -61,25 +65,36 @@ export class TreeSource implements Source {
     return revisions
   }
 
+  /** Each bundle as it was last read. */
+  get drafts(): ReadonlyMap<string, Draft> {
+    return this.#bundles?.drafts ?? new Map()
+  }
+
   folders(bundle: string): Folders | undefined {
-    return this.#bundles?.drafts.get(bundle)?.folders
+    return this.drafts.get(bundle)?.folders
   }
 
-  async composed(desired: DesiredState): Promise<void> {
-    const read = this.#bundles
-    if (!read || read.cached) return
-    read.cached = true
-    await this.#keepParsed(read.drafts, desired)
+  async composed({ broken }: DesiredState): Promise<void> {
+    if (!this.#bundles || this.#bundles.cached) return
+    this.#bundles.cached = true
+    const atFault = new Set([...broken.values()].flat().map(({ file }) => file))
+    const files = [...this.drafts.values()].flatMap((draft) => [...draft.files])
+    const faulty = files.filter(([file]) => atFault.has(printable(file)))
+    await this.#tree.cache.keep(new Set(files.map(([, hash]) => hash)), new Set(faulty.map(([, hash]) => hash)))
   }
 
-  async #keepParsed(drafts: ReadonlyMap<string, Draft>, { broken }: DesiredState): Promise<void> {
-    const faulty = new Set([...broken.values()].flat().map(({ file }) => file))
-    const files = [...drafts.values()].flatMap((draft) => [...draft.files])
-    const inUse = new Set(files.map(([, hash]) => hash))
-    const sound = new Set(inUse)
-    for (const [file, hash] of files) if (faulty.has(printable(file))) sound.delete(hash)
-    await this.#tree.cache.keep(inUse, sound)
-    const config = new Set(this.#config?.revision.rules && this.#config.hash ? [this.#config.hash] : [])
-    await this.#configCache.keep(config, config)
+  /** For when the config was refused: what is wrong with the declarations whatever it says. */
+  shapeProblems(): Problem[] {
+    const { data } = placesSchema.safeParse(this.#config?.entry?.document)
+    if (!data) return []
+    const places = data.bundles
+      ? Object.entries(data.bundles).map(([name, keys]) => ({ name, ...keys }))
+      : [DEFAULT_BUNDLE]
+    const contents = [...readBundles(places, { ...this.#tree, disk: new Disk() }).values()].map(({ revision }) =>
+      revision.contents(),
+    )
+    const malformed = (entry: Entry): Problem[] =>
+      shapeFaults(entry, this.#tree.catalog).map((fault) => problemIn(entry, fault))
+    return inOrder(contents.flatMap(({ entries, problems }) => [...problems, ...entries.flatMap(malformed)]))
   }
 }

@@ -7,7 +7,7 @@ import { ACTIONS } from './actions.ts'
 import { openApiDocument } from './openapi.ts'
 import { READS } from './reads.ts'
 
-export const OPERATIONS = [...READS, ...ACTIONS]
+const OPERATIONS = [...READS, ...ACTIONS]
 
 export function api(signInToken: string | undefined): Hono<Env> {
   const routes = new Hono<Env>()

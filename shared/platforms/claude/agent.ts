@@ -63,9 +63,9 @@ export const agent = defineKind<Client, Agent, AgentSpec>({
   recognisedBy: 'marker',
   removals: ['archive'],
 
-  list(reader) {
+  async list(reader) {
     const { agents } = reader.client.api
-    return everyRange(reader.bound(KIND), (query) => agents.list({ ...query, limit: PAGE }), toLive)
+    return (await everyRange(reader.bound(KIND), (query) => agents.list({ ...query, limit: PAGE }))).map(toLive)
   },
   get: ({ client }, id) => found(client.api.agents.retrieve(id), toLive),
   check: (reader, spec) => missingSkills(reader, (spec as AgentSpec).skills ?? []),

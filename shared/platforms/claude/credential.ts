@@ -91,7 +91,7 @@ export const credential = defineKind<Client, Credential>({
 
   async list(reader) {
     const { credentials } = reader.client.api.vaults
-    // A few at a time, or these short lists would queue ahead of the long ones, which then finish alone.
+    // A few at a time, so that these many short lists do not hold up the long lists of other kinds.
     const lists = await inParallel(await reader.parents('claude.vault'), async (id) => {
       // A vault may be deleted between the two reads.
       const items = await unlessNotFound(everyPage((cursor) => credentials.list(id, { ...cursor, limit: PAGE })))

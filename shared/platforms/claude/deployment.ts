@@ -37,11 +37,7 @@ const declarable = projection(deploymentSchema)
 
 async function allDeployments(reader: Reader<Client>): Promise<Map<string, Item>> {
   const { deployments } = reader.client.api
-  const items = await everyRange(
-    reader.bound(KIND),
-    (query) => deployments.list({ ...query, limit: PAGE }),
-    (item) => item,
-  )
+  const items = await everyRange(reader.bound(KIND), (query) => deployments.list({ ...query, limit: PAGE }))
   return new Map(items.map((item) => [item.id, item]))
 }
 

@@ -40,20 +40,18 @@ export async function everyPage<Item>(list: Pager<Item>): Promise<Item[]> {
 
 /**
  * A long list, read as ranges of creation time side by side. What is `known` only places the cuts: the ranges
- * overlap at each cut and are open at both ends, so nothing can fall between them. Each is converted while
- * the others are still on their way.
+ * overlap at each cut and are open at both ends, so nothing can fall between them.
  */
-export async function everyRange<Item, Converted extends { id: string }>(
+export async function everyRange<Item extends { id: string }>(
   known: readonly { id: string; createdAt?: string }[],
   list: Pager<Item, Range>,
-  convert: (item: Item) => Converted,
-): Promise<Converted[]> {
+): Promise<Item[]> {
   const times = known.map(({ createdAt }) => Date.parse(createdAt ?? '')).filter(Number.isFinite)
   const marks = times.sort((a, b) => a - b).filter((_, index) => index > 0 && index % ITEMS_PER_RANGE === 0)
   const cuts = [...new Set(marks)].map((time) => new Date(time).toISOString())
-  const ranges = [undefined, ...cuts].map(async (from, index) => {
+  const ranges = [undefined, ...cuts].map((from, index) => {
     const range = { 'created_at[gte]': from, 'created_at[lte]': cuts[index] }
-    return (await everyPage((cursor) => list({ ...cursor, ...range }))).map(convert)
+    return everyPage((cursor) => list({ ...cursor, ...range }))
   })
   const items = (await Promise.all(ranges)).flat()
   return [...new Map(items.map((item) => [item.id, item])).values()]

@@ -4,7 +4,7 @@ import { endpoint, parseReply } from '../../core/http.ts'
 import { credentialRef } from '../../core/placeholder.ts'
 import type { Connection } from '../../core/platform.ts'
 import type { Secret } from '../../core/secret.ts'
-import { baseUrl, describeCall } from '../calls.ts'
+import { baseUrl, describeRefusal, type Reply, sendJson } from '../calls.ts'
 import { mintReply, STATUS, type Status, type StatusRoute, type Token, tokenReply, tokensReply } from './replies.ts'
 
 const PREFIX = '/api/v1'
@@ -33,12 +33,6 @@ interface Call {
   body?: object
   /** The next step after a 403, in place of the usual one. */
   ifForbidden?: string
-}
-
-/** A response, and how an error names the call that it answers. */
-interface Reply {
-  response: Response
-  call: string
 }
 
 const NEXT_STEPS: Record<number, string> = {
@@ -127,15 +121,9 @@ export class HalosClient {
     throw await failure(reply, { 401: SIGN_IN_AGAIN, 403: call.ifForbidden })
   }
 
-  async #send({ path, body }: Call, credential: Record<string, string>): Promise<Reply> {
+  #send({ path, body }: Call, credential: Record<string, string>): Promise<Reply> {
     const url = `${baseUrl(this.#settings.endpoint, PREFIX)}${PREFIX}/${path}`
-    const method = body ? 'POST' : 'GET'
-    const response = await this.#connection.fetch(url, {
-      method,
-      headers: { accept: 'application/json', ...(body && { 'content-type': 'application/json' }), ...credential },
-      body: body && JSON.stringify(body),
-    })
-    return { response, call: describeCall(method, url, response) }
+    return sendJson(this.#connection.fetch, body ? 'POST' : 'GET', url, credential, body)
   }
 }
 
@@ -143,9 +131,8 @@ function parse<T>({ response, call }: Reply, schema: z.ZodType<T>): Promise<T> {
   return parseReply(response, schema, 'Halos', call)
 }
 
-async function failure({ response, call }: Reply, nextSteps: Record<number, string | undefined>): Promise<RemoteError> {
-  const { status } = response
-  const { data } = z.object({ error: z.string() }).safeParse(await response.json().catch(() => undefined))
+async function failure(reply: Reply, nextSteps: Record<number, string | undefined>): Promise<RemoteError> {
+  const { status } = reply.response
   const next = nextSteps[status] ?? NEXT_STEPS[status] ?? 'Try again later.'
-  return new RemoteError(`Halos answered ${status}${data ? `: ${data.error}` : ''} (${call}). ${next}`, status)
+  return new RemoteError(`Halos answered ${status}${await describeRefusal(reply)}. ${next}`, status)
 }

@@ -16,6 +16,7 @@ const KIND = 'halos.token'
 
 const NAME = /^[a-z0-9._-]{1,63}$/
 const NAME_RULE = 'a Halos token is named with at most 63 of a-z, 0-9, ".", "_" and "-"'
+const BAD_START = 'Halos refuses a token whose name does not start with a letter or a digit: rename it'
 
 const line = z
   .string()
@@ -67,16 +68,7 @@ export const token = defineKind<HalosClient, z.infer<typeof schema>, TokenSpec>(
     if (!NAME.test(name)) throw new UserError(`${NAME_RULE}: rename the declaration, or set name in its spec`)
     return normalForm({ ...declared, name })
   },
-  warnings: ({ name = '' }) =>
-    /^[._-]/.test(name)
-      ? [
-          {
-            path: ['name'],
-            message: 'Halos refuses a token whose name does not start with a letter or a digit: rename it',
-            refused: true,
-          },
-        ]
-      : [],
+  warnings: ({ name = '' }) => (/^[._-]/.test(name) ? [{ path: ['name'], message: BAD_START, refused: true }] : []),
   identity: (spec) => String(spec.name),
   recognisedBy: 'marker',
   removals: ['revoke'],

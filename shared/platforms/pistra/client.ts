@@ -3,7 +3,7 @@ import { RemoteError, UserError } from '../../core/errors.ts'
 import { parseReply } from '../../core/http.ts'
 import type { Connection } from '../../core/platform.ts'
 import type { Secret } from '../../core/secret.ts'
-import { describeCall } from '../calls.ts'
+import { describeRefusal, type Reply, sendJson } from '../calls.ts'
 import { AccessTokens } from './access-tokens.ts'
 import { type Route, urlOf } from './routes.ts'
 import { ONE_CREDENTIAL, type Settings } from './settings.ts'
@@ -23,12 +23,6 @@ interface Call {
   name?: string
   query?: string
   body?: object
-}
-
-/** A response, and how an error names the call that it answers. */
-interface Reply {
-  response: Response
-  call: string
 }
 
 const INVALID = 'Correct the declaration, or what it refers to.'
@@ -111,18 +105,10 @@ export class PistraClient {
     throw await failure(call.route, reply)
   }
 
-  async #send({ method, route, name, query = '', body }: Call, bearer: Secret | undefined): Promise<Reply> {
+  #send({ method, route, name, query = '', body }: Call, bearer: Secret | undefined): Promise<Reply> {
     const url = urlOf(route, this.#settings, name) + query
-    const response = await this.#connection.fetch(url, {
-      method,
-      headers: {
-        accept: 'application/json',
-        ...(body && { 'content-type': 'application/json' }),
-        ...(bearer && { authorization: `Bearer ${bearer.reveal()}` }),
-      },
-      body: body && JSON.stringify(body),
-    })
-    return { response, call: describeCall(method, url, response) }
+    const auth = bearer ? { authorization: `Bearer ${bearer.reveal()}` } : {}
+    return sendJson(this.#connection.fetch, method, url, auth, body)
   }
 }
 
@@ -143,12 +129,8 @@ async function acknowledged(reply: Reply): Promise<void> {
   if (reply.response.body) await parse(reply, z.object({}))
 }
 
-async function failure(route: Route, { response, call }: Reply): Promise<RemoteError> {
-  const { status } = response
-  const { data } = z.object({ error: z.string() }).safeParse(await response.json().catch(() => undefined))
+async function failure(route: Route, reply: Reply): Promise<RemoteError> {
+  const { status } = reply.response
   const next = status === 404 || status === 405 ? routeAdvice(route) : (NEXT_STEPS[status] ?? 'Try again later.')
-  return new RemoteError(
-    `Pistra answered ${status} to ${route}${data ? `: ${data.error}` : ''} (${call}). ${next}`,
-    status,
-  )
+  return new RemoteError(`Pistra answered ${status} to ${route}${await describeRefusal(reply)}. ${next}`, status)
 }

@@ -46,11 +46,6 @@ export function entriesIn(document: Fields): string[] {
   return [...objects, ...fieldsIn(document)]
 }
 
-/** A copy with one top-level key set, or taken out where `value` is undefined. */
-export function withKey(document: Fields, key: string, value: unknown): Fields {
-  return Object.fromEntries(Object.entries({ ...document, [key]: value }).filter(([, kept]) => kept !== undefined))
-}
-
 /** Why the gateway would refuse a field's value, if it would. */
 export function fieldFault(name: FieldName, value: unknown): string | false {
   if (isZero(typeof value === 'string' ? value.trim() : value)) {

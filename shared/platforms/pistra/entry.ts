@@ -1,7 +1,8 @@
 import type { Fields } from '../../core/data.ts'
+import { withKey } from '../../core/data.ts'
 import type { Claim, Live, Note, Reader } from '../../core/kind.ts'
 import type { PistraClient } from './client.ts'
-import { isZero, objectsIn, withKey } from './deployment.ts'
+import { isZero, objectsIn } from './deployment.ts'
 import { heldElsewhere, idOf, readInventory } from './inventory.ts'
 import { mentionsIn, sourceClaim } from './mentions.ts'
 

@@ -1,11 +1,11 @@
-import { type Fields, groupBy } from '../../core/data.ts'
+import { type Fields, groupBy, sameJson } from '../../core/data.ts'
 import { messageOf, RemoteError } from '../../core/errors.ts'
 import { valueAt, withValue } from '../../core/field-path.ts'
 import type { Kind, Live, Update, Write } from '../../core/kind.ts'
 import { hasStatus, type PistraClient } from './client.ts'
 import { entryName, liveEntry, readEntry, withEntry, withoutEntry } from './entry.ts'
 import { parseSource, readSource } from './inventory.ts'
-import { isSame, rewrite } from './yaml-edit.ts'
+import { rewrite } from './yaml-edit.ts'
 
 const MAX_TRIES = 6
 
@@ -66,7 +66,7 @@ async function splice(
     const yaml = parseSource(name, stored)
     const before = yaml.document
     const after = edit(before)
-    if (isSame(before, after)) return { before, after, revision }
+    if (sameJson(before, after)) return { before, after, revision }
     try {
       return { before, after, revision: await client.putSource(name, { document: rewrite(yaml, after), revision }) }
     } catch (error) {
@@ -80,7 +80,7 @@ function applyWrite(document: Fields, write: Write): Fields {
   if (write.op === 'remove') return withoutEntry(document, write.live.spec)
   const current = readEntry(document, write.spec)
   if (write.op === 'update') return withEntry(document, current ? mended(current, write) : write.spec)
-  if (current && !isSame(current, write.spec)) {
+  if (current && !sameJson(current, write.spec)) {
     const message = `Someone else has just put ${entryName(current)} in source ${current.source}. Run \`driftwarden plan\` to see it.`
     throw new RemoteError(message, 409)
   }
@@ -89,7 +89,7 @@ function applyWrite(document: Fields, write: Write): Fields {
 
 /** If the entry has changed since it was compared, only the differences are put right, so ignored fields stay as found. */
 function mended(current: Fields, { spec, live, differences }: Update<Fields>): Fields {
-  if (isSame(current, live.spec)) return spec
+  if (sameJson(current, live.spec)) return spec
   return differences.reduce((entry, { segments }) => {
     // A position in a list may mean another item by now, so a list is replaced whole.
     const firstItem = segments.findIndex((segment) => typeof segment !== 'string')

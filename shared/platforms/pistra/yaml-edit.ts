@@ -1,5 +1,5 @@
 import { type Alias, Document, isMap, isNode, isScalar, isSeq, type Node, Pair, visit } from 'yaml'
-import { canonicalJson, type Fields, isFields, own } from '../../core/data.ts'
+import { canonicalJson, type Fields, isFields, own, sameJson } from '../../core/data.ts'
 import { parseYaml, type Yaml } from './yaml-text.ts'
 
 /** Makes a document mean `wanted`, and touches only what differs, so that comments and spelling stay. Spends `tree`. */
@@ -17,17 +17,13 @@ export function rewrite({ tree, data }: Yaml, wanted: Fields): string {
   // An alias whose anchor was edited or removed is spelt out, so that what its writer meant by it stands.
   visit(tree, {
     Alias: (_key, alias) =>
-      isSame(meaningOf(alias, tree), aliases.get(alias)) ? undefined : nodeFor(aliases.get(alias)),
+      sameJson(meaningOf(alias, tree), aliases.get(alias)) ? undefined : nodeFor(aliases.get(alias)),
   })
   return tree.toString({ lineWidth: 0 })
 }
 
-export function isSame(one: unknown, other: unknown): boolean {
-  return one === other || ((one === undefined) === (other === undefined) && canonicalJson(one) === canonicalJson(other))
-}
-
 function graft(node: unknown, before: unknown, after: unknown): Node {
-  if (isNode(node) && isSame(before, after)) return node
+  if (isNode(node) && sameJson(before, after)) return node
 
   if (isMap(node) && node.items.length > 0 && !node.has('<<') && isFields(before) && isFields(after)) {
     const pairs = new Map(node.items.map((pair) => [isScalar(pair.key) ? String(pair.key.value) : '', pair]))

@@ -101,9 +101,7 @@ async function importFrom(
   const files = new NewFiles(dir)
   let written: Written
   try {
-    written = await (split
-      ? writeApart(files, grant.path, declared, engine.catalog)
-      : writeByKind(files, grant.path, declared))
+    written = await (split ? writeApart(files, grant.path, declared) : writeByKind(files, grant.path, declared))
     if (split) await assertReadBack(dir, engine.catalog, written)
     if (lease && declared.length > 0) await takeOver(engine, state, lease, declared, released)
   } catch (error) {

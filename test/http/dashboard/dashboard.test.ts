@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest'
 import { HOUR } from '../../../shared/core/duration.ts'
-import { signInPath } from '../../../shared/http/app.ts'
+import { signInPath } from '../../../shared/http/dashboard/links.ts'
 import { createRig, PROJECT, READ, type Rig, WRITE } from '../rig.ts'
 
 const PAGES = ['/', '/findings', '/resources', '/resource?address=prod/claude.agent/triage', '/secrets', '/history']
