@@ -1,5 +1,5 @@
-import { teams } from '../rig/estate.ts'
 import { networkFloor, QUOTAS } from '../rig/terms.ts'
+import { teams } from '../rig/workload.ts'
 import { atMost, count, type Measure, seconds, times } from '../row.ts'
 
 const RESOURCES = 2000

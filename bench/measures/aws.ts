@@ -10,8 +10,8 @@ import { runJob } from '../../shared/usecases/jobs/run-job.ts'
 import { catalog } from '../../shared/wiring/catalog.ts'
 import { createEngine } from '../../shared/wiring/engine.ts'
 import { AwsMeter } from '../rig/aws-meter.ts'
-import { teams } from '../rig/estate.ts'
 import { type Project, TARGET } from '../rig/project.ts'
+import { teams } from '../rig/workload.ts'
 import { atMost, count, type Measure, type Row } from '../row.ts'
 
 /** The jobs that the schedule's rule sends. */
@@ -49,7 +49,7 @@ async function cleanTick(project: Project): Promise<Tick> {
   await publishConfig(bucket, catalog, files)
   await publishBundles(bucket, catalog, files)
 
-  const { size } = project.estate
+  const { size } = project.workload
   const secrets = (await runtime.secrets.export()).length
   const meter = new AwsMeter(runtime, secrets)
   const requestedAt = new Date().toISOString()

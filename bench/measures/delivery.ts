@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { randomUUID } from 'node:crypto'
-import { consumersOf } from '../rig/estate.ts'
 import { networkFloor, QUOTAS } from '../rig/terms.ts'
+import { consumersOf } from '../rig/workload.ts'
 import { atMost, count, type Measure, seconds, times } from '../row.ts'
 
 const CONSUMERS = 1000

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import type { Bench } from '../rig/bench.ts'
-import { teams } from '../rig/estate.ts'
 import type { Run } from '../rig/project.ts'
+import { teams } from '../rig/workload.ts'
 import { atMost, type Measure, megabytes, type Row, seconds, times, type Unit } from '../row.ts'
 
 interface Runs {

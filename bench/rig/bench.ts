@@ -3,10 +3,10 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { type Estate, teams } from './estate.ts'
 import { Platform } from './platform.ts'
 import { Project } from './project.ts'
 import { LATENCY_MS } from './terms.ts'
+import { teams, type Workload } from './workload.ts'
 
 const BUILD_SCRIPT = join(import.meta.dirname, '../../scripts/build.ts')
 
@@ -31,19 +31,19 @@ export class Bench {
   }
 
   /** Declared and not yet applied, on an empty platform of its own. */
-  async declared(estate: Estate, latencyMs = LATENCY_MS): Promise<Project> {
+  async declared(workload: Workload, latencyMs = LATENCY_MS): Promise<Project> {
     const platform = await Platform.start()
     this.#platforms.push(platform)
     await platform.ask('setLatency', latencyMs)
     const dir = await mkdtemp(join(this.#root, 'project-'))
-    const project = new Project(dir, estate, platform, join(this.dist, 'cli/main.js'))
+    const project = new Project(dir, workload, platform, join(this.dist, 'cli/main.js'))
     await project.write()
     return project
   }
 
   /** The latency starts once it has been applied. */
-  async applied(estate: Estate): Promise<Project> {
-    const project = await this.declared(estate, 0)
+  async applied(workload: Workload): Promise<Project> {
+    const project = await this.declared(workload, 0)
     await project.firstApply()
     await project.platform.ask('setLatency', LATENCY_MS)
     return project

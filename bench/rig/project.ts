@@ -9,10 +9,10 @@ import { text } from 'node:stream/consumers'
 import { stringify } from 'yaml'
 import { KEYS } from '../../sandbox/keys.ts'
 import { localRuntime } from '../../shared/runtime/local/runtime.ts'
-import type { Estate } from './estate.ts'
 import type { Platform } from './platform.ts'
 import type { Traffic } from './platform-process.ts'
 import { CONNECTIONS, UNPACED } from './terms.ts'
+import type { Workload } from './workload.ts'
 
 export const TARGET = 'prod'
 
@@ -31,16 +31,16 @@ export interface Run {
 export class Project {
   constructor(
     readonly dir: string,
-    readonly estate: Estate,
+    readonly workload: Workload,
     readonly platform: Platform,
     private readonly cli: string,
   ) {}
 
   async write(): Promise<void> {
-    const { dir, estate } = this
+    const { dir, workload } = this
     await mkdir(join(dir, 'declared'))
     await writeFile(join(dir, 'driftwarden.yaml'), stringify(configFor(await this.platform.ask('url'))))
-    for (const [name, documents] of estate.files) {
+    for (const [name, documents] of workload.files) {
       await writeFile(join(dir, 'declared', `${name}.yaml`), documents.map((one) => stringify(one)).join('---\n'))
     }
 
@@ -49,7 +49,7 @@ export class Project {
       ['config/targets/token', KEYS.claude],
       ['config/http/hook', KEYS.claudeWebhook],
       ['config/alerts/ops', KEYS.claudeWebhook],
-      ...estate.secrets.map((name): [string, string] => [`bundles/default/${name}`, randomUUID()]),
+      ...workload.secrets.map((name): [string, string] => [`bundles/default/${name}`, randomUUID()]),
     ]
     // Straight into the store's files: its own writes lock and flush, which is slow for thousands of secrets.
     for (const [location, value] of values) {
@@ -85,13 +85,13 @@ export class Project {
 
   async firstApply(): Promise<Run> {
     const run = await this.run(['apply', '--yes'])
-    assert.equal((await this.platform.ask('paths')).length, this.estate.size, 'not each resource was made just once')
+    assert.equal((await this.platform.ask('paths')).length, this.workload.size, 'not each resource was made just once')
     return run
   }
 
   async cleanScan(): Promise<Run> {
     const run = await this.run(['scan'])
-    assert.match(run.stdout.replaceAll(',', ''), new RegExp(`No drift in ${this.estate.size} resources`))
+    assert.match(run.stdout.replaceAll(',', ''), new RegExp(`No drift in ${this.workload.size} resources`))
     assert.equal(run.traffic.writes, 0, 'a clean scan wrote to the platform, or sent an alert')
     return run
   }

@@ -1,6 +1,6 @@
 import type { Define, Example } from '../command.ts'
 import { Narrator } from '../demo/narrator.ts'
-import { setStage } from '../demo/stage.ts'
+import { createDemoProject } from '../demo/project.ts'
 import { tour } from '../demo/tour.ts'
 import { explainPort, portOption } from '../options.ts'
 import { bold, cyan, dim, type Line } from '../terminal/line.ts'
@@ -11,12 +11,12 @@ export const define: Define = (command, session) => {
   command.addOption(portOption(0)).action(async ({ port }: { port: number }) => {
     const { host, flags } = session
     isolate(host.env)
-    const stage = await setStage()
+    const project = await createDemoProject()
     try {
-      const tell = new Narrator(session, stage.dir)
+      const tell = new Narrator(session, project.dir)
       if (!flags.json)
         session.show([[bold('Driftwarden'), ' on stand-ins for Claude, Halos and Pistra, all on 127.0.0.1.']])
-      const service = await tour(tell, stage, port, (await session.caller()).log).catch(explainPort(port))
+      const service = await tour(tell, project, port, (await session.caller()).log).catch(explainPort(port))
       const stays = host.stdout.isTTY === true && !flags.json
       const dashboard: Line[] = [['The dashboard: ', cyan(service.signInUrl)], dim('Press Ctrl-C to stop.')]
       session.report({
@@ -25,7 +25,7 @@ export const define: Define = (command, session) => {
       })
       if (stays) await session.untilStopped()
     } finally {
-      await stage.strike()
+      await project.tearDown()
     }
   })
 }

@@ -11,7 +11,7 @@ import { status } from '../../shared/usecases/queries/status.ts'
 import type { Service } from '../../shared/wiring/local/serve.ts'
 import { findingLines } from '../views/findings.ts'
 import type { Narrator } from './narrator.ts'
-import type { Stage } from './stage.ts'
+import type { DemoProject } from './project.ts'
 
 const AGENT = 'prod/claude.agent/support'
 const TOKEN = 'fleet/halos.token/dashboard'
@@ -19,11 +19,11 @@ const BUDGET = 'gateway/pistra.object/support-budget'
 const SOURCE = '/admin/v1/config/sources/driftwarden'
 
 /** Resolves to the service, still running. */
-export async function tour(tell: Narrator, stage: Stage, port: number, log: Logger): Promise<Service> {
-  const { sandbox } = stage
+export async function tour(tell: Narrator, project: DemoProject, port: number, log: Logger): Promise<Service> {
+  const { sandbox } = project
   await tell.step('Apply the project in examples/tour')
   await tell.command('apply', '--yes')
-  const service = await stage.serve(port, log)
+  const service = await project.serve(port, log)
   await tell.claim('The service has scanned all three platforms, and finds no drift.', () => isClean(service))
 
   await tell.step('Someone tampers with each platform')

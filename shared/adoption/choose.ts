@@ -24,7 +24,7 @@ export function choose(target: string, unmanaged: readonly Found[], others: read
   const order = ({ kind, live }: Found): string => `${kind.name} ${live.name}\0${live.createdAt} ${live.id}`
   const toldOf = new Set<unknown>()
 
-  return withoutWholes(unmanaged)
+  return preferringParts(unmanaged)
     .map((found) => ({ found, key: order(found) }))
     .sort((a, b) => (a.key < b.key ? -1 : 1))
     .map(({ found }) => {
@@ -47,7 +47,7 @@ export function choose(target: string, unmanaged: readonly Found[], others: read
 }
 
 /** Declaring the parts of a Pistra source, and not the whole, leaves room for its other writers. */
-function withoutWholes(unmanaged: readonly Found[]): Found[] {
+function preferringParts(unmanaged: readonly Found[]): Found[] {
   const claims = unmanaged.map(({ kind, live }) => kind.claims?.(live.spec) ?? [])
   const shared = new Set(claims.flat().flatMap(({ name, shared }) => (shared ? [name] : [])))
   return unmanaged.filter((_found, index) => !claims[index]?.some((claim) => !claim.shared && shared.has(claim.name)))

@@ -11,7 +11,7 @@ import { DryRun } from './dry-run.ts'
 import type { Link, Links } from './links.ts'
 import { Names, nounOf } from './names.ts'
 
-export interface Setting {
+export interface DeclareOptions {
   project: Project
   catalog: Catalog
   grant: BundleGrant
@@ -33,22 +33,22 @@ export interface Declared extends Draft {
 /** Declarations that are sure to be valid in the project, for as many of the candidates as can have one. */
 export async function declareAll(
   candidates: readonly Candidate[],
-  setting: Setting,
+  options: DeclareOptions,
 ): Promise<{ declared: Declared[]; skipped: Skipped[] }> {
-  const { project, catalog, grant, replaced } = setting
+  const { project, catalog, grant, replaced } = options
   const dryRun = new DryRun(project, catalog, grant.name, replaced)
-  const taken = takenAddresses(setting)
+  const taken = takenAddresses(options)
   const skipped: Skipped[] = []
   const unlinked = new Set<Candidate>()
 
   // Leaving one out changes the names and refs of others, so all are drafted again until all can stand.
   for (let remaining = candidates; ; ) {
-    const drafts = draftAll(remaining, new Names(taken), unlinked, setting)
+    const drafts = draftAll(remaining, new Names(taken), unlinked, options)
     const secrets = drafts.flatMap(({ candidate, document, secrets }) => [
       ...secrets.map(({ name }) => name),
       ...(ownsSecret(candidate.kind) ? [String(document.name)] : []),
     ])
-    const stored = secrets.length > 0 ? ((await setting.stored?.(secrets)) ?? []) : []
+    const stored = secrets.length > 0 ? ((await options.stored?.(secrets)) ?? []) : []
     for (const name of stored) taken.push(addressOf(grant.name, SECRET_KIND, name))
     if (stored.length > 0) continue
 
@@ -91,7 +91,7 @@ export function reportOn(files: ReadonlyMap<string, readonly Declared[]>): Omit<
   }
 }
 
-function takenAddresses({ project: { desired }, reserved = [], replaced }: Setting): string[] {
+function takenAddresses({ project: { desired }, reserved = [], replaced }: DeclareOptions): string[] {
   const declared = [...desired.resources.values(), ...desired.secrets.values()].filter(({ file }) => file !== replaced)
   return [...declared.flatMap(({ address, movedFrom }) => [address, movedFrom ?? address]), ...reserved]
 }
@@ -100,7 +100,7 @@ function draftAll(
   candidates: readonly Candidate[],
   addresses: Names,
   unlinked: ReadonlySet<Candidate>,
-  { project: { config }, grant, links: known }: Setting,
+  { project: { config }, grant, links: known }: DeclareOptions,
 ): Draft[] {
   const secrets = addressOf(grant.name, SECRET_KIND, '')
   const names = nameAll(candidates, addresses, secrets)

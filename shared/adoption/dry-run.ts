@@ -4,7 +4,7 @@ import { canonicalJson, type Fields, isFields } from '../core/data.ts'
 import type { Resource } from '../core/desired-state.ts'
 import { InvalidFiles } from '../core/errors.ts'
 import { type CheckedBundle, checkBundle, schemaFor } from '../declared/check/bundle.ts'
-import type { Member } from '../declared/check/member.ts'
+import type { Declaration } from '../declared/check/declaration.ts'
 import { type Conflict, link, overlapProblem } from '../declared/compose/link.ts'
 import type { Entry } from '../declared/entry.ts'
 import { fill } from '../declared/tree/fill.ts'
@@ -57,12 +57,12 @@ export class DryRun {
     for (const { line = 0, message } of added.problems.toReversed()) verdict.refused.set(line, message)
     if (verdict.refused.size > 0) return verdict
 
-    const members = [...existing.members, ...added.members]
-    const { conflicts } = link(new Map(this.#others).set(this.#bundle, { ...existing, members }))
+    const declarations = [...existing.declarations, ...added.declarations]
+    const { conflicts } = link(new Map(this.#others).set(this.#bundle, { ...existing, declarations }))
     const stranded = conflicts.flatMap((conflict) => (blame(conflict, verdict) ? [] : [conflict]))
     const problems = stranded.flatMap((conflict) => (conflict.type === 'unmet' ? [conflict.problem] : []))
     if (problems.length > 0 && stranded.length === conflicts.length) throw new InvalidFiles(problems)
-    for (const { address, resource } of added.members) if (resource) verdict.resources.set(address, resource)
+    for (const { address, resource } of added.declarations) if (resource) verdict.resources.set(address, resource)
     return verdict
   }
 
@@ -84,26 +84,29 @@ export class DryRun {
 
 /** Lays a conflict at the door of a new declaration, if one is in it. */
 function blame(conflict: Conflict, { refused, inCycles }: Verdict): boolean {
-  const isNew = ({ entry }: Member): boolean => entry.file === NEW
+  const isNew = ({ entry }: Declaration): boolean => entry.file === NEW
   if (conflict.type === 'cycle') {
-    for (const { entry } of conflict.members.filter(isNew)) inCycles.add(entry.line ?? 0)
-    return conflict.members.some(isNew)
+    for (const { entry } of conflict.declarations.filter(isNew)) inCycles.add(entry.line ?? 0)
+    return conflict.declarations.some(isNew)
   }
   if (conflict.type === 'overlap') {
     const [first, second] = conflict.sides
-    const [ours, rival] = isNew(second.member) ? [second, first] : [first, second]
-    if (!isNew(ours.member)) return false
-    const message = isNew(rival.member)
-      ? `${ours.hold.key} is also claimed by ${rival.member.address}`
+    const [ours, rival] = isNew(second.declaration) ? [second, first] : [first, second]
+    if (!isNew(ours.declaration)) return false
+    const message = isNew(rival.declaration)
+      ? `${ours.claim.key} is also claimed by ${rival.declaration.address}`
       : overlapProblem(ours, rival).message
-    refused.set(ours.member.entry.line ?? 0, message)
+    refused.set(ours.declaration.entry.line ?? 0, message)
     return true
   }
-  const { member, holder, problem } = conflict
-  if (isNew(member)) refused.set(member.entry.line ?? 0, problem.message.replace(/ \(\(imported\):\d+\)/, ''))
-  else if (holder && isNew(holder.member)) {
-    const advice = `import it into that bundle, or add ${holder.member.bundle} to bundles.${member.bundle}.uses`
-    refused.set(holder.member.entry.line ?? 0, `${member.address} of bundle ${member.bundle} names it: ${advice}`)
+  const { declaration, owner, problem } = conflict
+  if (isNew(declaration)) refused.set(declaration.entry.line ?? 0, problem.message.replace(/ \(\(imported\):\d+\)/, ''))
+  else if (owner && isNew(owner.declaration)) {
+    const advice = `import it into that bundle, or add ${owner.declaration.bundle} to bundles.${declaration.bundle}.uses`
+    refused.set(
+      owner.declaration.entry.line ?? 0,
+      `${declaration.address} of bundle ${declaration.bundle} names it: ${advice}`,
+    )
   } else return false
   return true
 }

@@ -1,5 +1,5 @@
 import { type Fields, isFields, mapValues } from '../core/data.ts'
-import type { Site } from '../declared/check/site.ts'
+import type { SchemaNode } from '../declared/check/schema-node.ts'
 import { Names } from './names.ts'
 
 /** The fields that hold prose for a model. */
@@ -13,21 +13,21 @@ const UNFIT_FOR_A_FILE = /(?![\n\t])[\p{Cc}\p{Cs}\ufeff\u061c\u200e\u200f\u2028-
 /** A spec whose long prompts are each a `{ file }` named `STEM.FIELD.md`, and the exact text of those files. */
 export function withPromptFiles(
   given: Fields,
-  root: Site,
+  root: SchemaNode,
   stem: string,
 ): { spec: unknown; prompts: Map<string, string> } {
   const prompts = new Map<string, string>()
   const fields = new Names([])
 
-  function visit(value: unknown, site: Site, field: string): unknown {
-    if (Array.isArray(value)) return value.map((item) => visit(item, site.child(0), ''))
+  function visit(value: unknown, node: SchemaNode, field: string): unknown {
+    if (Array.isArray(value)) return value.map((item) => visit(item, node.child(0), ''))
     if (isFields(value)) {
-      const variant = site.variant(value)
+      const variant = node.variant(value)
       return mapValues(value, (inner, key) =>
         variant.keys.includes(key) ? visit(inner, variant.child(key), key) : inner,
       )
     }
-    if (typeof value !== 'string' || !site.takesFile || !isLongPrompt(field, value)) return value
+    if (typeof value !== 'string' || !node.takesFile || !isLongPrompt(field, value)) return value
     const file = `${stem}.${fields.like(field)}.md`
     prompts.set(file, value)
     return { file }

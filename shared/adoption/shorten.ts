@@ -1,7 +1,7 @@
 import { type Fields, isEmpty, isFields, withKey } from '../core/data.ts'
 import type { Kind } from '../core/kind.ts'
-import type { Site } from '../declared/check/site.ts'
-import { siteOf } from '../declared/check/site.ts'
+import type { SchemaNode } from '../declared/check/schema-node.ts'
+import { nodeOf } from '../declared/check/schema-node.ts'
 import { compare } from '../drift/compare.ts'
 import { toYaml } from './yaml-text.ts'
 
@@ -10,12 +10,12 @@ export type Rebuild = (value: unknown) => unknown
 
 /** The shortest way that we find to write a normalised spec: defaults left out, and shorthand where there is some. */
 export function shorten(kind: Kind, name: string, full: Fields): Fields {
-  return shortened(full, siteOf(kind.schema), (spec) => means(kind, name, spec, full)) as Fields
+  return shortened(full, nodeOf(kind.schema), (spec) => means(kind, name, spec, full)) as Fields
 }
 
 /** The same for any part of a spec. `holds` says whether another spelling of that part would do. */
-export function shortened(whole: unknown, root: Site, holds: (spelling: unknown) => boolean): unknown {
-  function visit(value: unknown, place: Site, rebuild: Rebuild): unknown {
+export function shortened(whole: unknown, root: SchemaNode, holds: (written: unknown) => boolean): unknown {
+  function visit(value: unknown, place: SchemaNode, rebuild: Rebuild): unknown {
     if (place.freeForm || place.writeOnly) return value
     if (Array.isArray(value)) return visitList(value, place.child(0), rebuild)
     if (!isFields(value)) return value
@@ -23,10 +23,10 @@ export function shortened(whole: unknown, root: Site, holds: (spelling: unknown)
     return shorthandsOf(fields, place).find((short) => holds(rebuild(short))) ?? fields
   }
 
-  function visitFields(given: Fields, site: Site, rebuild: Rebuild): Fields {
+  function visitFields(given: Fields, node: SchemaNode, rebuild: Rebuild): Fields {
     let fields = given
-    for (const key of Object.keys(given).filter((known) => site.keys.includes(known))) {
-      const [child, before] = [site.child(key), fields]
+    for (const key of Object.keys(given).filter((known) => node.keys.includes(known))) {
+      const [child, before] = [node.child(key), fields]
       const put = (value: unknown): Fields => withKey(before, key, value)
       const dropped = mayGo(given[key], child) && holds(rebuild(put(undefined)))
       fields = put(dropped ? undefined : visit(given[key], child, (value) => rebuild(put(value))))
@@ -34,7 +34,7 @@ export function shortened(whole: unknown, root: Site, holds: (spelling: unknown)
     return fields
   }
 
-  function visitList(given: unknown[], site: Site, rebuild: Rebuild): unknown[] {
+  function visitList(given: unknown[], node: SchemaNode, rebuild: Rebuild): unknown[] {
     let items = given
     for (let index = given.length - 1; index >= 0; index--) {
       const [item, before] = [given[index], items]
@@ -44,7 +44,7 @@ export function shortened(whole: unknown, root: Site, holds: (spelling: unknown)
         ? without
         : before.with(
             index,
-            visit(item, site, (value) => rebuild(before.with(index, value))),
+            visit(item, node, (value) => rebuild(before.with(index, value))),
           )
     }
     return items
@@ -70,14 +70,14 @@ function means(kind: Kind, name: string, written: unknown, full: Fields): boolea
 }
 
 /** Comparing is blind to secrets, to folders, and to a key of the user's own that has an empty value. */
-function mayGo(value: unknown, site: Site): boolean {
-  return isEmpty(value) || !(site.writeOnly || site.folder || (isFields(value) && site.keys.length === 0))
+function mayGo(value: unknown, node: SchemaNode): boolean {
+  return isEmpty(value) || !(node.writeOnly || node.folder || (isFields(value) && node.keys.length === 0))
 }
 
-export function shorthandsOf(fields: Fields, site: Site): unknown[] {
-  if (!site.takesText) return []
+export function shorthandsOf(fields: Fields, node: SchemaNode): unknown[] {
+  if (!node.takesText) return []
   const [only, ...others] = Object.keys(fields)
   // Data that would be read as a placeholder is written as text instead.
   if (others.length === 0 && (only === 'file' || only === 'var')) return [toYaml(fields)]
-  return site.keys.length === 0 ? [] : [fields.id, fields.type].filter((short) => short !== undefined)
+  return node.keys.length === 0 ? [] : [fields.id, fields.type].filter((short) => short !== undefined)
 }

@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import type { Catalog } from '../core/catalog.ts'
 import { groupBy, isFields } from '../core/data.ts'
 import { formatProblem, UserError } from '../core/errors.ts'
-import { siteOf } from '../declared/check/site.ts'
+import { nodeOf } from '../declared/check/schema-node.ts'
 import { slugOf } from '../declared/slug.ts'
 import { readProject } from '../declared/working-tree.ts'
 import type { Declared } from './declare.ts'
@@ -31,7 +31,7 @@ export async function writeApart(files: NewFiles, root: string, declared: readon
     const folder = join(root, groupOf(one))
     const stem = await files.reserve(folder, slugOf(name, nounOf(kind.name)))
     const given = isFields(one.document.spec) ? one.document.spec : {}
-    const { spec, prompts } = withPromptFiles(given, siteOf(kind.schema), stem)
+    const { spec, prompts } = withPromptFiles(given, nodeOf(kind.schema), stem)
     const text = prompts.size > 0 ? toYaml({ ...one.document, spec }) : one.text
     written.set(await files.write(folder, `${stem}.yaml`, text), [one])
     for (const [file, prompt] of prompts) written.set(await files.write(folder, file, prompt), [])

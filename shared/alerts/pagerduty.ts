@@ -8,8 +8,8 @@ import { credentialRef } from '../core/placeholder.ts'
 import { jsonFields } from '../core/redactor.ts'
 import { REDACTED } from '../core/secret.ts'
 import { clip, plural } from '../core/text.ts'
+import { alertKeyOf, isFiring, stillFiring } from './firing.ts'
 import { createPoster } from './poster.ts'
-import { isBadNews, stillStanding, storyOf } from './story.ts'
 import { advice, changeLines, headline, inert, label } from './wording.ts'
 
 const ENQUEUE_URL = 'https://events.pagerduty.com/v2/enqueue'
@@ -50,7 +50,7 @@ export const pagerduty = defineDestination({
 
 /** A failed reconcile does not page. Its finding is still open, and unlike the failure is sure to end in an event. */
 function isPaging(event: DriftEvent): boolean {
-  return isBadNews(event) && event.type !== 'driftwarden.reconcile.failed'
+  return isFiring(event) && event.type !== 'driftwarden.reconcile.failed'
 }
 
 function isClosing({ type }: DriftEvent): boolean {
@@ -58,7 +58,7 @@ function isClosing({ type }: DriftEvent): boolean {
 }
 
 function dedupKey(event: DriftEvent): string {
-  return `driftwarden/${isFindingEvent(event) ? event.data.id : `rotation/${digest(storyOf(event))}`}`
+  return `driftwarden/${isFindingEvent(event) ? event.data.id : `rotation/${digest(alertKeyOf(event))}`}`
 }
 
 /**
@@ -66,13 +66,13 @@ function dedupKey(event: DriftEvent): string {
  * nothing needs remembering. PagerDuty drops the resolves of the others, which never opened anything.
  */
 function batches(events: readonly DriftEvent[]): DriftEvent[][] {
-  const standing = stillStanding(events)
-  const standingLast = (a: DriftEvent, b: DriftEvent): number => Number(standing.has(a)) - Number(standing.has(b))
+  const firing = stillFiring(events)
+  const firingLast = (a: DriftEvent, b: DriftEvent): number => Number(firing.has(a)) - Number(firing.has(b))
   const separately = (some: DriftEvent[]): DriftEvent[][] => some.map((event) => [event])
   return rounds(events).flatMap((round) => {
     const alike = groupBy(round.filter(isPaging), (event) => `${event.source} ${label(event)}`)
     const pages = [...alike.values()].flatMap((group) =>
-      group.length > MAX_SEPARATE ? [group.toSorted(standingLast)] : separately(group),
+      group.length > MAX_SEPARATE ? [group.toSorted(firingLast)] : separately(group),
     )
     const unsent = round.filter((event) => !isPaging(event) && !isClosing(event))
     // Pages go first: a thousand resolves take over eight minutes.

@@ -2,7 +2,7 @@ import { type Fields, groupBy } from '../core/data.ts'
 import type { DriftEvent } from '../core/event.ts'
 import { SEVERITIES } from '../core/finding.ts'
 import { plural } from '../core/text.ts'
-import { isBadNews, stillStanding } from './story.ts'
+import { isFiring, stillFiring } from './firing.ts'
 import { advice, changeLines, headline, inert, label } from './wording.ts'
 
 const MAX_DETAILED = 10
@@ -32,9 +32,9 @@ function detail(event: DriftEvent): string {
 }
 
 function digest(events: readonly DriftEvent[]): string[] {
-  const standing = stillStanding(events)
+  const firing = stillFiring(events)
   const urgency = (event: DriftEvent): number =>
-    (standing.has(event) ? 20 : isBadNews(event) ? 10 : 0) + SEVERITIES.indexOf(event.data.severity)
+    (firing.has(event) ? 20 : isFiring(event) ? 10 : 0) + SEVERITIES.indexOf(event.data.severity)
   const ranked = events.toSorted((a, b) => urgency(b) - urgency(a))
 
   const tallies = [...groupBy(ranked, label)].map(([name, group]) => `${group.length.toLocaleString('en')} × ${name}`)
@@ -43,8 +43,8 @@ function digest(events: readonly DriftEvent[]): string[] {
 
   let room = MAX_DETAIL_TEXT
   const details: string[] = []
-  for (const event of ranked.slice(0, MAX_DETAILED).filter(isBadNews)) {
-    const text = standing.has(event) ? detail(event) : `${headline(event, harmless)} (since resolved or updated)`
+  for (const event of ranked.slice(0, MAX_DETAILED).filter(isFiring)) {
+    const text = firing.has(event) ? detail(event) : `${headline(event, harmless)} (since resolved or updated)`
     room -= text.length
     if (room >= 0) details.push(text)
   }

@@ -60,14 +60,14 @@ export function changeLines(event: DriftEvent, harmless: Escape = inert): string
 
 /** Both sides as text. Long ones start just before they part, or an edit deep in a prompt would show as none. */
 function contrast({ declared, live }: Change): string[] {
-  const sides = [spell(declared), spell(live)] as const
+  const sides = [asText(declared), asText(live)] as const
   let shared = 0
   while (shared < sides[0].length && sides[0][shared] === sides[1][shared]) shared++
   const skip = shared > MAX_VALUE / 2 && sides.some((side) => side.length > MAX_VALUE)
   return sides.map((side) => (skip ? `…${tail(side, shared - MAX_VALUE / 3)}` : side))
 }
 
-function spell(value: unknown): string {
+function asText(value: unknown): string {
   return value === null || value === undefined ? '(none)' : JSON.stringify(value)
 }
 

@@ -14,7 +14,7 @@ const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g
 
 /** Knows each secret value that a run has touched, and hides it wherever an outside service echoes it. */
 export class Redactor {
-  readonly #spellings = new Set<string>()
+  readonly #encodings = new Set<string>()
 
   remember(secret: Secret): Secret {
     for (const value of valuesIn(secret.reveal())) {
@@ -25,8 +25,8 @@ export class Redactor {
         encodeURIComponent(Buffer.from(value).toString()),
         Buffer.from(value).toString('base64'),
       ]
-      for (const spelling of [value, escaped, JSON.stringify(escaped).slice(1, -1), ...encoded]) {
-        if (spelling) this.#spellings.add(spelling)
+      for (const encoding of [value, escaped, JSON.stringify(escaped).slice(1, -1), ...encoded]) {
+        if (encoding) this.#encodings.add(encoding)
       }
     }
     return secret
@@ -34,9 +34,9 @@ export class Redactor {
 
   scrub(text: string): string {
     const hidden = new Uint8Array(text.length)
-    for (const spelling of this.#spellings) {
-      const size = Math.min(FRAGMENT, spelling.length)
-      const fragments = Array.from({ length: spelling.length - size + 1 }, (_, at) => spelling.slice(at, at + size))
+    for (const encoding of this.#encodings) {
+      const size = Math.min(FRAGMENT, encoding.length)
+      const fragments = Array.from({ length: encoding.length - size + 1 }, (_, at) => encoding.slice(at, at + size))
       for (const fragment of new Set(fragments)) {
         for (let at = text.indexOf(fragment); at >= 0; at = text.indexOf(fragment, at + 1))
           hidden.fill(1, at, at + size)

@@ -3,7 +3,7 @@ import { fieldsWith, itemsByKey, patternOf, valueAt, withValue } from '../core/f
 import type { Kind } from '../core/kind.ts'
 import { mask } from '../core/mask.ts'
 import type { PathSegment, Traits } from '../core/trait.ts'
-import { type Site, siteOf } from './check/site.ts'
+import { nodeOf, type SchemaNode } from './check/schema-node.ts'
 import { slugOf } from './slug.ts'
 
 export interface NamedSecret {
@@ -19,18 +19,18 @@ export function withSecrets(
   given: Fields,
   secretName: (wanted: string) => string,
 ): { spec: Fields; secrets: NamedSecret[] } {
-  const siteAt = (segments: readonly PathSegment[]): Site =>
+  const nodeAt = (segments: readonly PathSegment[]): SchemaNode =>
     segments.reduce(
       (parent, segment, depth) =>
         parent
           .variant(valueAt(traits, given, segments.slice(0, depth)))
           .child(typeof segment === 'string' ? segment : 0),
-      siteOf(schema),
+      nodeOf(schema),
     )
   let spec = given
   const secrets: NamedSecret[] = []
   for (const { path, segments, value } of fieldsWith(traits, given, (trait) => trait.secret)) {
-    if (value !== undefined || !siteAt(segments).writeOnly) continue
+    if (value !== undefined || !nodeAt(segments).writeOnly) continue
     const secret = secretName(`${slugOf(name, 'imported')}-${slugOf(String(segments.at(-1)), 'value')}`)
     secrets.push({ name: secret, path })
     spec = withValue(traits, spec, segments, { secret })

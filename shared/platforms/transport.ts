@@ -6,7 +6,7 @@ import { RemoteError } from '../core/errors.ts'
 import { type Fetch, guarded, retryAfterMs } from '../core/http.ts'
 import type { LeaseHooks, ReadPace } from '../core/platform.ts'
 import { describeCall } from './calls.ts'
-import { Allowance } from './pace.ts'
+import { RateLimiter } from './rate-limiter.ts'
 
 const MAX_THROTTLED_TRIES = 6
 const MAX_FAILED_READS = 3
@@ -19,14 +19,14 @@ export interface TransportOptions extends LeaseHooks {
   /** The platform's own. A target's `requests_per_minute` replaces it, and counts writes too. */
   readPace?: ReadPace
   /** Shared with the target's other connections. */
-  allowance?: Allowance
+  rateLimiter?: RateLimiter
 }
 
 type Limits = Pick<Target, 'concurrency' | 'requestsPerMinute' | 'timeoutMs'>
 
 /** One target's way out. A throttled request is sent again; after any other failure, only a read is. */
 export function createTransport(limits: Limits, options: TransportOptions): Fetch {
-  const { fetch, clock, readPace, allowance = new Allowance(), beforeWrite, keepAlive } = options
+  const { fetch, clock, readPace, rateLimiter = new RateLimiter(), beforeWrite, keepAlive } = options
   const send = guarded(fetch, limits.timeoutMs)
   const limit = pLimit(limits.concurrency)
   const ownPace = limits.requestsPerMinute ? { burst: 1, perMinute: limits.requestsPerMinute } : undefined
@@ -37,7 +37,7 @@ export function createTransport(limits: Limits, options: TransportOptions): Fetc
     const now = clock.now().getTime()
     const earliest = Math.max(now, throttledUntil)
     const pace = ownPace ?? (isRead ? readPace : undefined)
-    await wait((pace ? allowance.book(pace, earliest) : earliest) - now)
+    await wait((pace ? rateLimiter.reserve(pace, earliest) : earliest) - now)
   }
 
   /** In parts no longer than a request, which is as long as the lease is kept for. No timer is finer than 1 ms. */

@@ -53,7 +53,7 @@ export function createEngine(options: EngineOptions): Engine {
         fetch: fetch ?? network.fetch(target.ca),
         clock,
         readPace: target.platform.readPace,
-        allowance: network.allowanceOf(target.name),
+        rateLimiter: network.rateLimiterOf(target.name),
         ...lease,
       }),
   }

@@ -1,11 +1,11 @@
 import type { DispatcherFor } from '../core/dispatchers.ts'
 import type { Fetch } from '../core/http.ts'
-import { Allowance } from '../platforms/pace.ts'
+import { RateLimiter } from '../platforms/rate-limiter.ts'
 
 /** What the engines of one process share of the network: open connections, and each target's allowance of requests. */
 export class Network {
   readonly #fetches = new Map<string | undefined, Fetch>()
-  readonly #allowances = new Map<string, Allowance>()
+  readonly #rateLimiters = new Map<string, RateLimiter>()
 
   /** Goes through the proxy that the environment names, and trusts `ca` beside the usual roots. */
   fetch(ca?: string): Fetch {
@@ -14,10 +14,10 @@ export class Network {
     return fetch
   }
 
-  allowanceOf(target: string): Allowance {
-    const allowance = this.#allowances.get(target) ?? new Allowance()
-    this.#allowances.set(target, allowance)
-    return allowance
+  rateLimiterOf(target: string): RateLimiter {
+    const rateLimiter = this.#rateLimiters.get(target) ?? new RateLimiter()
+    this.#rateLimiters.set(target, rateLimiter)
+    return rateLimiter
   }
 }
 

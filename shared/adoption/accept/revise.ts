@@ -9,7 +9,7 @@ import { CONFIG_FILE } from '../../declared/entry.ts'
 import type { Project } from '../../declared/working-tree.ts'
 import { type Links, withRefs } from '../links.ts'
 import { Names } from '../names.ts'
-import { respell } from './respell.ts'
+import { restoreStyle } from './restore-style.ts'
 import { Unsafe } from './splice.ts'
 
 export interface Revising {
@@ -38,7 +38,7 @@ export function revise(revising: Revising): { before: Fields; after: Fields } {
     .filter(({ file, line }) => file === resource.file && line === resource.line)
     .map(({ document }) => document)
     .filter(isFields)
-    .find((document) => check(document).members[0]?.address === resource.address)
+    .find((document) => check(document).declarations[0]?.address === resource.address)
   if (!before || !isFields(before.spec)) throw new Unsafe(`it could not be picked out in ${resource.file}`)
 
   const secrets = addressOf(bundle, SECRET_KIND, '')
@@ -49,10 +49,10 @@ export function revise(revising: Revising): { before: Fields; after: Fields } {
   if (fault) throw new Unsafe(`what is live cannot be declared (${fault.message})`)
 
   const holds = (spec: unknown): boolean => {
-    const revised = check({ ...before, spec }).members[0]?.resource
+    const revised = check({ ...before, spec }).declarations[0]?.resource
     return revised !== undefined && !kind.onlyAsserts?.(revised.spec) && reaches(revised)
   }
-  return { before, after: { ...before, spec: respell(kind, wanted, before.spec, holds) } }
+  return { before, after: { ...before, spec: restoreStyle(kind, wanted, before.spec, holds) } }
 }
 
 /** A secret stays with its own field. It does not follow a change of repository, which is a new item. */

@@ -5,7 +5,7 @@ import type { Problem } from '../../core/errors.ts'
 import type { Kind } from '../../core/kind.ts'
 import type { Entry } from '../entry.ts'
 import { problemAt } from '../entry.ts'
-import type { Setting } from '../external/placing.ts'
+import type { ExternalContext } from '../external/placing.ts'
 import { namesFor, targetFor } from '../external/placing.ts'
 import { safeSpec } from '../external/safe-spec.ts'
 import { LIMITS } from '../limits.ts'
@@ -34,8 +34,8 @@ interface Locked {
 }
 
 /** An `ant apply` project as declarations. Only what its lock lists is managed, so reading starts from there. */
-export function readAntProject(setting: Setting, dir: string, disk: Disk): Contents {
-  const given = resolve(dir, setting.grant.path)
+export function readAntProject(context: ExternalContext, dir: string, disk: Disk): Contents {
+  const given = resolve(dir, context.grant.path)
   const lockPath = disk.stat(given)?.isDirectory() ? join(given, LOCK_FILE) : given
   if (!disk.stat(lockPath)) {
     throw new Unreadable(`has no ${LOCK_FILE}: give the folder that holds it, or run \`ant apply\` to make it`)
@@ -56,11 +56,11 @@ export function readAntProject(setting: Setting, dir: string, disk: Disk): Conte
   }
 
   const lock = attempt(lockFile, () => parseLock(textIn(disk.read(lockPath, LIMITS.fileBytes)))) ?? {}
-  const resources = [...(lock.entries ?? [])].flatMap(([key, entry]) => locate(key, entry, folder, setting) ?? [])
+  const resources = [...(lock.entries ?? [])].flatMap(([key, entry]) => locate(key, entry, folder, context) ?? [])
   const files = new AntFiles(disk, folder, project)
   const locked = new Map(resources.map(({ path, entry }) => [path, entry]))
-  const entries = [...namesFor(resources, setting.grant)].flatMap(([resource, name]) => {
-    const target = targetFor(resource.kind, setting)
+  const entries = [...namesFor(resources, context.grant)].flatMap(([resource, name]) => {
+    const target = targetFor(resource.kind, context)
     if ('reason' in target) {
       warnings.push(problemAt(lockFile, `${resource.key} is not watched: ${target.reason}`))
       return []
@@ -73,7 +73,7 @@ export function readAntProject(setting: Setting, dir: string, disk: Disk): Conte
   return { entries, problems, warnings, external: { workspace: lock.workspace, whole: lock.entries !== undefined } }
 }
 
-function locate(key: string, entry: LockEntry, folder: string, { catalog }: Setting): Locked | undefined {
+function locate(key: string, entry: LockEntry, folder: string, { catalog }: ExternalContext): Locked | undefined {
   const kind = catalog.kinds.get(`claude.${entry.kind}`)
   const path = isUrl(key) ? key : resolve(folder, key)
   const long = (entry.kind === 'skill' ? key : key.replace(/\.\w+$/, '')).replace(/^[./]+/, '')

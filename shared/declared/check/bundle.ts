@@ -8,20 +8,20 @@ import { nearest, suggest } from '../nearest.ts'
 import type { Contents, ExternalContents } from '../stored/revision.ts'
 import { OR_EXCLUDE } from './advice.ts'
 import type { Grant, ProjectConfig } from './config.ts'
-import { externalMember } from './external.ts'
+import { type Declaration, Refusal, type Scope } from './declaration.ts'
+import { checkExternal } from './external.ts'
 import { ignoreFaults } from './ignore.ts'
-import { type Member, Refusal, type Scope } from './member.ts'
 import { clamped, layered, limitFaults } from './policy.ts'
-import { resourceMember, targetOf } from './resource.ts'
+import { checkResource, targetOf } from './resource.ts'
+import { nodeOf } from './schema-node.ts'
 import { type DeclarationDocument, declarationKeys, schemasOf } from './schemas.ts'
-import { secretMember } from './secret.ts'
-import { siteOf } from './site.ts'
+import { checkSecret } from './secret.ts'
 import { faultsOf } from './validate.ts'
 
 /** One revision of a bundle, checked against the config but not yet against other bundles. */
 export interface CheckedBundle {
   scope: Scope
-  members: readonly Member[]
+  declarations: readonly Declaration[]
   problems: readonly Problem[]
   /** Those that belong to no declaration. */
   warnings: readonly Problem[]
@@ -35,23 +35,23 @@ export interface CheckedBundle {
 const NOT_EXTERNAL = { path: [], message: "this was read from another tool's files, and its bundle has no format" }
 
 interface Verdict {
-  member?: Member
+  declaration?: Declaration
   faults: readonly Fault[]
 }
 
 export function checkBundle(contents: Contents, grant: Grant, rules: ProjectConfig, catalog: Catalog): CheckedBundle {
   const scope = { catalog, rules, grant, policyOn: inheritance(grant, rules) }
-  const members: Member[] = []
+  const declarations: Declaration[] = []
   const problems = [...contents.problems]
   const refused = new Set<unknown>()
   for (const entry of contents.entries) {
-    const { member, faults } = checkEntry(entry, scope)
-    if (member) members.push(member)
+    const { declaration, faults } = checkEntry(entry, scope)
+    if (declaration) declarations.push(declaration)
     else if (isFields(entry.document)) refused.add(entry.document.name)
     for (const fault of faults) problems.push(problemIn(entry, fault))
   }
   const { warnings = [], external } = contents
-  return { scope, members, problems, warnings, external, refused, partial: contents.problems.length > 0 }
+  return { scope, declarations, problems, warnings, external, refused, partial: contents.problems.length > 0 }
 }
 
 export function schemaFor(document: unknown, catalog: Catalog): ZodType | undefined {
@@ -78,7 +78,7 @@ export function shapeFaults(entry: Entry, catalog: Catalog): readonly Fault[] {
 /** A name that cannot be part of an address is usually the one that was meant for the platform. */
 function withLiveName(fault: Fault, document: unknown, schema: ZodType): Fault {
   if (fault.path.join() !== 'name' || !isFields(document) || typeof document.name !== 'string') return fault
-  const field = ['name', 'display_name'].find((key) => siteOf(schema).child('spec').keys.includes(key))
+  const field = ['name', 'display_name'].find((key) => nodeOf(schema).child('spec').keys.includes(key))
   return field
     ? { ...fault, message: `${fault.message}; put the name that the platform shows in spec.${field}` }
     : fault
@@ -98,11 +98,11 @@ function checkEntry(entry: Entry, scope: Scope): Verdict {
   const policyOn = (target?: string): Policy => clamped(layered(scope.policyOn(target), layer), grant.limits)
   try {
     const kind = catalog.kinds.get(document.kind)
-    if (!kind) return { member: secretMember(entry, document, policyOn(), scope), faults }
+    if (!kind) return { declaration: checkSecret(entry, document, policyOn(), scope), faults }
     const target = targetOf(kind, document.target, scope)
     if (malformed.length > 0 && policyOn(target).mode !== 'observe') return { faults: malformed }
-    const toMember = grant.format ? externalMember : resourceMember
-    return { member: toMember(entry, document, { kind, target, policy: policyOn(target) }, scope), faults }
+    const check = grant.format ? checkExternal : checkResource
+    return { declaration: check(entry, document, { kind, target, policy: policyOn(target) }, scope), faults }
   } catch (error) {
     // Whatever one bundle holds, the others go on.
     const fault = error instanceof Refusal ? error.fault : { path: ['spec'], message: messageOf(error) }

@@ -5,23 +5,23 @@ import type { External } from '../../core/external.ts'
 import { fieldsWith, withValue } from '../../core/field-path.ts'
 import type { Kind } from '../../core/kind.ts'
 import type { Entry, Provenance } from '../entry.ts'
-import type { Member, Scope } from './member.ts'
-import { Refusal } from './member.ts'
+import type { Declaration, Scope } from './declaration.ts'
+import { Refusal } from './declaration.ts'
 import type { Placement } from './resource.ts'
-import { placed, resourceHolds } from './resource.ts'
+import { placed, resourceClaims } from './resource.ts'
+import { nodeOf } from './schema-node.ts'
 import type { DeclarationDocument } from './schemas.ts'
-import { siteOf } from './site.ts'
 
 /**
  * A declaration that was read from another tool's files. It is never written, so it takes no secret and no folder, and
  * it may name any resource by its id without a grant.
  */
-export function externalMember(
+export function checkExternal(
   entry: Entry,
   document: DeclarationDocument,
   placement: Placement,
   scope: Scope,
-): Member {
+): Declaration {
   const { kind } = placement
   const { name, id } = document
   const { name: bundle, format: tool } = scope.grant
@@ -29,14 +29,14 @@ export function externalMember(
     throw new Refusal([], `bundle ${bundle} has format: ${tool}, and this was not read from such files: push it again`)
   }
   const { label, version, unapplied, applied, asApplied } = entry.provenance
-  const site = siteOf(kind.schema)
+  const node = nodeOf(kind.schema)
   const normalise = (written: Fields): Fields => withoutSecrets(kind, kind.normalise(written, name))
 
   function asLastApplied({ unstated, basis }: Provenance): Pick<External, 'unstated' | 'basis'> & { spec: Fields } {
     if (!unapplied) return { spec: normalise(document.spec), unstated, basis }
-    if (asApplied && site.accepts(asApplied.spec)) return { ...asApplied, spec: normalise(asApplied.spec as Fields) }
+    if (asApplied && node.accepts(asApplied.spec)) return { ...asApplied, spec: normalise(asApplied.spec as Fields) }
     // The file was edited before it was ever read, so all that is known of the resource is what is first seen.
-    return { spec: {}, unstated: site.keys, basis: applied }
+    return { spec: {}, unstated: node.keys, basis: applied }
   }
 
   const { spec, ...held } = asLastApplied(entry.provenance)
@@ -52,7 +52,7 @@ export function externalMember(
     dependsOn: [],
     external: { tool, label, version, ...held, unapplied: unapplied && { edited } },
   }
-  return { address: resource.address, bundle, entry, resource, holds: resourceHolds(resource), wants: [] }
+  return { address: resource.address, bundle, entry, resource, claims: resourceClaims(resource), references: [] }
 }
 
 function withoutSecrets({ traits }: Kind, spec: Fields): Fields {

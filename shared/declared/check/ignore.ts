@@ -5,9 +5,9 @@ import type { Kind } from '../../core/kind.ts'
 import type { Traits } from '../../core/trait.ts'
 import type { Fault, Path } from '../entry.ts'
 import { suggest } from '../nearest.ts'
+import type { SchemaNode } from './schema-node.ts'
+import { nodeOf } from './schema-node.ts'
 import type { DeclarationDocument } from './schemas.ts'
-import type { Site } from './site.ts'
-import { siteOf } from './site.ts'
 
 const UNREADABLE = 'write a path such as tools[bash].enabled or metadata["example.com/owner"]'
 
@@ -16,7 +16,7 @@ const VERSION = 'version'
 
 /** A place in the schema of a kind. */
 interface Place {
-  site: Site
+  node: SchemaNode
   /** As traits are keyed. */
   pattern: string
   traits: Traits
@@ -31,7 +31,7 @@ interface DeadEnd {
 /** Refuses a declaration's `ignore` path that does not even start at one of its fields. */
 export function ignoreFaults({ kind: name, policy }: DeclarationDocument, catalog: Catalog): Fault[] {
   const kind = catalog.kinds.get(name)
-  const fields = kind ? siteOf(kind.schema).keys : []
+  const fields = kind ? nodeOf(kind.schema).keys : []
   return (policy?.ignore ?? []).flatMap((path, index) => {
     const [first = ''] = parseIgnorePath(path)?.parts.map((part) => part.name) ?? path.split(/[.[]/)
     if (fields.includes(first)) return []
@@ -42,8 +42,8 @@ export function ignoreFaults({ kind: name, policy }: DeclarationDocument, catalo
 
 /** Warns of each path in the `ignore` list of the policy under `holder` that no field of these kinds can match. */
 export function ignoreWarnings(ignore: readonly string[], holder: Path, kinds: readonly Kind[]): Fault[] {
-  const roots = kinds.map((kind): Place => ({ site: siteOf(kind.schema), pattern: '', traits: kind.traits }))
-  const fields = [...new Set(roots.flatMap(({ site }) => site.keys))]
+  const roots = kinds.map((kind): Place => ({ node: nodeOf(kind.schema), pattern: '', traits: kind.traits }))
+  const fields = [...new Set(roots.flatMap(({ node }) => node.keys))]
   const subject = kinds.length === 1 ? `a ${kinds[0]?.name}` : 'any kind that it applies to'
   return (kinds.length > 0 ? ignore : []).flatMap((path, index) => {
     const parts = parseIgnorePath(path)?.parts
@@ -56,28 +56,28 @@ export function ignoreWarnings(ignore: readonly string[], holder: Path, kinds: r
 
 /** Undefined if the parts can match something at or beneath a place. */
 function deadEnd(place: Place, parts: readonly Part[]): DeadEnd | undefined {
-  const { site, pattern, traits } = place
+  const { node, pattern, traits } = place
   const [part, ...rest] = parts
-  if (!part || site.freeForm) return undefined
+  if (!part || node.freeForm) return undefined
   const stop = (advice: string): DeadEnd => ({ left: parts.length, advice })
-  const isWhole = site.writeOnly || site.folder || own(traits, pattern)?.unordered
-  if (isWhole || !(site.isList || site.isMap || site.keys.length > 0)) {
+  const isWhole = node.writeOnly || node.folder || own(traits, pattern)?.unordered
+  if (isWhole || !(node.isList || node.isMap || node.keys.length > 0)) {
     return stop(`${pattern} is compared as a whole, so end the path there`)
   }
-  if (site.isList) return deadEndInList(place, part, rest)
+  if (node.isList) return deadEndInList(place, part, rest)
   // All that follows may be one key with dots in it.
-  if (site.isMap && parts.every(({ bare }) => bare)) return undefined
-  if (site.isMap || site.keys.includes(part.name)) return deadEnd(fieldOf(place, part.name), rest)
+  if (node.isMap && parts.every(({ bare }) => bare)) return undefined
+  if (node.isMap || node.keys.includes(part.name)) return deadEnd(fieldOf(place, part.name), rest)
   // A wildcard may run on into the names beneath.
   const [start = '', afterWildcard] = part.name.split('*')
-  if (afterWildcard !== undefined && site.keys.some((key) => key.startsWith(start))) return undefined
-  return stop(suggest(part.name, site.keys))
+  if (afterWildcard !== undefined && node.keys.some((key) => key.startsWith(start))) return undefined
+  return stop(suggest(part.name, node.keys))
 }
 
-function deadEndInList({ site, pattern, traits }: Place, part: Part, rest: readonly Part[]): DeadEnd | undefined {
+function deadEndInList({ node, pattern, traits }: Place, part: Part, rest: readonly Part[]): DeadEnd | undefined {
   const stop = (advice: string): DeadEnd => ({ left: rest.length + 1, advice })
-  const item = itemOf({ site, pattern, traits })
-  if (!part.bracketed && item.site.keys.includes(part.name)) {
+  const item = itemOf({ node, pattern, traits })
+  if (!part.bracketed && item.node.keys.includes(part.name)) {
     return stop(`${pattern} is a list, so write ${pattern}[*].${part.name}`)
   }
   if (own(traits, pattern)?.keyedBy) {
@@ -86,18 +86,18 @@ function deadEndInList({ site, pattern, traits }: Place, part: Part, rest: reado
   } else if (!/^[\d*]+$/.test(part.name)) {
     return stop(`put an item's position, from 0, in the brackets after ${pattern}, or * for all`)
   }
-  const skippedTo = item.site.keys
+  const skippedTo = item.node.keys
     .map((key) => fieldOf(item, key))
     .filter((inner) => own(traits, inner.pattern)?.transparentIn)
   return furthest([...skippedTo.map(itemOf), item].map((one) => deadEnd(one, rest)))
 }
 
-function fieldOf({ site, pattern, traits }: Place, key: string): Place {
-  return { site: site.child(key), pattern: pattern ? `${pattern}.${key}` : key, traits }
+function fieldOf({ node, pattern, traits }: Place, key: string): Place {
+  return { node: node.child(key), pattern: pattern ? `${pattern}.${key}` : key, traits }
 }
 
-function itemOf({ site, pattern, traits }: Place): Place {
-  return { site: site.child(0), pattern: `${pattern}[]`, traits }
+function itemOf({ node, pattern, traits }: Place): Place {
+  return { node: node.child(0), pattern: `${pattern}[]`, traits }
 }
 
 /** Undefined if any way leads somewhere. */

@@ -8,11 +8,11 @@ import type { Policy } from '../../core/policy.ts'
 import type { Entry, Path } from '../entry.ts'
 import { suggest } from '../nearest.ts'
 import type { FolderHashes } from '../stored/folder.ts'
-import type { Hold } from './member.ts'
-import { addressHolds, type Member, Refusal, type Scope, type Want } from './member.ts'
+import type { KeyClaim } from './declaration.ts'
+import { addressClaims, type Declaration, type Reference, Refusal, type Scope } from './declaration.ts'
 import { ownsSecret, secretKeysOf } from './owned-secret.ts'
 import type { DeclarationDocument } from './schemas.ts'
-import { declaredSecret, secretHolds, secretWant } from './secret.ts'
+import { declaredSecret, secretClaims, secretReference } from './secret.ts'
 
 export interface Placement {
   kind: Kind
@@ -39,16 +39,16 @@ export function targetOf(kind: Kind, named: string | undefined, { rules, grant }
   throw refusal(`bundle ${grant.name} may not use ${named}: have it added to bundles.${grant.name}.targets`)
 }
 
-export function resourceMember(
+export function checkResource(
   entry: Entry,
   document: DeclarationDocument,
   placement: Placement,
   scope: Scope,
-): Member {
+): Declaration {
   const { kind, target, policy } = placement
   const { name, moved_from: former } = document
   const { name: bundle } = scope.grant
-  const { spec: addressed, wants } = withAddresses(
+  const { spec: addressed, references } = withAddresses(
     omit(kind.normalise(document.spec, name), secretKeysOf(kind)),
     placement,
   )
@@ -61,15 +61,15 @@ export function resourceMember(
     const { value, trait } = field
     if (trait.ref && typeof value === 'string') {
       refs.push({ ...field, id: value })
-      wants.push({ by: 'id', key: idKey(target, trait.ref, value), path: pathOf(field) })
+      references.push({ by: 'id', key: idKey(target, trait.ref, value), path: pathOf(field) })
     }
     if (!isFields(value)) continue
     if (trait.ref && typeof value.ref === 'string') refs.push({ address: value.ref, ...field })
     if (trait.folder) folder = { ...field, ...folderHashes(field, value) }
     if (trait.secret && typeof value.secret === 'string') {
-      const want = secretWant(bundle, value.secret, pathOf(field))
-      secrets.push({ address: want.key, ...field, ...(typeof value.key === 'string' && { key: value.key }) })
-      wants.push(want)
+      const reference = secretReference(bundle, value.secret, pathOf(field))
+      secrets.push({ address: reference.key, ...field, ...(typeof value.key === 'string' && { key: value.key }) })
+      references.push(reference)
     }
   }
 
@@ -87,15 +87,15 @@ export function resourceMember(
   }
 
   const { address } = resource
-  const holds = resourceHolds(resource)
+  const claims = resourceClaims(resource)
   for (const mention of kind.mentions?.(spec) ?? []) {
-    wants.push({ by: 'mention', key: nameKey(target, mention), path: ['spec'] })
+    references.push({ by: 'mention', key: nameKey(target, mention), path: ['spec'] })
   }
-  if (!ownsSecret(kind)) return { address, bundle, entry, resource, holds, wants }
+  if (!ownsSecret(kind)) return { address, bundle, entry, resource, claims, references }
 
   const origin = { kind: kind.name, target, settings: spec }
   const secret = { ...declaredSecret(entry, document, policy, scope.grant), owner: address, origin }
-  return { address, bundle, entry, resource, secret, holds: [...holds, ...secretHolds(secret)], wants }
+  return { address, bundle, entry, resource, secret, claims: [...claims, ...secretClaims(secret)], references }
 }
 
 /** What a resource has whether we declare it or another tool does. */
@@ -109,18 +109,21 @@ export function placed(
   return { ...placement, address, name, bundle: grant.name, file, line, id }
 }
 
-export function resourceHolds(resource: Resource): Hold[] {
+export function resourceClaims(resource: Resource): KeyClaim[] {
   const { target, kind, id, spec } = resource
-  const holds = addressHolds(resource)
-  if (id !== undefined) holds.push({ key: idKey(target, kind.name, id), path: ['id'] })
+  const claims = addressClaims(resource)
+  if (id !== undefined) claims.push({ key: idKey(target, kind.name, id), path: ['id'] })
   for (const claim of kind.claims?.(spec) ?? []) {
-    holds.push({ key: nameKey(target, claim.name), path: ['spec'], shared: claim.shared })
+    claims.push({ key: nameKey(target, claim.name), path: ['spec'], shared: claim.shared })
   }
-  return holds
+  return claims
 }
 
 /** Rewrites each `{ ref }` to hold a whole address. */
-function withAddresses(written: Fields, { kind: { traits }, target }: Placement): { spec: Fields; wants: Want[] } {
+function withAddresses(
+  written: Fields,
+  { kind: { traits }, target }: Placement,
+): { spec: Fields; references: Reference[] } {
   const refs = fieldsWith(traits, written, ({ ref }) => ref).flatMap((field) => {
     const { segments, value, trait } = field
     if (!trait.ref || !isFields(value) || typeof value.ref !== 'string') return []
@@ -128,15 +131,15 @@ function withAddresses(written: Fields, { kind: { traits }, target }: Placement)
     if (name === undefined || rest.length > 0 || !resourceName.safeParse(name).success) {
       throw new Refusal(pathOf(field), 'write { ref: NAME }, or { ref: BUNDLE/NAME } for one in another bundle')
     }
-    const want: Want = { by: 'ref', key: addressOf(target, trait.ref, name), path: pathOf(field), bundle }
-    return { segments, want }
+    const reference: Reference = { by: 'ref', key: addressOf(target, trait.ref, name), path: pathOf(field), bundle }
+    return { segments, reference }
   })
   // From the last, since a list may be keyed by these refs, and numbers the repeats of one.
   const spec = refs.reduceRight(
-    (rest, { segments, want }) => withValue(traits, rest, segments, { ref: want.key }),
+    (rest, { segments, reference }) => withValue(traits, rest, segments, { ref: reference.key }),
     written,
   )
-  return { spec, wants: refs.map(({ want }) => want) }
+  return { spec, references: refs.map(({ reference }) => reference) }
 }
 
 function checkRole(kind: Kind, spec: Fields, { grant }: Scope): void {

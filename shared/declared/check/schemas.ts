@@ -9,7 +9,7 @@ import { credentialRef } from '../../core/placeholder.ts'
 import { MODES, policySchema } from '../../core/policy.ts'
 import { rotationSettings } from '../../core/rotation-settings.ts'
 import { ownsSecret } from './owned-secret.ts'
-import { asTyped } from './site.ts'
+import { asTyped } from './schema-node.ts'
 
 const editorHint = z.string().optional().describe('For editors; not read.')
 

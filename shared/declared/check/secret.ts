@@ -7,12 +7,12 @@ import { type RotationSettings, rotationSettings } from '../../core/rotation-set
 import { secretLocation } from '../../core/secret-location.ts'
 import type { Entry, Path } from '../entry.ts'
 import type { Grant } from './config.ts'
-import { addressHolds, type Hold, type Member, Refusal, type Scope, type Want } from './member.ts'
+import { addressClaims, type Declaration, type KeyClaim, type Reference, Refusal, type Scope } from './declaration.ts'
 import type { DeclarationDocument } from './schemas.ts'
 
 const rotationKeys = rotationSettings.strip()
 
-export function secretMember(entry: Entry, document: DeclarationDocument, policy: Policy, scope: Scope): Member {
+export function checkSecret(entry: Entry, document: DeclarationDocument, policy: Policy, scope: Scope): Declaration {
   const { name: bundle } = scope.grant
   const settings: Fields = isFields(document.spec.issuer) ? document.spec.issuer : {}
   const issuer = scope.catalog.issuers.get(String(settings.type))
@@ -20,8 +20,10 @@ export function secretMember(entry: Entry, document: DeclarationDocument, policy
     ...declaredSecret(entry, document, policy, scope.grant),
     ...(issuer && { origin: { issuer: issuer.name, settings } }),
   }
-  const wants = (issuer?.needs(settings) ?? []).map((need) => secretWant(bundle, need.secret, ['spec', 'issuer']))
-  return { address: secret.address, bundle, entry, secret, holds: secretHolds(secret), wants }
+  const references = (issuer?.needs(settings) ?? []).map((need) =>
+    secretReference(bundle, need.secret, ['spec', 'issuer']),
+  )
+  return { address: secret.address, bundle, entry, secret, claims: secretClaims(secret), references }
 }
 
 export function declaredSecret(
@@ -46,19 +48,19 @@ export function declaredSecret(
 }
 
 /** A secret that `member` names and nobody declares. */
-export function implicitSecret(address: string, { bundle, entry }: Member, policy: Policy): DeclaredSecret {
+export function implicitSecret(address: string, { bundle, entry }: Declaration, policy: Policy): DeclaredSecret {
   const { name } = parseAddress(address)
   const { file, line } = entry
   return { address, name, bundle, policy, file, line, location: secretLocation({ bundle }, name), implicit: true }
 }
 
-export function secretHolds(secret: DeclaredSecret): Hold[] {
-  const holds = addressHolds(secret)
-  if (secret.origin) holds.push({ key: `issuing into ${secret.location}`, path: ['spec', 'store'] })
-  return holds
+export function secretClaims(secret: DeclaredSecret): KeyClaim[] {
+  const claims = addressClaims(secret)
+  if (secret.origin) claims.push({ key: `issuing into ${secret.location}`, path: ['spec', 'store'] })
+  return claims
 }
 
-export function secretWant(bundle: string, name: string, path: Path): Want {
+export function secretReference(bundle: string, name: string, path: Path): Reference {
   return { by: 'secret', key: addressOf(bundle, SECRET_KIND, name), path }
 }
 

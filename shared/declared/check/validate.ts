@@ -3,15 +3,15 @@ import { isFields, own } from '../../core/data.ts'
 import { plural } from '../../core/text.ts'
 import type { Entry, Fault, Path } from '../entry.ts'
 import { nearest, suggest } from '../nearest.ts'
-import type { Site } from './site.ts'
-import { siteOf } from './site.ts'
+import type { SchemaNode } from './schema-node.ts'
+import { nodeOf } from './schema-node.ts'
 
 type Issue = z.core.$ZodIssue
 
 interface Place {
   path: Path
   value: unknown
-  site: Site
+  node: SchemaNode
 }
 
 /** Marks an issue for which the schema has no words of its own. */
@@ -40,7 +40,7 @@ export function faultsOf({ document: written, faults = [] }: Entry, schema: z.Zo
   const issues = schema.safeParse(document, { error: () => UNWORDED }).error?.issues ?? []
   const unfilled = new Set(faults.map(({ path }) => path.join('\0')))
   const follows = ({ path }: Fault): boolean => path.some((_, end) => unfilled.has(path.slice(0, end + 1).join('\0')))
-  const found = explainAll(issues, { path: [], value: document, site: siteOf(schema).variant(document) })
+  const found = explainAll(issues, { path: [], value: document, node: nodeOf(schema).variant(document) })
   const told = found.map((fault) => ({
     ...fault,
     path: fault.path.map((step) => (step === STAND_IN ? PROTO : step)),
@@ -69,15 +69,15 @@ function descend(from: Place, steps: readonly PropertyKey[]): Place {
     const step = typeof key === 'number' ? key : String(key)
     const { value: parent } = place
     const value = Array.isArray(parent) ? parent[Number(step)] : isFields(parent) ? own(parent, `${step}`) : undefined
-    return { path: [...place.path, step], value, site: place.site.child(step).variant(value) }
+    return { path: [...place.path, step], value, node: place.node.child(step).variant(value) }
   }, from)
 }
 
 function explain(issue: Issue, place: Place, from: Place): Fault[] {
-  const { path, value, site } = place
+  const { path, value, node } = place
   const say = (message: string): Fault[] => [{ path, message }]
   if (issue.code === 'unrecognized_keys') {
-    if (site.writeOnly) return say('write { secret: NAME } here: no other value, file or var can stand for a secret')
+    if (node.writeOnly) return say('write { secret: NAME } here: no other value, file or var can stand for a secret')
     if (issue.message === UNWORDED) return issue.keys.map((key) => unknownKey(key, place))
   }
   if (value === undefined && issue.code !== 'custom' && issue.path.length > 0) {
@@ -113,21 +113,21 @@ function cost(branch: readonly Issue[]): number {
   return branch.reduce((sum, issue) => sum + costOf(issue), 0)
 }
 
-function unknownKey(key: string, { path, value, site }: Place): Fault {
+function unknownKey(key: string, { path, value, node }: Place): Fault {
   const fields = isFields(value) ? value : {}
-  const unused = site.keys.filter((known) => !Object.hasOwn(fields, known) && known !== '$schema')
+  const unused = node.keys.filter((known) => !Object.hasOwn(fields, known) && known !== '$schema')
   // `{ token:abc }` and `{ token: a,bc }` turn a value into a key, which must not be shown.
   if (!nearest(key, unused) && (own(fields, key) === null || !/^[\p{L}\p{N}_$.-]{1,40}$/u.test(key))) {
     return { path, message: 'this holds a stray key: put a space after each colon, and quote text that has a comma' }
   }
-  const belongsInSpec = !nearest(key, unused) && path.length === 0 && site.child('spec').keys.includes(key)
+  const belongsInSpec = !nearest(key, unused) && path.length === 0 && node.child('spec').keys.includes(key)
   return { path: [...path, key], message: `unknown key: ${belongsInSpec ? 'put it under spec' : suggest(key, unused)}` }
 }
 
 /** A missing key is not worth a second message when a misspelling of it has one. */
-function isMisspelt(key: string, { value, site }: Place): boolean {
+function isMisspelt(key: string, { value, node }: Place): boolean {
   const written = isFields(value) ? Object.keys(value) : []
-  return written.some((other) => !site.keys.includes(other) && nearest(other, site.keys) === key)
+  return written.some((other) => !node.keys.includes(other) && nearest(other, node.keys) === key)
 }
 
 function choicesOf(issue: Issue): string[] {

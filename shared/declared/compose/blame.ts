@@ -1,19 +1,19 @@
 import type { Problem } from '../../core/errors.ts'
 import type { CheckedBundle } from '../check/bundle.ts'
-import type { Member } from '../check/member.ts'
+import type { Declaration } from '../check/declaration.ts'
 import { placeOf, problemIn } from '../entry.ts'
 import { once } from '../once.ts'
-import { type Conflict, cycleProblem, type Holding, holdingsOf, overlapProblem } from './link.ts'
+import { type Conflict, cycleProblem, type Owner, overlapProblem, ownersOf } from './link.ts'
 
 /** The keys that a revision owns, and those that it refers to. It is worked out only if a conflict asks. */
-type Ties = () => { holdings: ReadonlyMap<string, Holding[]>; wanted: ReadonlySet<string> }
+type RevisionIndex = () => { owners: ReadonlyMap<string, Owner[]>; referenced: ReadonlySet<string> }
 
-export function indexOf(bundle: () => CheckedBundle): Ties {
+export function indexRevision(bundle: () => CheckedBundle): RevisionIndex {
   return once(() => {
-    const { members } = bundle()
+    const { declarations } = bundle()
     return {
-      holdings: holdingsOf(members),
-      wanted: new Set(members.flatMap(({ wants }) => wants.map(({ key }) => key))),
+      owners: ownersOf(declarations),
+      referenced: new Set(declarations.flatMap(({ references }) => references.map(({ key }) => key))),
     }
   })
 }
@@ -21,59 +21,66 @@ export function indexOf(bundle: () => CheckedBundle): Ties {
 export interface History {
   uses: readonly string[]
   /** Of its last good revision. */
-  before: Ties
+  before: RevisionIndex
   /** Of its newest revision, while that is a change and has not been refused. */
-  change?: Ties
+  change?: RevisionIndex
 }
 
-export interface Charge {
-  member: Member
+export interface Blame {
+  declaration: Declaration
   problem: Problem
   /** Another party is as much at fault, and may yet be refused for something else. */
   tied?: boolean
 }
 
 /** Lays a conflict on whoever changed, so that one bundle's edit cannot break another that is sound. */
-export function blame(conflict: Conflict, historyOf: (bundle: string) => History | undefined): Charge[] {
+export function blame(conflict: Conflict, historyOf: (bundle: string) => History | undefined): Blame[] {
   if (conflict.type === 'cycle') {
-    const changed = conflict.members.filter(({ bundle }) => historyOf(bundle)?.change)
-    const perBundle = new Map((changed.length ? changed : conflict.members).map((member) => [member.bundle, member]))
+    const changed = conflict.declarations.filter(({ bundle }) => historyOf(bundle)?.change)
+    const perBundle = new Map(
+      (changed.length ? changed : conflict.declarations).map((declaration) => [declaration.bundle, declaration]),
+    )
     const tied = perBundle.size > 1
-    return [...perBundle.values()].map((member) => ({ member, problem: cycleProblem(member, conflict.members), tied }))
+    return [...perBundle.values()].map((declaration) => ({
+      declaration,
+      problem: cycleProblem(declaration, conflict.declarations),
+      tied,
+    }))
   }
 
   if (conflict.type === 'overlap') {
     const [first, second] = conflict.sides
-    const charge = (side: Holding, rival: Holding, tied?: boolean): Charge => ({
-      member: side.member,
+    const blameOn = (side: Owner, rival: Owner, tied?: boolean): Blame => ({
+      declaration: side.declaration,
       problem: overlapProblem(side, rival),
       tied,
     })
-    if (first.member.bundle === second.member.bundle) return [charge(second, first)]
-    const [firstHad, secondHad] = conflict.sides.map(({ member, hold }) => {
-      const earlier = historyOf(member.bundle)?.before().holdings.get(hold.key)?.[0]
-      return earlier !== undefined && earlier.hold.shared === hold.shared
+    if (first.declaration.bundle === second.declaration.bundle) return [blameOn(second, first)]
+    const [firstHad, secondHad] = conflict.sides.map(({ declaration, claim }) => {
+      const earlier = historyOf(declaration.bundle)?.before().owners.get(claim.key)?.[0]
+      return earlier !== undefined && earlier.claim.shared === claim.shared
     })
-    if (firstHad === secondHad) return [charge(first, second, true), charge(second, first, true)]
-    return [firstHad ? charge(second, first) : charge(first, second)]
+    if (firstHad === secondHad) return [blameOn(first, second, true), blameOn(second, first, true)]
+    return [firstHad ? blameOn(second, first) : blameOn(first, second)]
   }
 
-  const { member, want, holder, problem } = conflict
-  const user = historyOf(member.bundle)
-  if (!user?.before().wanted.has(want.key) || user.before().holdings.has(want.key)) return [{ member, problem }]
-  const named = `${want.key} is named by bundle ${member.bundle} (${placeOf(member.entry, want.path)})`
-  for (const provider of [...user.uses, ...(holder ? [holder.member.bundle] : [])]) {
+  const { declaration, reference, owner, problem } = conflict
+  const user = historyOf(declaration.bundle)
+  if (!user?.before().referenced.has(reference.key) || user.before().owners.has(reference.key))
+    return [{ declaration, problem }]
+  const named = `${reference.key} is named by bundle ${declaration.bundle} (${placeOf(declaration.entry, reference.path)})`
+  for (const provider of [...user.uses, ...(owner ? [owner.declaration.bundle] : [])]) {
     const { before, change } = historyOf(provider) ?? {}
     if (!before || !change) continue
     const [had, has] = [before, change]
-      .map((index) => index().holdings.get(want.key)?.[0])
-      .map((one) => (one?.hold.former ? undefined : one))
-    if (had && !has) return [chargeFor(had, `${named}: keep it until that bundle has let go of it`)]
-    if (has && !had) return [chargeFor(has, `${named}: have ${provider} added to bundles.${member.bundle}.uses`)]
+      .map((index) => index().owners.get(reference.key)?.[0])
+      .map((one) => (one?.claim.former ? undefined : one))
+    if (had && !has) return [blameFor(had, `${named}: keep it until that bundle has let go of it`)]
+    if (has && !had) return [blameFor(has, `${named}: have ${provider} added to bundles.${declaration.bundle}.uses`)]
   }
-  return [{ member, problem }]
+  return [{ declaration, problem }]
 }
 
-function chargeFor({ member }: Holding, message: string): Charge {
-  return { member, problem: problemIn(member.entry, { path: [], message }) }
+function blameFor({ declaration }: Owner, message: string): Blame {
+  return { declaration, problem: problemIn(declaration.entry, { path: [], message }) }
 }

@@ -3,10 +3,10 @@ import { groupBy } from '../../core/data.ts'
 import type { DeclaredSecret, DesiredState, Resource } from '../../core/desired-state.ts'
 import type { Problem } from '../../core/errors.ts'
 import type { CheckedBundle } from '../check/bundle.ts'
-import type { Member } from '../check/member.ts'
+import type { Declaration } from '../check/declaration.ts'
 import { implicitSecret } from '../check/secret.ts'
 import { inOrder } from '../entry.ts'
-import { blame, type History, indexOf } from './blame.ts'
+import { blame, type History, indexRevision } from './blame.ts'
 import { type Links, link } from './link.ts'
 import { warningsOf } from './warnings.ts'
 
@@ -31,8 +31,8 @@ export function compose(candidates: ReadonlyMap<string, Candidate>): Composition
     const sound = newest.problems.length === 0
     if (!sound) broken.set(name, inOrder(newest.problems))
     inForce.set(name, sound ? newest : lastGood())
-    const change = sound && changed ? indexOf(() => newest) : undefined
-    histories.set(name, { uses: newest.scope.grant.uses, before: indexOf(lastGood), change })
+    const change = sound && changed ? indexRevision(() => newest) : undefined
+    histories.set(name, { uses: newest.scope.grant.uses, before: indexRevision(lastGood), change })
   }
 
   for (;;) {
@@ -41,12 +41,12 @@ export function compose(candidates: ReadonlyMap<string, Candidate>): Composition
       const external = externalOf(candidates, inForce)
       return { ...gather(inForce, links), broken, external, warnings: warningsOf(inForce) }
     }
-    const charges = links.conflicts.flatMap((conflict) => blame(conflict, (name) => histories.get(name)))
-    const clear = charges.filter(({ tied }) => !tied)
-    for (const [name, against] of groupBy(clear.length ? clear : charges, ({ member }) => member.bundle)) {
+    const blames = links.conflicts.flatMap((conflict) => blame(conflict, (name) => histories.get(name)))
+    const clear = blames.filter(({ tied }) => !tied)
+    for (const [name, against] of groupBy(clear.length ? clear : blames, ({ declaration }) => declaration.bundle)) {
       const [candidate, bundle, history] = [candidates.get(name), inForce.get(name), histories.get(name)]
       if (!candidate || !bundle || !history) continue
-      if (broken.has(name)) inForce.set(name, lacking(bundle, new Set(against.map(({ member }) => member))))
+      if (broken.has(name)) inForce.set(name, lacking(bundle, new Set(against.map(({ declaration }) => declaration))))
       else {
         broken.set(name, inOrder(against.map(({ problem }) => problem)))
         inForce.set(name, candidate.lastGood())
@@ -70,10 +70,10 @@ function externalOf(
   )
 }
 
-function lacking(bundle: CheckedBundle, dropped: ReadonlySet<Member>): CheckedBundle {
+function lacking(bundle: CheckedBundle, dropped: ReadonlySet<Declaration>): CheckedBundle {
   const names = [...dropped].map(({ resource, secret }) => (resource ?? secret)?.name)
-  const members = bundle.members.filter((member) => !dropped.has(member))
-  return { ...bundle, members, refused: new Set([...bundle.refused, ...names]) }
+  const declarations = bundle.declarations.filter((declaration) => !dropped.has(declaration))
+  return { ...bundle, declarations, refused: new Set([...bundle.refused, ...names]) }
 }
 
 function gather(
@@ -82,18 +82,18 @@ function gather(
 ): Pick<Composition, 'resources' | 'secrets'> {
   const resources = new Map<Address, Resource>()
   const secrets = new Map<Address, DeclaredSecret>()
-  for (const { members, scope } of bundles.values()) {
-    for (const member of members) {
-      const { resource, secret } = member
-      const claimants = mentioned.get(member)
+  for (const { declarations, scope } of bundles.values()) {
+    for (const declaration of declarations) {
+      const { resource, secret } = declaration
+      const claimants = mentioned.get(declaration)
       if (secret) secrets.set(secret.address, secret)
       if (!resource) continue
       const dependsOn = claimants?.length ? [...new Set([...resource.dependsOn, ...claimants])] : undefined
       resources.set(resource.address, dependsOn ? { ...resource, dependsOn } : resource)
     }
-    for (const member of members) {
-      for (const { by, key } of member.wants) {
-        if (by === 'secret' && !secrets.has(key)) secrets.set(key, implicitSecret(key, member, scope.policyOn()))
+    for (const declaration of declarations) {
+      for (const { by, key } of declaration.references) {
+        if (by === 'secret' && !secrets.has(key)) secrets.set(key, implicitSecret(key, declaration, scope.policyOn()))
       }
     }
   }

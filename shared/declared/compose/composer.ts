@@ -30,7 +30,7 @@ export class Composer {
   }
 
   desired({ rules, configProblems, newest, lastGood, allowEmpty }: Inputs): DesiredState {
-    this.#heed(rules)
+    this.#useRules(rules)
     const bundles = [...rules.grants.values()].map((grant) => ({
       grant,
       now: newest.get(grant.name) ?? NO_REVISION,
@@ -62,14 +62,14 @@ export class Composer {
 
   /** Every problem of these revisions, with none that only follows from another. */
   problems(rules: ProjectConfig, revisions: Revisions): Problem[] {
-    this.#heed(rules)
+    this.#useRules(rules)
     const grants = [...rules.grants.values()]
     const checked = grants.map((grant) => this.#check(revisions.get(grant.name) ?? NO_REVISION, grant, rules))
     const { conflicts } = link(new Map(checked.map((bundle) => [bundle.scope.grant.name, bundle])))
     return inOrder([...checked.flatMap(({ problems }) => problems), ...conflicts.flatMap(problemsOf)])
   }
 
-  #heed(rules: ProjectConfig): void {
+  #useRules(rules: ProjectConfig): void {
     if (rules === this.#rules) return
     this.#rules = rules
     this.#checked.clear()

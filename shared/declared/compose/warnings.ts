@@ -3,18 +3,20 @@ import { isFields } from '../../core/data.ts'
 import type { FileWarning } from '../../core/desired-state.ts'
 import type { FindSpec, Warning } from '../../core/kind.ts'
 import type { CheckedBundle } from '../check/bundle.ts'
+import type { Declaration } from '../check/declaration.ts'
 import { ignoreWarnings } from '../check/ignore.ts'
-import type { Member } from '../check/member.ts'
 import type { DeclarationDocument } from '../check/schemas.ts'
 import { inOrder, problemIn } from '../entry.ts'
 
 /** The warnings about what is in force. Some need a second declaration, so they wait until all are composed. */
 export function warningsOf(bundles: ReadonlyMap<string, CheckedBundle>): FileWarning[] {
-  const resources = [...bundles.values()].flatMap(({ members }) => members.flatMap(({ resource }) => resource ?? []))
+  const resources = [...bundles.values()].flatMap(({ declarations }) =>
+    declarations.flatMap(({ resource }) => resource ?? []),
+  )
   const byName = new Map(resources.map(({ address, spec }) => [address, spec]))
   const byId = new Map(resources.map(({ target, kind, id = '', spec }) => [addressOf(target, kind.name, id), spec]))
 
-  function ofKind({ entry, resource }: Member): Warning[] {
+  function ofKind({ entry, resource }: Declaration): Warning[] {
     if (!resource?.kind.warnings || entry.provenance?.unapplied === 'removed') return []
     const find: FindSpec = (kind, named) =>
       isFields(named)
@@ -24,16 +26,16 @@ export function warningsOf(bundles: ReadonlyMap<string, CheckedBundle>): FileWar
     return found.map((warning) => ({ ...warning, path: ['spec', ...warning.path] }))
   }
 
-  return [...bundles].flatMap(([bundle, { members, warnings, scope }]) => {
-    const ofPolicy = ({ entry, resource }: Member): Warning[] => {
+  return [...bundles].flatMap(([bundle, { declarations, warnings, scope }]) => {
+    const ofPolicy = ({ entry, resource }: Declaration): Warning[] => {
       const ignore = (entry.document as DeclarationDocument).policy?.ignore
       return ignore && resource ? ignoreWarnings(ignore, [], [resource.kind]) : []
     }
     const ofConfig = scope.rules.warnings.filter((warning) => warning.bundle === bundle)
-    const ofMembers = members.flatMap((member) => {
-      const found: Warning[] = [...(member.entry.warnings ?? []), ...ofPolicy(member), ...ofKind(member)]
-      return found.map(({ refused, ...fault }) => ({ ...problemIn(member.entry, fault), refused }))
+    const ofDeclarations = declarations.flatMap((declaration) => {
+      const found: Warning[] = [...(declaration.entry.warnings ?? []), ...ofPolicy(declaration), ...ofKind(declaration)]
+      return found.map(({ refused, ...fault }) => ({ ...problemIn(declaration.entry, fault), refused }))
     })
-    return inOrder([...ofConfig, ...warnings, ...ofMembers]).map((warning) => ({ ...warning, bundle }))
+    return inOrder([...ofConfig, ...warnings, ...ofDeclarations]).map((warning) => ({ ...warning, bundle }))
   })
 }

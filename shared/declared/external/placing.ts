@@ -9,14 +9,14 @@ import type { Grant } from '../check/config.ts'
 const MAX_NAME = 120
 
 /** An external bundle, and what its reader needs to know of the project. */
-export interface Setting {
+export interface ExternalContext {
   grant: Grant
   config: Config
   catalog: Catalog
 }
 
 /** The target of the bundle that a kind's resources are on, or why there is none. Throws if that is ambiguous. */
-export function targetFor(kind: Kind, { grant, config }: Setting): Target | { reason: string } {
+export function targetFor(kind: Kind, { grant, config }: ExternalContext): Target | { reason: string } {
   const targets = grant.targets.flatMap((name) => config.targets.get(name) ?? [])
   const [target, other] = targets.filter(({ platform }) => platform.kinds.includes(kind))
   if (!target) return { reason: `bundle ${grant.name} has no target for a ${kind.name}` }
@@ -33,15 +33,15 @@ export function namesFor<T extends { kind: Kind; short: string; long: string }>(
   resources: readonly T[],
   { prefix }: Grant,
 ): Map<T, string> {
-  const spell = (text: string): string => {
+  const toName = (text: string): string => {
     const words = `${prefix ? `${prefix}-` : ''}${maskTokens(text)}`
       .normalize()
       .match(/[\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]*/gu)
     return words?.join('-').slice(0, MAX_NAME) ?? 'unnamed'
   }
   const names = new Map<T, string>()
-  for (const namesakes of groupBy(resources, ({ kind, short }) => `${kind.name} ${spell(short)}`).values()) {
-    for (const one of namesakes) names.set(one, spell(namesakes.length > 1 ? one.long : one.short))
+  for (const namesakes of groupBy(resources, ({ kind, short }) => `${kind.name} ${toName(short)}`).values()) {
+    for (const one of namesakes) names.set(one, toName(namesakes.length > 1 ? one.long : one.short))
   }
   for (const [, ...copies] of groupBy(resources, (one) => `${one.kind.name} ${names.get(one)}`).values()) {
     for (const [index, one] of copies.entries()) names.set(one, `${names.get(one)}.${index + 2}`)

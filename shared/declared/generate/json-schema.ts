@@ -3,8 +3,8 @@ import type { Catalog } from '../../core/catalog.ts'
 import { mapValues } from '../../core/data.ts'
 import { ADDED_TO_FOLDER } from '../../core/placeholder.ts'
 import { policySchema } from '../../core/policy.ts'
+import { nodeOf, type SchemaNode } from '../check/schema-node.ts'
 import { schemasOf } from '../check/schemas.ts'
-import { type Site, siteOf } from '../check/site.ts'
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema
 
@@ -22,7 +22,7 @@ export function configJsonSchema(catalog: Catalog): JsonSchema {
   const plain = z.toJSONSchema(schema, DRAFT)
   return {
     title: 'driftwarden.yaml',
-    ...widenWithin(plain, siteOf(schema), ['file']),
+    ...widenWithin(plain, nodeOf(schema), ['file']),
     definitions: { ...definitionsOf(plain), file: PLACEHOLDERS.file },
   }
 }
@@ -33,7 +33,7 @@ export function declarationJsonSchema(catalog: Catalog): JsonSchema {
   const plain = z.toJSONSchema(z.union(schemas.map(([, schema]) => schema)), DRAFT)
   const kinds = schemas.map(([kind, schema], index): [string, JsonSchema] => [
     kind,
-    kindSchema(schemaIn(plain.anyOf?.[index]), siteOf(schema)),
+    kindSchema(schemaIn(plain.anyOf?.[index]), nodeOf(schema)),
   ])
   // Chosen by `kind` and not by trial, so that an editor points at the real fault.
   const declaration: JsonSchema = {
@@ -42,7 +42,7 @@ export function declarationJsonSchema(catalog: Catalog): JsonSchema {
     properties: { kind: { enum: kinds.map(([kind]) => kind) } },
     allOf: kinds.map(([kind]) => whenever({ required: ['kind'], properties: { kind: { const: kind } } }, named(kind))),
   }
-  const policy = widenWithin({ ...plainJsonSchema(policySchema), $schema: undefined }, siteOf(policySchema), ['var'])
+  const policy = widenWithin({ ...plainJsonSchema(policySchema), $schema: undefined }, nodeOf(policySchema), ['var'])
   return {
     $schema: plain.$schema,
     title: 'A Driftwarden declaration',
@@ -61,31 +61,31 @@ export function schemaIn(value: unknown): JsonSchema {
   return typeof value === 'object' && value !== null ? (value as JsonSchema) : {}
 }
 
-function kindSchema(plain: JsonSchema, site: Site): JsonSchema {
-  const specIsOptional = site.child('spec').accepts({})
+function kindSchema(plain: JsonSchema, node: SchemaNode): JsonSchema {
+  const specIsOptional = node.child('spec').accepts({})
   const required = plain.required?.filter((key) => key !== 'spec' || !specIsOptional)
-  const { properties, ...others } = widenWithin(plain, site, ['var', 'file'])
+  const { properties, ...others } = widenWithin(plain, node, ['var', 'file'])
   return { ...others, required, properties: { ...properties, policy: named('policy') } }
 }
 
-function widen(plain: JsonSchema, site: Site, allowed: readonly Placeholder[]): JsonSchema {
+function widen(plain: JsonSchema, node: SchemaNode, allowed: readonly Placeholder[]): JsonSchema {
   // A tag such as `type` is left alone: editors pick a union's branch by it.
-  if (site.freeForm || site.writeOnly || plain.const !== undefined) return plain
-  const { description, ...inner } = widenWithin(plain, site, allowed)
-  const extra = allowed.filter((name) => (name === 'var' ? site.takesVar : site.takesFile)).map(named)
+  if (node.freeForm || node.writeOnly || plain.const !== undefined) return plain
+  const { description, ...inner } = widenWithin(plain, node, allowed)
+  const extra = allowed.filter((name) => (name === 'var' ? node.takesVar : node.takesFile)).map(named)
   return { description, ...(extra.length > 0 ? { anyOf: [...(inner.anyOf ?? [inner]), ...extra] } : inner) }
 }
 
-function widenWithin(plain: JsonSchema, site: Site, allowed: readonly Placeholder[]): JsonSchema {
+function widenWithin(plain: JsonSchema, node: SchemaNode, allowed: readonly Placeholder[]): JsonSchema {
   const { oneOf, anyOf = oneOf, properties, items, additionalProperties: rest, ...others } = plain
-  const variant = site.variant(mapValues(properties ?? {}, (property) => schemaIn(property).const))
+  const variant = node.variant(mapValues(properties ?? {}, (property) => schemaIn(property).const))
   const inner = (schema: unknown, step: string | number): JsonSchema =>
     widen(schemaIn(schema), variant.child(step), allowed)
-  const isWritten = ([key]: [string, unknown]): boolean => !site.folder || !ADDED_TO_FOLDER.includes(key)
+  const isWritten = ([key]: [string, unknown]): boolean => !node.folder || !ADDED_TO_FOLDER.includes(key)
   const written = properties && Object.fromEntries(Object.entries(properties).filter(isWritten))
   return {
     ...others,
-    anyOf: anyOf?.map((branch) => widenWithin(schemaIn(branch), site, allowed)),
+    anyOf: anyOf?.map((branch) => widenWithin(schemaIn(branch), node, allowed)),
     properties: written && mapValues(written, inner),
     items: typeof items === 'object' && !Array.isArray(items) ? inner(items, 0) : items,
     additionalProperties: typeof rest === 'object' ? inner(rest, '') : rest,

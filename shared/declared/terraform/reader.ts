@@ -10,7 +10,7 @@ import { shapeFaults } from '../check/bundle.ts'
 import { withSecrets } from '../credentials.ts'
 import type { Entry, Provenance } from '../entry.ts'
 import { problemAt, problemIn } from '../entry.ts'
-import type { Setting } from '../external/placing.ts'
+import type { ExternalContext } from '../external/placing.ts'
 import { namesFor, targetFor } from '../external/placing.ts'
 import { safeSpec } from '../external/safe-spec.ts'
 import type { Contents } from '../stored/revision.ts'
@@ -30,17 +30,17 @@ export function withLock(contents: Contents, lock: Pick<RemoteFile, 'body' | 'mo
 }
 
 /** The managed resources of a state as declarations, which hold no secret and no sensitive value. */
-export function contentsOfState(bytes: Uint8Array, setting: Setting): Contents {
+export function contentsOfState(bytes: Uint8Array, context: ExternalContext): Contents {
   try {
-    return contentsOf(parseState(bytes, 'this').instances, setting)
+    return contentsOf(parseState(bytes, 'this').instances, context)
   } catch (error) {
     if (!(error instanceof UserError)) throw error
-    return { entries: [], problems: [problemAt(setting.grant.path, error.message)] }
+    return { entries: [], problems: [problemAt(context.grant.path, error.message)] }
   }
 }
 
-function contentsOf(instances: readonly Instance[], setting: Setting): Contents {
-  const { grant, catalog } = setting
+function contentsOf(instances: readonly Instance[], context: ExternalContext): Contents {
+  const { grant, catalog } = context
   const warnings: Problem[] = []
   const warn = (message: string): void => void warnings.push(problemAt(grant.path, message))
   const resources = instances.flatMap((instance) => {
@@ -56,9 +56,9 @@ function contentsOf(instances: readonly Instance[], setting: Setting): Contents 
 
   const entries = [...namesFor(resources, grant)].flatMap(([resource, name]) => {
     const { label, sensitive } = resource
-    const target = targetFor(resource.kind, setting)
+    const target = targetFor(resource.kind, context)
     const entry =
-      'reason' in target ? target : entryOf({ ...resource, ...withVersions(resource, uploads) }, name, target, setting)
+      'reason' in target ? target : entryOf({ ...resource, ...withVersions(resource, uploads) }, name, target, context)
     if ('reason' in entry) warn(`${label} is not watched: ${entry.reason}`)
     else if (sensitive.length > 0) warn(`${label} is not watched in ${someOf(sensitive, 10)}, which is sensitive`)
     return 'reason' in entry ? [] : entry
@@ -87,7 +87,7 @@ function entryOf(
   { kind, id, label, spec: translated, unstated, sensitive, version, basis }: Translated & Pick<Provenance, 'basis'>,
   name: string,
   target: Target,
-  { grant, catalog }: Setting,
+  { grant, catalog }: ExternalContext,
 ): Entry | { reason: string } {
   const { spec: safe, warnings } = safeSpec(translated, kind)
   // The schema wants each write-only field to name a secret. None is ever read or sent.

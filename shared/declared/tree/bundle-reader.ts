@@ -18,7 +18,7 @@ import { NO_REVISION, type Revision, refusedRevision, revisionOf } from '../stor
 import { isAntMarkdown } from './ant-markdown.ts'
 import { bundleFiles, type Found } from './declaration-files.ts'
 import type { Disk } from './disk.ts'
-import { fill, type Supplies } from './fill.ts'
+import { fill, type Resolvers } from './fill.ts'
 import { Inclusions } from './inclusions.ts'
 import type { ParseCache } from './parse-cache.ts'
 
@@ -60,8 +60,8 @@ export async function readDrafts({ grants, config }: ProjectConfig, tree: Tree):
   const ours = readBundles([...grants.values()], tree)
   const drafts = new Map<string, Draft>()
   for (const grant of grants.values()) {
-    const setting = { grant, config, catalog: tree.catalog }
-    drafts.set(grant.name, ours.get(grant.name) ?? draftOf(await readExternal(setting, tree.dir, tree.disk)))
+    const context = { grant, config, catalog: tree.catalog }
+    drafts.set(grant.name, ours.get(grant.name) ?? draftOf(await readExternal(context, tree.dir, tree.disk)))
   }
   return drafts
 }
@@ -139,7 +139,7 @@ function readFile(
   const parsed = cache.read(disk, path)
   let bytes = parsed.bytes + parsed.expansion
   let kind = ''
-  const supplies: Supplies = {
+  const resolvers: Resolvers = {
     variables: Object.keys(vars),
     variable(name) {
       const value = own(vars, name)
@@ -164,7 +164,7 @@ function readFile(
     const schema = schemaFor(value, catalog)
     if (!schema || !isFields(value)) return { file, line, outline, document: value }
     kind = String(value.kind)
-    return { file, line, outline, ...fill({ ...value, spec: value.spec ?? {} }, schema, supplies) }
+    return { file, line, outline, ...fill({ ...value, spec: value.spec ?? {} }, schema, resolvers) }
   })
   const wayPast = parsed.errors.length > 0 && !mentionsKind(disk, path) ? `, ${OR_EXCLUDE}` : ''
   const problems = parsed.errors.map(({ line, message }) => problemAt(file, message + wayPast, line))

@@ -1,8 +1,8 @@
 import type { ZodType } from 'zod'
 import { type Fields, isFields, mapValues, omit, own } from '../../core/data.ts'
 import { ADDED_TO_FOLDER, type FolderRef } from '../../core/placeholder.ts'
-import type { Site } from '../check/site.ts'
-import { siteOf } from '../check/site.ts'
+import type { SchemaNode } from '../check/schema-node.ts'
+import { nodeOf } from '../check/schema-node.ts'
 import type { Fault, Path } from '../entry.ts'
 import { suggest } from '../nearest.ts'
 import { checkoutFault } from './checkout-fault.ts'
@@ -10,7 +10,7 @@ import { Unreadable } from './disk.ts'
 import { isTyped, type Typed, textOf } from './typed.ts'
 
 /** What placeholders stand for. `file` and `folder` throw `Unreadable`. */
-export interface Supplies {
+export interface Resolvers {
   /** Only a bundle has vars and folders. */
   variable?(name: string): unknown
   variables?: readonly string[]
@@ -24,13 +24,14 @@ interface Filled {
   warnings: Fault[]
 }
 
-const RESPELT = 'YAML would change this number: quote it to keep it as text, or write the number in its plain form'
+const NUMBER_CHANGED =
+  'YAML would change this number: quote it to keep it as text, or write the number in its plain form'
 
 /**
  * Fills in `{ var }`, `{ file }` and `{ dir }` where the schema allows them, and turns an unquoted value back into the
  * text that was typed where text is meant. `document` is left as it was, since the parse cache holds it.
  */
-export function fill(document: unknown, schema: ZodType, supplies: Supplies): Filled {
+export function fill(document: unknown, schema: ZodType, resolvers: Resolvers): Filled {
   const faults: Fault[] = []
   const warnings: Fault[] = []
   const path: (string | number)[] = []
@@ -45,58 +46,58 @@ export function fill(document: unknown, schema: ZodType, supplies: Supplies): Fi
   }
 
   /** `literal` holds inside a var's value and a write-only field, where nothing more is filled in. */
-  function visit(value: unknown, site: Site, literal: boolean): unknown {
-    if (typeof value === 'string' || value === null || site.unknown || site.asTyped) return value
-    if (typeof value !== 'object') return site.takesText && !site.accepts(value) ? String(value) : value
-    if (Array.isArray(value)) return value.map((item, index) => within(index, item, site.child(index), literal))
-    if (isTyped(value)) return scalar(value, site)
+  function visit(value: unknown, node: SchemaNode, literal: boolean): unknown {
+    if (typeof value === 'string' || value === null || node.unknown || node.asTyped) return value
+    if (typeof value !== 'object') return node.takesText && !node.accepts(value) ? String(value) : value
+    if (Array.isArray(value)) return value.map((item, index) => within(index, item, node.child(index), literal))
+    if (isTyped(value)) return scalar(value, node)
     const fields = value as Fields
-    if (!literal && site.takesVar && supplies.variable && isOnly(fields, 'var')) return variable(fields.var, site)
-    if (!literal && site.takesFile && isOnly(fields, 'file')) return supply(fields.file, text)
-    const filled = object(fields, site.variant(fields), literal || site.writeOnly)
-    return site.folder && 'dir' in filled ? folder(filled) : filled
+    if (!literal && node.takesVar && resolvers.variable && isOnly(fields, 'var')) return variable(fields.var, node)
+    if (!literal && node.takesFile && isOnly(fields, 'file')) return fromPath(fields.file, text)
+    const filled = object(fields, node.variant(fields), literal || node.writeOnly)
+    return node.folder && 'dir' in filled ? folder(filled) : filled
   }
 
-  function within(step: string | number, value: unknown, site: Site, literal: boolean): unknown {
+  function within(step: string | number, value: unknown, node: SchemaNode, literal: boolean): unknown {
     path.push(step)
-    const filled = visit(value, site, literal)
+    const filled = visit(value, node, literal)
     path.pop()
     return filled
   }
 
-  function object(fields: Fields, site: Site, literal: boolean): Fields {
+  function object(fields: Fields, node: SchemaNode, literal: boolean): Fields {
     // A section whose lines are all commented out is as good as left out. Deeper, that could widen access unseen.
     const given =
       path.length > 0
         ? fields
         : omit(
             fields,
-            site.keys.filter((key) => fields[key] === null),
+            node.keys.filter((key) => fields[key] === null),
           )
-    return mapValues(given, (value, key) => within(key, value, site.child(key), literal))
+    return mapValues(given, (value, key) => within(key, value, node.child(key), literal))
   }
 
-  function scalar(written: Typed, site: Site): unknown {
+  function scalar(written: Typed, node: SchemaNode): unknown {
     const text = textOf(written)
     const { value } = written
-    if (typeof value === 'boolean' && site.accepts(value)) return value
-    if (site.writeOnly || (site.takesText && !site.freeForm)) return text
+    if (typeof value === 'boolean' && node.accepts(value)) return value
+    if (node.writeOnly || (node.takesText && !node.freeForm)) return text
     // Where only a number will do, `1.50` is one. In free-form data it may be text, though `1.0` is a usual float.
-    const plain = site.freeForm ? /^-?(0|[1-9]\d*)\.0$/.test(text) : !/^[-+]?0\d/.test(text)
-    return value !== null && plain ? value : refuse(RESPELT)
+    const plain = node.freeForm ? /^-?(0|[1-9]\d*)\.0$/.test(text) : !/^[-+]?0\d/.test(text)
+    return value !== null && plain ? value : refuse(NUMBER_CHANGED)
   }
 
-  function variable(written: unknown, site: Site): unknown {
+  function variable(written: unknown, node: SchemaNode): unknown {
     const name = nameIn(written)
-    const value = name === undefined ? undefined : supplies.variable?.(name)
-    if (value !== undefined) return visit(value, site, true)
+    const value = name === undefined ? undefined : resolvers.variable?.(name)
+    if (value !== undefined) return visit(value, node, true)
     if (name === undefined) return refuse('write { var: NAME }')
-    const advice = suggest(name, supplies.variables ?? [], "add it to the bundle's vars in driftwarden.yaml")
+    const advice = suggest(name, resolvers.variables ?? [], "add it to the bundle's vars in driftwarden.yaml")
     return refuse(`there is no var ${name}: ${advice}`)
   }
 
   function text(file: string): string {
-    const contents = supplies.file(file)
+    const contents = resolvers.file(file)
     const fault = contents.trim() === '' ? 'is empty: write its text, or take the field out' : checkoutFault(contents)
     if (fault) warn(`${file} ${fault}`)
     return contents
@@ -105,20 +106,20 @@ export function fill(document: unknown, schema: ZodType, supplies: Supplies): Fi
   function folder(fields: Fields): unknown {
     if (ADDED_TO_FOLDER.some((key) => key in fields))
       return refuse('write only { dir: PATH }, with `include:` if need be')
-    const read = supplies.folder
+    const read = resolvers.folder
     if (!read || fields.dir === null) return fields
     // The schema refuses any other `include`.
     const include = Array.isArray(fields.include) ? fields.include.filter((one) => one && typeof one === 'string') : []
-    return supply(fields.dir, (dir) => {
+    return fromPath(fields.dir, (dir) => {
       const { reference, warnings } = read(dir, include, path)
       for (const warning of warnings) warn(`${dir} ${warning}`)
       return { ...fields, ...reference }
     })
   }
 
-  function supply(written: unknown, read: (path: string) => unknown): unknown {
+  function fromPath(written: unknown, read: (path: string) => unknown): unknown {
     const isVar = isFields(written) && isOnly(written, 'var')
-    const name = nameIn(isVar ? supplies.variable?.(nameIn(written.var) ?? '') : written)
+    const name = nameIn(isVar ? resolvers.variable?.(nameIn(written.var) ?? '') : written)
     if (!name) return refuse(isVar ? 'this needs a var that holds a path' : 'give the path as text')
     try {
       return read(name)
@@ -128,7 +129,7 @@ export function fill(document: unknown, schema: ZodType, supplies: Supplies): Fi
     }
   }
 
-  return { document: visit(document, siteOf(schema), false), faults, warnings }
+  return { document: visit(document, nodeOf(schema), false), faults, warnings }
 }
 
 function isOnly(fields: Fields, key: string): boolean {

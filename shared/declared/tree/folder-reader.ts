@@ -10,7 +10,7 @@ import { Gitignore } from './gitignore.ts'
 import { IncludeList } from './include-list.ts'
 
 /** What file managers, editors and tools leave behind. It is left out without a word. */
-const LITTER =
+const JUNK =
   /^(\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|__MACOSX|__pycache__|\.git|\.driftwarden|\..*\.sw[op]|\.#.*|.*~)$/i
 
 /** Left out even where git would keep it, unless an `include` pattern spells it. A template holds no keys. */
@@ -77,7 +77,7 @@ function listFolder(
   function walk(folder: string, prefix: string, rules: Gitignore | undefined): string[] {
     return disk.list(folder).flatMap((entry) => {
       const { name } = entry
-      if (LITTER.test(name)) return []
+      if (JUNK.test(name)) return []
       // macOS may give a name in another Unicode form than the one that it was typed in.
       const path = prefix + name.normalize()
       const real = join(folder, name)

@@ -26,13 +26,13 @@ export class IncludeList {
 
   /** Only a pattern that spells each of the `words` counts. */
   covers(path: string, words: readonly string[]): boolean {
-    return this.#spelling(words).some(({ covers }) => covers(path))
+    return this.#naming(words).some(({ covers }) => covers(path))
   }
 
   /** Whether something in a folder may be covered, so that it is worth looking into. */
   reachesInto(folder: string, words: readonly string[]): boolean {
     const isWithin = (inner: string, outer: string): boolean => outer === '' || `${inner}/`.startsWith(`${outer}/`)
-    return this.#spelling(words).some(
+    return this.#naming(words).some(
       ({ base, isDeep, covers }) => covers(folder) || isWithin(base, folder) || (isDeep && isWithin(folder, base)),
     )
   }
@@ -42,7 +42,7 @@ export class IncludeList {
     return this.#patterns.filter(({ covers }) => !paths.some((path) => covers(path))).map(({ written }) => written)
   }
 
-  #spelling(words: readonly string[]): Pattern[] {
+  #naming(words: readonly string[]): Pattern[] {
     return this.#patterns.filter(({ written }) => words.every((word) => written.includes(word)))
   }
 }

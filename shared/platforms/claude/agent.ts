@@ -13,7 +13,7 @@ import { marked } from './metadata.ts'
 import { multiagentToSend, multiagentTraits } from './multiagent.ts'
 import { everyRange, PAGE } from './paging.ts'
 import { projection } from './projection.ts'
-import { one, shapeless } from './reply.ts'
+import { malformed, one } from './reply.ts'
 import { found, liveOf, patchOf, removed } from './resource.ts'
 import { sameUrl } from './url.ts'
 import { always, gainsItem, tagOf } from './widening.ts'
@@ -23,7 +23,7 @@ const KIND = 'claude.agent'
 const declarable = projection(agentSchema)
 
 function toLive(item: Beta.BetaManagedAgentsAgent): Live {
-  if (!item.model) throw shapeless(`in ${item.id}`)
+  if (!item.model) throw malformed(`in ${item.id}`)
   const live = liveOf(item, item.name, normaliseAgent(declarable(item), item.name, item.id))
   return { ...live, revision: item.version, version: item.version }
 }

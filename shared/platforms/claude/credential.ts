@@ -11,7 +11,7 @@ import { keyOfId } from './ids.ts'
 import { marked } from './metadata.ts'
 import { everyPage, PAGE } from './paging.ts'
 import { projection } from './projection.ts'
-import { one, shapeless, unlessNotFound } from './reply.ts'
+import { malformed, one, unlessNotFound } from './reply.ts'
 import { found, liveOf, patchOf, removed } from './resource.ts'
 import { canonicalUrl, sameUrl } from './url.ts'
 import { gains, switchesOn, widensNetwork } from './widening.ts'
@@ -32,7 +32,7 @@ function identity(spec: Fields): string {
 
 function toLive(item: Item): Live {
   const { auth } = item
-  if (!auth || !item.vault_id) throw shapeless(`in ${item.id}`)
+  if (!auth || !item.vault_id) throw malformed(`in ${item.id}`)
   // A name cannot be cleared, so one that has none goes by its key, which can be declared and written.
   const name = item.display_name || keyOf({ ...auth }).slice(0, 255)
   return {

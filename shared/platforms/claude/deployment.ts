@@ -22,7 +22,7 @@ import { EVENT_DEFAULTS } from './initial-events.ts'
 import { marked } from './metadata.ts'
 import { everyRange, PAGE } from './paging.ts'
 import { projection } from './projection.ts'
-import { one, shapeless } from './reply.ts'
+import { malformed, one } from './reply.ts'
 import { found, liveOf, patchOf, removed } from './resource.ts'
 import { newestRun, newestRuns } from './runs.ts'
 import { sameCron } from './schedule.ts'
@@ -43,7 +43,7 @@ async function allDeployments(reader: Reader<Client>): Promise<Map<string, Item>
 
 /** One that paused itself has no `desired_status`: nobody asked for that pause, and it is not ours to undo. */
 function toLive(item: Item): Live {
-  if (!item.agent || !Array.isArray(item.initial_events)) throw shapeless(`in ${item.id}`)
+  if (!item.agent || !Array.isArray(item.initial_events)) throw malformed(`in ${item.id}`)
   const { desired_status: _default, ...spec } = normaliseDeployment(declarable(item), item.name)
   if (item.paused_reason?.type !== 'error') return liveOf(item, item.name, { ...spec, desired_status: item.status })
   const cause = item.paused_reason.error.type

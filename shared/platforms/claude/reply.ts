@@ -37,16 +37,16 @@ export async function failureOf(response: Reply): Promise<RemoteError> {
 export async function one<Item>(call: Call<Item>): Promise<Item> {
   const reply = await replyTo(call)
   const body = await jsonOf(reply)
-  if (!hasId(body)) throw shapeless(reply.call)
+  if (!hasId(body)) throw malformed(reply.call)
   return body as Item
 }
 
 export async function page<Item>(call: Call<Page<Item>>): Promise<Page<Item> & Pick<Reply, 'call'>> {
   const reply = await replyTo(call)
   const body = await jsonOf(reply)
-  if (!isFields(body) || !Array.isArray(body.data) || !body.data.every(hasId)) throw shapeless(reply.call)
+  if (!isFields(body) || !Array.isArray(body.data) || !body.data.every(hasId)) throw malformed(reply.call)
   const next = body.next_page || null
-  if (next === null ? body.has_more : typeof next !== 'string') throw shapeless(reply.call)
+  if (next === null ? body.has_more : typeof next !== 'string') throw malformed(reply.call)
   return { data: body.data, next_page: next as string | null, call: reply.call }
 }
 
@@ -60,7 +60,7 @@ export async function unlessNotFound<T>(result: Promise<T>): Promise<T | undefin
 }
 
 /** `where` is the call, or the item that is at fault. It has no status: a write answered so may have been carried out. */
-export function shapeless(where = 'in an item'): RemoteError {
+export function malformed(where = 'in an item'): RemoteError {
   return new RemoteError(
     `Claude answered, but not with the JSON expected (${where}): check the target's endpoint, or try later`,
   )

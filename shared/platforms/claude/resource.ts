@@ -1,7 +1,7 @@
 import type { Fields } from '../../core/data.ts'
 import type { Live, Removal, RemovalVerb } from '../../core/kind.ts'
 import { MARKER_KEY, type Metadata, metadataPatch } from './metadata.ts'
-import { type Call, one, shapeless, unlessNotFound } from './reply.ts'
+import { type Call, malformed, one, unlessNotFound } from './reply.ts'
 
 /** What every kind but the skill has. */
 interface Archivable {
@@ -14,7 +14,7 @@ interface Archivable {
 
 export function liveOf(item: Archivable, name: string, spec: Fields): Live {
   const revision = Date.parse(item.updated_at)
-  if (typeof name !== 'string' || Number.isNaN(revision)) throw shapeless(`in ${item.id}`)
+  if (typeof name !== 'string' || Number.isNaN(revision)) throw malformed(`in ${item.id}`)
   const { [MARKER_KEY]: marker, ...metadata } = item.metadata ?? {}
   return {
     id: item.id,

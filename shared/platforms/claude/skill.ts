@@ -5,7 +5,7 @@ import { type Creation, defineKind, type Live, type Reader } from '../../core/ki
 import { folderRef } from '../../core/placeholder.ts'
 import type { Client } from './client.ts'
 import { everyPage, PAGE } from './paging.ts'
-import { one, shapeless } from './reply.ts'
+import { malformed, one } from './reply.ts'
 import { found, removed } from './resource.ts'
 import type { Body, Same, Shape } from './sdk-shape.ts'
 import { MANIFEST, readManifest, uploadsOf } from './skill-folder.ts'
@@ -33,7 +33,7 @@ export function allSkills({ client }: Reader<Client>, source: string): Promise<B
 }
 
 function toLive({ id, display_name, latest_version_id, created_at, updated_at }: Beta.BetaSkill): Live {
-  if (typeof display_name !== 'string' || typeof latest_version_id !== 'string') throw shapeless(`in ${id}`)
+  if (typeof display_name !== 'string' || typeof latest_version_id !== 'string') throw malformed(`in ${id}`)
   return {
     id,
     name: display_name,

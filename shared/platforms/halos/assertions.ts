@@ -60,10 +60,10 @@ export const assertionsSchema = section({
 export type Assertions = z.infer<typeof assertionsSchema>
 
 /** A message for each assertion that fails. None quotes a live count, which would raise an event at every scan. */
-type Judge<Route extends StatusRoute> = (wanted: Required<Assertions>[Route], read: ReadStatus) => Promise<Failure[]>
+type Check<Route extends StatusRoute> = (wanted: Required<Assertions>[Route], read: ReadStatus) => Promise<Failure[]>
 type Failure = string | false
 
-const JUDGES: { [Route in StatusRoute]: Judge<Route> } = {
+const CHECKS: { [Route in StatusRoute]: Check<Route> } = {
   async me({ roles = [], permissions = [], admin }, read) {
     const me = await read('me')
     return [
@@ -113,7 +113,7 @@ const JUDGES: { [Route in StatusRoute]: Judge<Route> } = {
     // A toggle can be killed, and is not listed among the experiments.
     const listed = experiments?.filter((name) => !name.startsWith('toggle:')) ?? []
     return [
-      ...(listed.length > 0 ? await JUDGES.experiments({ names: listed }, read) : []),
+      ...(listed.length > 0 ? await CHECKS.experiments({ names: listed }, read) : []),
       ...active.map((name) => (experiments?.includes(name) ?? true) && `a kill is active for ${name}`),
     ]
   },
@@ -123,11 +123,11 @@ const JUDGES: { [Route in StatusRoute]: Judge<Route> } = {
     if (all.size === 0 && !rings) return ['no host reports to Halos']
     // The fleet lists only the rings that some host reports from.
     const absent = (ring: string): string => `no host reports from ${ring}`
-    const judge = ({ hosts, driftHosts }: Status['fleet']['rings'][number], ring: string): Failure[] => [
+    const check = ({ hosts, driftHosts }: Status['fleet']['rings'][number], ring: string): Failure[] => [
       driftHosts * 100 > most * hosts && `over ${most}% of ${ring} is drifting`,
       hosts < min_hosts && `${ring} has fewer than ${plural(min_hosts, 'host')}`,
     ]
-    return each('ring', rings, all, judge, absent)
+    return each('ring', rings, all, check, absent)
   },
 }
 
@@ -136,12 +136,12 @@ function each<Item>(
   noun: string,
   names: readonly string[] | undefined,
   items: ReadonlyMap<string, Item>,
-  judge: (item: Item, label: string) => Failure[],
+  check: (item: Item, label: string) => Failure[],
   absent = (label: string): string => `Halos shows no ${label}`,
 ): Failure[] {
   return (names ?? [...items.keys()]).flatMap((name) => {
     const item = items.get(name)
-    return item === undefined ? absent(`${noun} ${name}`) : judge(item, `${noun} ${name}`)
+    return item === undefined ? absent(`${noun} ${name}`) : check(item, `${noun} ${name}`)
   })
 }
 
@@ -160,6 +160,6 @@ export async function failuresOn<Route extends StatusRoute>(
   wanted: Required<Assertions>[Route] | undefined,
   read: ReadStatus,
 ): Promise<string[]> {
-  const failures = wanted ? await JUDGES[route](wanted, read) : []
+  const failures = wanted ? await CHECKS[route](wanted, read) : []
   return [...new Set(failures.filter((failure) => failure !== false))].sort()
 }

@@ -12,7 +12,7 @@ export function rewrite({ tree, data }: Yaml, wanted: Fields): string {
   if (isScalar(first) && own(wanted, String(first.value)) === undefined)
     tree.commentBefore ??= first.commentBefore ?? null
 
-  tree.contents = graft(tree.contents, data, wanted)
+  tree.contents = patch(tree.contents, data, wanted)
 
   // An alias whose anchor was edited or removed is spelt out, so that what its writer meant by it stands.
   visit(tree, {
@@ -22,7 +22,7 @@ export function rewrite({ tree, data }: Yaml, wanted: Fields): string {
   return tree.toString({ lineWidth: 0 })
 }
 
-function graft(node: unknown, before: unknown, after: unknown): Node {
+function patch(node: unknown, before: unknown, after: unknown): Node {
   if (isNode(node) && sameJson(before, after)) return node
 
   if (isMap(node) && node.items.length > 0 && !node.has('<<') && isFields(before) && isFields(after)) {
@@ -30,7 +30,7 @@ function graft(node: unknown, before: unknown, after: unknown): Node {
     const keys = [...new Set([...pairs.keys(), ...Object.keys(after)])].filter((key) => own(after, key) !== undefined)
     node.items = keys.map((key) => {
       const pair = pairs.get(key) ?? new Pair(nodeFor(key))
-      pair.value = graft(pair.value, own(before, key), own(after, key))
+      pair.value = patch(pair.value, own(before, key), own(after, key))
       return pair
     })
     return node
@@ -42,7 +42,7 @@ function graft(node: unknown, before: unknown, after: unknown): Node {
     node.items = after.map((item) => {
       const index = unused.get(keyOf(item)) ?? -1
       unused.delete(keyOf(item))
-      return graft(items[index], before[index], item)
+      return patch(items[index], before[index], item)
     })
     return node
   }

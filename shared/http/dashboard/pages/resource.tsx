@@ -12,7 +12,7 @@ import { Reconcile, Rotate } from '../parts/actions.tsx'
 import { Diff } from '../parts/diff.tsx'
 import { Card, Empty, Layout } from '../parts/layout.tsx'
 import { EventList, FindingAge } from '../parts/lists.tsx'
-import { SecretState, Standing } from '../parts/standing.tsx'
+import { SecretState, SyncStatus } from '../parts/status.tsx'
 import { AddressLink, Badge, count, label, Message } from '../parts/text.tsx'
 import { Axis, reachOf, Timeline } from '../parts/timeline.tsx'
 import type { View } from '../view.ts'
@@ -35,7 +35,7 @@ export async function resourcePage(engine: Engine, view: View): Promise<JSX.Elem
   const heading = (
     <>
       {parseAddress(address).name || address} {secret && <SecretState secret={secret} now={now} />}
-      {resource && <Standing resource={resource} findings={findings} targets={targets} catalog={engine.catalog} />}
+      {resource && <SyncStatus resource={resource} findings={findings} targets={targets} catalog={engine.catalog} />}
     </>
   )
   const actions = (

@@ -8,7 +8,7 @@ import { filterResources, resourceFilter } from '../../filters.ts'
 import { parseInput } from '../../input.ts'
 import { Empty, Layout } from '../parts/layout.tsx'
 import { Choice, Filters, NoMatch, Pager, slice } from '../parts/listing.tsx'
-import { Standing } from '../parts/standing.tsx'
+import { SyncStatus } from '../parts/status.tsx'
 import { AddressLink, count } from '../parts/text.tsx'
 import type { View } from '../view.ts'
 
@@ -44,7 +44,7 @@ export async function resourcesPage(engine: Engine, view: View): Promise<JSX.Ele
                     <AddressLink address={resource.address} />
                   </td>
                   <td>
-                    <Standing
+                    <SyncStatus
                       resource={resource}
                       findings={findingsAt.get(resource.address) ?? []}
                       targets={targets}

@@ -6,7 +6,7 @@ import type { Entry, Fault, Path } from '../entry.ts'
 import type { Grant, ProjectConfig } from './config.ts'
 
 /** Something that only one declaration may have. Its key is an address, or else reads as a phrase in a message. */
-export interface Hold {
+export interface KeyClaim {
   key: string
   path: Path
   /** Any number may hold it so, unless one holds it alone. */
@@ -16,7 +16,7 @@ export interface Hold {
 }
 
 /** Something that a declaration names, by the key under which another holds it. */
-export interface Want {
+export interface Reference {
   by: 'ref' | 'id' | 'mention' | 'secret'
   key: string
   path: Path
@@ -25,14 +25,14 @@ export interface Want {
 }
 
 /** A declaration that is sound by itself, with its ties to others. */
-export interface Member {
+export interface Declaration {
   address: Address
   bundle: string
   entry: Entry
   resource?: Resource
   secret?: DeclaredSecret
-  holds: Hold[]
-  wants: Want[]
+  claims: KeyClaim[]
+  references: Reference[]
 }
 
 /** The bundle that a declaration is checked in. */
@@ -54,8 +54,8 @@ export class Refusal extends Error {
   }
 }
 
-export function addressHolds({ address, movedFrom }: Resource | DeclaredSecret): Hold[] {
-  const holds: Hold[] = [{ key: address, path: ['name'] }]
-  if (movedFrom) holds.push({ key: movedFrom, path: ['moved_from'], former: true })
-  return holds
+export function addressClaims({ address, movedFrom }: Resource | DeclaredSecret): KeyClaim[] {
+  const claims: KeyClaim[] = [{ key: address, path: ['name'] }]
+  if (movedFrom) claims.push({ key: movedFrom, path: ['moved_from'], former: true })
+  return claims
 }

@@ -6,7 +6,7 @@ import type { ResourceOutput } from '../../../usecases/queries/outputs.ts'
 import type { OpenFinding, TargetStatus } from '../../../usecases/queries/status.ts'
 import { Badge, label, type Tone } from './text.tsx'
 
-interface StandingProps {
+interface SyncStatusProps {
   resource: ResourceOutput
   /** Its own, the most severe first. */
   findings: readonly OpenFinding[]
@@ -15,7 +15,7 @@ interface StandingProps {
 }
 
 /** Having no finding means "in sync" only where a scan has read the target. */
-export const Standing: FC<StandingProps> = ({ resource, findings: [worst], targets, catalog }) => {
+export const SyncStatus: FC<SyncStatusProps> = ({ resource, findings: [worst], targets, catalog }) => {
   if (worst) return <Badge tone={worst.severity}>{label(worst.type)}</Badge>
   const wasRead = targets.some(({ name, lastScan }) => covers(name, resource.address) && lastScan?.readable)
   const wasSeen = resource.id || catalog.kinds.get(resource.kind)?.onlyAsserts

@@ -1,16 +1,16 @@
 import { type DriftEvent, isFindingEvent } from '../core/event.ts'
 
 /** Names the story that an event is part of: one finding, or the reconciling or rotating of one address. */
-export function storyOf(event: DriftEvent): string {
+export function alertKeyOf(event: DriftEvent): string {
   return isFindingEvent(event) ? event.data.id : `${event.type.split('.')[1]} ${event.data.address}`
 }
 
-export function isBadNews({ type }: DriftEvent): boolean {
+export function isFiring({ type }: DriftEvent): boolean {
   return /\.(?:opened|changed|failed)$/.test(type)
 }
 
 /** The bad news that no later event in the list replaces or ends. */
-export function stillStanding(events: readonly DriftEvent[]): Set<DriftEvent> {
-  const latest = new Map(events.map((event) => [storyOf(event), event]))
-  return new Set([...latest.values()].filter(isBadNews))
+export function stillFiring(events: readonly DriftEvent[]): Set<DriftEvent> {
+  const latest = new Map(events.map((event) => [alertKeyOf(event), event]))
+  return new Set([...latest.values()].filter(isFiring))
 }

@@ -1,7 +1,7 @@
 import type { Fields } from '../../shared/core/data.ts'
 
 /** What a project declares, by file, and the secrets that someone must supply. */
-export interface Estate {
+export interface Workload {
   files: Iterable<[name: string, documents: Fields[]]>
   secrets: string[]
   size: number
@@ -13,7 +13,7 @@ const CREDENTIALS_IN_A_FULL_VAULT = 20
 const PROMPT_BYTES = 1024
 
 /** One file for each team of 100 resources. Every credential has a secret of its own, which is the costly case. */
-export function teams(size: number): Estate {
+export function teams(size: number): Workload {
   const names = numbered('team', size / TEAM_SIZE)
   return {
     size,
@@ -27,7 +27,7 @@ export function teams(size: number): Estate {
 }
 
 /** Full vaults, whose credentials all hold one secret. */
-export function consumersOf(secret: string, consumers: number): Estate {
+export function consumersOf(secret: string, consumers: number): Workload {
   const vaults = numbered('vault', consumers / CREDENTIALS_IN_A_FULL_VAULT)
   const contents = (vault: string): Fields[] =>
     numbered(`${vault}-key`, CREDENTIALS_IN_A_FULL_VAULT).map((name) => credential(name, vault, secret))

@@ -8,10 +8,10 @@ import { folderRef, secretRef } from '../../core/placeholder.ts'
 export const asTyped = z.unknown()
 
 /** The root of a schema. It is made once, since it keeps what it has worked out about the places beneath it. */
-export const siteOf = memoised((schema: z.ZodType) => new Site([schema]))
+export const nodeOf = memoised((schema: z.ZodType) => new SchemaNode([schema]))
 
 /** What a schema allows at one place in a document, with the branches of a union taken together. */
-export class Site {
+export class SchemaNode {
   /** The schema does not know this place. */
   readonly unknown: boolean
   /** Anything goes, so that placeholders are plain data here and beneath. */
@@ -32,8 +32,8 @@ export class Site {
   /** The schemas without their wrappers and unions. */
   readonly #leaves: z.ZodType[] = []
   readonly #objects: z.ZodObject[]
-  readonly #children = new Map<string | number | undefined, Site>()
-  readonly #variants = new Map<unknown, Site>()
+  readonly #children = new Map<string | number | undefined, SchemaNode>()
+  readonly #variants = new Map<unknown, SchemaNode>()
   #discriminator: string | undefined
 
   constructor(schemas: readonly z.ZodType[]) {
@@ -64,7 +64,7 @@ export class Site {
   }
 
   /** The part of a discriminated union that `value` picks, or all of it if `value` picks none. */
-  variant(value: unknown): Site {
+  variant(value: unknown): SchemaNode {
     const key = this.#discriminator
     if (key === undefined || !isFields(value)) return this
     const tag = own(value, key)
@@ -72,17 +72,17 @@ export class Site {
     if (known) return known
     const picked = this.#objects.filter(({ shape }) => literalsOf(shape[key]).includes(tag))
     if (picked.length === 0) return this
-    const variant = new Site(picked)
+    const variant = new SchemaNode(picked)
     this.#variants.set(tag, variant)
     return variant
   }
 
   /** Any number stands for the items of a list. */
-  child(step: string | number): Site {
+  child(step: string | number): SchemaNode {
     if (this.freeForm) return this
     // All items share one child, and so do all keys that users choose.
     const key = typeof step === 'number' ? 0 : this.keys.includes(step) ? step : undefined
-    const child = this.#children.get(key) ?? new Site(this.#leaves.flatMap((leaf) => schemaAt(leaf, key) ?? []))
+    const child = this.#children.get(key) ?? new SchemaNode(this.#leaves.flatMap((leaf) => schemaAt(leaf, key) ?? []))
     this.#children.set(key, child)
     return child
   }

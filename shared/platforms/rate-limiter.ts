@@ -2,12 +2,12 @@ import { MINUTE } from '../core/duration.ts'
 import type { ReadPace } from '../core/platform.ts'
 
 /** How much of a pace has been used. Connections that share one together keep to that pace. */
-export class Allowance {
+export class RateLimiter {
   /** When a whole burst will be allowed again. */
   #restoredAt = 0
 
   /** Books one request, and gives the time at which it may leave: `earliest`, or later. */
-  book({ burst, perMinute }: ReadPace, earliest: number): number {
+  reserve({ burst, perMinute }: ReadPace, earliest: number): number {
     const spacing = MINUTE / perMinute
     const turn = Math.max(earliest, this.#restoredAt - (burst - 1) * spacing)
     this.#restoredAt = Math.max(this.#restoredAt, turn) + spacing

@@ -11,18 +11,18 @@ import { SANDBOX_ENV, SANDBOX_PORT } from '../sandbox-settings.ts'
 const TOUR = new URL('../../examples/tour', import.meta.url)
 
 /** A copy of the tour's project, pointed at stand-in platforms on loopback. */
-export interface Stage {
+export interface DemoProject {
   dir: string
   sandbox: Sandbox
   /** Starts the service, and has the Claude stand-in send it webhooks. */
   serve(port: number, log: Logger): Promise<Service>
-  strike(): Promise<void>
+  tearDown(): Promise<void>
 }
 
-export async function setStage(): Promise<Stage> {
+export async function createDemoProject(): Promise<DemoProject> {
   const dir = await mkdtemp(join(tmpdir(), 'driftwarden-demo-'))
   const cleanups: (() => unknown)[] = [() => rm(dir, { recursive: true, force: true })]
-  const strike = async (): Promise<void> => {
+  const tearDown = async (): Promise<void> => {
     for (const cleanup of cleanups.splice(0).reverse()) await cleanup()
   }
   const sandbox = createSandbox()
@@ -34,7 +34,7 @@ export async function setStage(): Promise<Stage> {
     const config = join(dir, 'driftwarden.yaml')
     await writeFile(config, (await readFile(config, 'utf8')).replaceAll(`http://127.0.0.1:${SANDBOX_PORT}`, url))
   } catch (error) {
-    await strike()
+    await tearDown()
     throw error
   }
 
@@ -47,5 +47,5 @@ export async function setStage(): Promise<Stage> {
     cleanups.push(service.stop, stopSending)
     return service
   }
-  return { dir, sandbox, serve, strike }
+  return { dir, sandbox, serve, tearDown }
 }

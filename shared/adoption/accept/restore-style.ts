@@ -1,13 +1,13 @@
 import { isNode, parseDocument } from 'yaml'
 import { canonicalJson, type Fields, isFields, own, withKey } from '../../core/data.ts'
 import type { Kind } from '../../core/kind.ts'
-import type { Site } from '../../declared/check/site.ts'
-import { siteOf } from '../../declared/check/site.ts'
+import type { SchemaNode } from '../../declared/check/schema-node.ts'
+import { nodeOf } from '../../declared/check/schema-node.ts'
 import { type Rebuild, shortened, shorthandsOf } from '../shorten.ts'
 import { splice } from './splice.ts'
 
 interface Place {
-  site: Site
+  node: SchemaNode
   pattern: string
   /** The object that holds it, as wanted. */
   parent: Fields
@@ -18,38 +18,38 @@ interface Place {
  * `wanted`, with as much as possible of it put back to how it was `written`. What is new is made short.
  * `holds` says whether a whole spec is valid, and means what is wanted.
  */
-export function respell(
+export function restoreStyle(
   { traits, schema }: Kind,
   wanted: Fields,
   written: Fields,
   holds: (spec: unknown) => boolean,
 ): Fields {
   function visit(value: unknown, old: unknown, place: Place): unknown {
-    const { site, rebuild } = place
+    const { node, rebuild } = place
     if (holds(rebuild(old))) return old
     if (Array.isArray(value) && Array.isArray(old)) return visitList(value, old, place)
-    if (isFields(value) && isFields(old) && !isRef(old, site)) return visitFields(value, old, place)
-    const isYamlText = typeof old === 'string' && typeof value === 'object' && site.keys.length === 0 && site.takesText
-    return isYamlText ? visitText(value, old, place) : shortened(value, site, (short) => holds(rebuild(short)))
+    if (isFields(value) && isFields(old) && !isRef(old, node)) return visitFields(value, old, place)
+    const isYamlText = typeof old === 'string' && typeof value === 'object' && node.keys.length === 0 && node.takesText
+    return isYamlText ? visitText(value, old, place) : shortened(value, node, (short) => holds(rebuild(short)))
   }
 
-  function visitFields(value: Fields, old: Fields, { site, pattern, rebuild }: Place): unknown {
-    const variant = site.variant(value)
+  function visitFields(value: Fields, old: Fields, { node, pattern, rebuild }: Place): unknown {
+    const variant = node.variant(value)
     let fields = value
     for (const key of new Set([...Object.keys(old), ...Object.keys(value)])) {
       const before = fields
       const inner: Place = {
-        site: variant.child(key),
+        node: variant.child(key),
         pattern: pattern ? `${pattern}.${key}` : key,
         parent: value,
         rebuild: (field) => rebuild(withKey(before, key, field)),
       }
       fields = withKey(before, key, visit(own(value, key), own(old, key), inner))
     }
-    return site.keys.length === 0 ? (shorthandsOf(fields, site)[0] ?? fields) : fields
+    return node.keys.length === 0 ? (shorthandsOf(fields, node)[0] ?? fields) : fields
   }
 
-  function visitList(value: unknown[], old: unknown[], { site, pattern, parent, rebuild }: Place): unknown[] {
+  function visitList(value: unknown[], old: unknown[], { node, pattern, parent, rebuild }: Place): unknown[] {
     const { keyedBy, unordered, implied } = own(traits, pattern) ?? {}
     const keyOf = (item: unknown, index: number): string => {
       if (keyedBy) return keyedBy(isFields(item) && !('ref' in item) ? item : { id: item })
@@ -70,7 +70,7 @@ export function respell(
       const put = (next: unknown): unknown[] =>
         next === undefined ? before.toSpliced(index, 1) : before.with(index, next)
       const inner = {
-        site: site.child(0),
+        node: node.child(0),
         pattern: `${pattern}[]`,
         parent,
         rebuild: (next: unknown) => rebuild(put(next)),
@@ -90,10 +90,10 @@ export function respell(
     return splice({ text, root: contents, json }, contents, old, visit(value, old, place))
   }
 
-  return visit(wanted, written, { site: siteOf(schema), pattern: '', parent: {}, rebuild: (spec) => spec }) as Fields
+  return visit(wanted, written, { node: nodeOf(schema), pattern: '', parent: {}, rebuild: (spec) => spec }) as Fields
 }
 
 /** A `{ ref }` may be short for an object of which it is only one field. */
-function isRef(fields: Fields, site: Site): boolean {
-  return site.keys.includes('ref') && 'ref' in fields
+function isRef(fields: Fields, node: SchemaNode): boolean {
+  return node.keys.includes('ref') && 'ref' in fields
 }
