@@ -1,11 +1,17 @@
-import { InvalidArgumentError, Option } from 'commander'
+import { type Command, InvalidArgumentError, Option } from 'commander'
 import { duration, toMilliseconds } from '../shared/core/duration.ts'
 import { UserError } from '../shared/core/errors.ts'
 
 export const fullOption = (): Option => new Option('--full', 'leave nothing out of a long result')
-export const pruneOption = (): Option => new Option('--prune', 'archive or revoke what is no longer declared')
-export const recreateOption = (): Option =>
-  new Option('--recreate', 'make anew what was archived or revoked, or differs in a field that cannot change')
+/** What `plan` and `apply` both take. */
+export type PlanOptions = { prune?: boolean; recreate?: boolean; full?: boolean }
+
+export function addPlanOptions(command: Command): Command {
+  return command
+    .option('--prune', 'archive or revoke what is no longer declared')
+    .option('--recreate', 'make anew what was archived or revoked, or differs in a field that cannot change')
+    .addOption(fullOption())
+}
 
 export function portOption(fallback: number): Option {
   return new Option('--port <number>', 'the port on 127.0.0.1; 0 takes a free one')

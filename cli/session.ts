@@ -93,7 +93,7 @@ export class Session {
     return workspace
   }
 
-  async caller(level?: 'info' | 'warn'): Promise<Caller> {
+  async caller(level?: 'warn'): Promise<Caller> {
     const { env, signal } = this.host
     const threshold = this.flags.verbose ? 'debug' : level
     const log: Logger = threshold ? await jsonLogger(this.out, threshold) : SILENT

@@ -7,7 +7,7 @@ import { type Applied, apply } from '../../shared/usecases/commands/apply.ts'
 import { countsAsDrift, type OpenFinding, status } from '../../shared/usecases/queries/status.ts'
 import type { Define, Example } from '../command.ts'
 import { EXIT, exitFor, isUnreadable } from '../exit-code.ts'
-import { address, fullOption, pruneOption, recreateOption } from '../options.ts'
+import { addPlanOptions, address, type PlanOptions } from '../options.ts'
 import { exitOfPlan, hasWork, type Proposal, propose } from '../proposal.ts'
 import type { Result, Session } from '../session.ts'
 import { paragraphs } from '../terminal/line.ts'
@@ -16,12 +16,7 @@ import { findingsLines, verdictLine } from '../views/findings.ts'
 import { ok, outcomeLines, rotationLine } from '../views/outcomes.ts'
 import { holdLines, planLines } from '../views/plan.ts'
 
-interface Options {
-  yes?: boolean
-  prune?: boolean
-  recreate?: boolean
-  full?: boolean
-}
+type Options = PlanOptions & { yes?: boolean }
 
 export const examples: Example[] = [
   ['driftwarden apply', 'Show the plan, ask, and carry it out'],
@@ -33,32 +28,29 @@ export const define: Define = (command, session) => {
   command
     .argument('[address]', 'an address, or its start: a target, or a target and kind', address)
     .option('-y, --yes', 'do not ask first')
-    .addOption(pruneOption())
-    .addOption(recreateOption())
-    .addOption(fullOption())
-    .action(async (address: string | undefined, { yes, prune, recreate, full }: Options) => {
-      const selection = { address, bundle: session.flags.bundle, prune, recreate }
-      const workspace = await session.open(yes ? 'write' : 'read')
-      const { proposal, push } = await propose(session, workspace, selection)
-      session.show(planLines(proposal, full))
+  addPlanOptions(command).action(async (address: string | undefined, { yes, prune, recreate, full }: Options) => {
+    const selection = { address, bundle: session.flags.bundle, prune, recreate }
+    const workspace = await session.open(yes ? 'write' : 'read')
+    const { proposal, push } = await propose(session, workspace, selection)
+    session.show(planLines(proposal, full))
 
-      const unapplied = { applied: false, plan: proposal }
-      if (!yes && !hasWork(proposal)) return session.report({ data: unapplied, lines: [], exit: exitOfPlan(proposal) })
-      if (!(yes || (await isConfirmed(session, proposal))) || session.host.signal.aborted) {
-        session.report({ data: unapplied, lines: [], exit: EXIT.error })
-        throw new UserError(
-          yes || session.canPrompt
-            ? 'nothing was applied'
-            : 'nothing was applied, since there is no terminal to confirm at: add --yes',
-        )
-      }
+    const unapplied = { applied: false, plan: proposal }
+    if (!yes && !hasWork(proposal)) return session.report({ data: unapplied, lines: [], exit: exitOfPlan(proposal) })
+    if (!(yes || (await isConfirmed(session, proposal))) || session.host.signal.aborted) {
+      session.report({ data: unapplied, lines: [], exit: EXIT.error })
+      throw new UserError(
+        yes || session.canPrompt
+          ? 'nothing was applied'
+          : 'nothing was applied, since there is no terminal to confirm at: add --yes',
+      )
+    }
 
-      const pushed = await push()
-      const applied = await apply(workspace.engine, proposal)
-      await session.settle(workspace)
-      const remaining = await remainingIn(workspace.engine, selection)
-      session.report(resultOf(proposal, pushed, applied, remaining, full))
-    })
+    const pushed = await push()
+    const applied = await apply(workspace.engine, proposal)
+    await session.settle(workspace)
+    const remaining = await remainingIn(workspace.engine, selection)
+    session.report(resultOf(proposal, pushed, applied, remaining, full))
+  })
 }
 
 async function isConfirmed(session: Session, { steps }: Proposal): Promise<boolean> {

@@ -1,16 +1,11 @@
 import { Option } from 'commander'
 import type { Define, Example } from '../command.ts'
-import { address, fullOption, pruneOption, recreateOption } from '../options.ts'
+import { addPlanOptions, address, type PlanOptions } from '../options.ts'
 import { exitOfPlan, propose } from '../proposal.ts'
 import { planLines } from '../views/plan.ts'
 import { planMarkdown } from '../views/plan-markdown.ts'
 
-interface Options {
-  format: 'text' | 'markdown'
-  prune?: boolean
-  recreate?: boolean
-  full?: boolean
-}
+type Options = PlanOptions & { format: 'text' | 'markdown' }
 
 export const examples: Example[] = [
   ['driftwarden plan', 'Compare the files with what is live; exits 2 if there is something to do'],
@@ -22,13 +17,11 @@ export const define: Define = (command, session) => {
   command
     .argument('[address]', 'an address, or its start: a target, or a target and kind', address)
     .addOption(new Option('--format <format>', 'how to write it').choices(['text', 'markdown']).default('text'))
-    .addOption(pruneOption())
-    .addOption(recreateOption())
-    .addOption(fullOption())
-    .action(async (address: string | undefined, { format, prune, recreate, full = false }: Options) => {
-      const selection = { address, bundle: session.flags.bundle, prune, recreate }
-      const { proposal } = await propose(session, await session.open('read'), selection)
-      const view = format === 'markdown' ? planMarkdown : planLines
-      session.report({ data: proposal, lines: view(proposal, full), exit: exitOfPlan(proposal) })
-    })
+  addPlanOptions(command).action(async (address: string | undefined, options: Options) => {
+    const { format, prune, recreate, full = false } = options
+    const selection = { address, bundle: session.flags.bundle, prune, recreate }
+    const { proposal } = await propose(session, await session.open('read'), selection)
+    const view = format === 'markdown' ? planMarkdown : planLines
+    session.report({ data: proposal, lines: view(proposal, full), exit: exitOfPlan(proposal) })
+  })
 }

@@ -13,7 +13,7 @@ const LOOK_EVERY_MS = 20
 /** Time for a person to see that a new step has begun. */
 const BEAT_MS = 400
 
-/** Tells the tour, and says nothing that it has not seen to be true. */
+/** Prints the tour. Each claim is checked first, so the demo cannot report something that did not happen. */
 export class Narrator {
   readonly claims: string[] = []
   readonly #session: Session

@@ -82,7 +82,7 @@ export class DryRun {
   }
 }
 
-/** Lays a conflict at the door of a new declaration, if one is in it. */
+/** Blames a conflict on a new declaration, and returns false if it involves none. */
 function blame(conflict: Conflict, { refused, inCycles }: Verdict): boolean {
   const isNew = ({ entry }: Declaration): boolean => entry.file === NEW
   if (conflict.type === 'cycle') {

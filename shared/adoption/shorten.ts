@@ -13,7 +13,7 @@ export function shorten(kind: Kind, name: string, full: Fields): Fields {
   return shortened(full, nodeOf(kind.schema), (spec) => means(kind, name, spec, full)) as Fields
 }
 
-/** The same for any part of a spec. `holds` says whether another spelling of that part would do. */
+/** The same for any part of a spec. `holds` says whether another way to write that part would do. */
 export function shortened(whole: unknown, root: SchemaNode, holds: (written: unknown) => boolean): unknown {
   function visit(value: unknown, place: SchemaNode, rebuild: Rebuild): unknown {
     if (place.freeForm || place.writeOnly) return value
@@ -40,12 +40,8 @@ export function shortened(whole: unknown, root: SchemaNode, holds: (written: unk
       const [item, before] = [given[index], items]
       if (!isFields(item)) continue
       const without = before.toSpliced(index, 1)
-      items = holds(rebuild(without))
-        ? without
-        : before.with(
-            index,
-            visit(item, node, (value) => rebuild(before.with(index, value))),
-          )
+      const put = (value: unknown): unknown[] => before.with(index, value)
+      items = holds(rebuild(without)) ? without : put(visit(item, node, (value) => rebuild(put(value))))
     }
     return items
   }

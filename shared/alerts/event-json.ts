@@ -1,7 +1,7 @@
 import { type DriftEvent, isFindingEvent } from '../core/event.ts'
 import { clip, printable } from '../core/text.ts'
 
-/** The size that CloudEvents expects everything on the way to carry. An event that is refused holds up those behind it. */
+/** CloudEvents promises delivery only up to this size, and an event that is refused holds up those behind it. */
 const MAX_EVENT_BYTES = 64 * 1024
 const MAX_TEXT = 2000
 

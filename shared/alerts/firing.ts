@@ -1,6 +1,6 @@
 import { type DriftEvent, isFindingEvent } from '../core/event.ts'
 
-/** Names the story that an event is part of: one finding, or the reconciling or rotating of one address. */
+/** The same for all events about one thing: one finding, or the reconciling or rotating of one address. */
 export function alertKeyOf(event: DriftEvent): string {
   return isFindingEvent(event) ? event.data.id : `${event.type.split('.')[1]} ${event.data.address}`
 }
@@ -9,7 +9,7 @@ export function isFiring({ type }: DriftEvent): boolean {
   return /\.(?:opened|changed|failed)$/.test(type)
 }
 
-/** The bad news that no later event in the list replaces or ends. */
+/** The firing events that no later event in the list replaces or ends. */
 export function stillFiring(events: readonly DriftEvent[]): Set<DriftEvent> {
   const latest = new Map(events.map((event) => [alertKeyOf(event), event]))
   return new Set([...latest.values()].filter(isFiring))

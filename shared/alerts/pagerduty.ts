@@ -62,7 +62,7 @@ function dedupKey(event: DriftEvent): string {
 }
 
 /**
- * A batch is one call. A storm's page takes the key of its last event, so that event's own ending resolves it, and
+ * A batch is one call. One page for many events takes the key of its last event, so that event's own ending resolves it, and
  * nothing needs remembering. PagerDuty drops the resolves of the others, which never opened anything.
  */
 function batches(events: readonly DriftEvent[]): DriftEvent[][] {

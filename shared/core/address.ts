@@ -28,7 +28,6 @@ export function parseAddress(address: Address): { scope: string; kind: string; n
   return { scope: parts?.[1] ?? '', kind: parts?.[2] ?? '', name: parts?.[3] ?? '' }
 }
 
-/** As `parseAddress(address).kind === kind`, for a read through every binding. */
 export function isOfKind(address: Address, kind: string): boolean {
   return address.startsWith(`${kind}/`, address.indexOf('/') + 1)
 }

@@ -28,7 +28,7 @@ export interface AwsRequestHandler {
   ): Promise<{ response: { statusCode: number; headers: Record<string, string>; body: Readable } }>
 }
 
-/** What each AWS client is given, so that it takes the same way out as every other call. */
+/** What each AWS client is given, so that it goes through the same proxy and trusts the same CAs as other calls. */
 export interface AwsConnection {
   requestHandler: AwsRequestHandler
   /** For the clients that fetch SSO credentials, which do not inherit the handler. */

@@ -60,7 +60,7 @@ export function sameData(a: unknown, b: unknown): boolean {
   return true
 }
 
-/** An instance of a class, such as a date or a secret, may differ from another in what its keys do not show. */
+/** Two dates or two secrets can differ though neither has any keys, so instances are equal only by identity. */
 function isPlain(value: unknown): value is Fields {
   return isFields(value) && Object.getPrototypeOf(value) === Object.prototype
 }

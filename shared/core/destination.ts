@@ -6,10 +6,11 @@ import type { Fetch } from './http.ts'
 import type { CredentialRef } from './placeholder.ts'
 import type { Secret } from './secret.ts'
 
+/** Where alerts go. An event stays in the outbox until it is sent, so it arrives at least once, and may arrive twice. */
 export interface Destination {
   /** Splits events into what one `send` can take, keeping the order of those about one address. */
   batches(events: readonly DriftEvent[]): DriftEvent[][]
-  /** Resolves once the destination has taken the whole batch. */
+  /** Resolves once the destination has taken the whole batch. If it throws, all of the batch is sent again later. */
   send(batch: readonly DriftEvent[]): Promise<void>
 }
 

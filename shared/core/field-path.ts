@@ -28,7 +28,7 @@ export function shortSteps(traits: Traits, segments: readonly PathSegment[]): Pa
     if (typeof holder !== 'object' || typeof list !== 'string') return false
     return own(traits, patternOf(segments.slice(0, index + 1)))?.transparentIn === holder.item
   }
-  return segments.filter((_step, index) => !isTransparent(index) && !isTransparent(index + 1))
+  return segments.filter((_segment, index) => !isTransparent(index) && !isTransparent(index + 1))
 }
 
 export function patternOf(segments: readonly PathSegment[]): string {

@@ -18,6 +18,10 @@ export interface Issued {
   handle?: string
 }
 
+/**
+ * Makes and revokes the values of one secret, and stores nothing. A failure that is not a refusal may still have
+ * issued a value, so the caller repeats the intent only if it is `repeatable`, and otherwise revokes its `strays`.
+ */
 export interface Issuer {
   /** Why nothing can be issued without a person, where that is so: a sentence that ends in the command to run. */
   needsPerson?: string
@@ -26,7 +30,7 @@ export interface Issuer {
   issue(intent: Intent): Promise<Issued>
   /** The handles of live values that were issued for an intent. Finds those whose reply was lost. */
   strays?(intent: Intent): Promise<string[]>
-  /** Repeatable. Given neither the handle nor the value that it needs, it does nothing. */
+  /** Safe to repeat. It does nothing if it is not given what it revokes by, the handle or the value. */
   revoke?(issued: { id: string; handle?: string; value?: Secret }): Promise<void>
   /** Whether someone has revoked it at the issuer. */
   isRevoked?(handle: string): Promise<boolean>

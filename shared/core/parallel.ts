@@ -7,7 +7,7 @@ export function inParallel<T, R>(items: readonly T[], work: (item: T) => Promise
   return all(items.map((item) => limit(() => work(item))))
 }
 
-/** Like `Promise.all`, but leaves nothing running, and always fails with the same error for the same faults. */
+/** Like `Promise.all`, but waits for all to end before it throws, and throws the first failure in the list's order. */
 export async function all<Work extends readonly Promise<unknown>[] | []>(
   work: Work,
 ): Promise<{ -readonly [Index in keyof Work]: Awaited<Work[Index]> }> {

@@ -27,7 +27,7 @@ export interface Query<Client> {
   run(client: Client, argument: string | undefined): Promise<unknown>
 }
 
-/** What a webhook says is worth a read. */
+/** Which resource a webhook is about. The resource is then read afresh, since webhooks come late and out of order. */
 export interface Hint {
   kind: string
   id: string
@@ -41,7 +41,7 @@ export interface ReadPace {
   perMinute: number
 }
 
-/** How the requests to a target look after the lease that they are made under. */
+/** How the transport renews the target's lease, so that no request outlasts it and meets another run's writes. */
 export interface LeaseHooks {
   /** Awaited just before each write leaves, so that none is sent on a lease that has run out. */
   beforeWrite?(): Promise<void>
@@ -49,6 +49,10 @@ export interface LeaseHooks {
   keepAlive?(): Promise<void>
 }
 
+/**
+ * One service that resources live on. The engine knows it only through this and its kinds. All its calls go through
+ * `Connection.fetch`, so the caller may rely on each being paced and bounded, and on `LeaseHooks` being called for it.
+ */
 export interface Platform<Client = unknown, Settings = Fields> {
   name: string
   /** A target's own keys, beside those that every target has. */

@@ -36,6 +36,7 @@ export type PolicyLayer = z.infer<typeof policySchema>
 
 export type Policy = Required<Omit<PolicyLayer, 'window'>> & Pick<PolicyLayer, 'window'>
 
+/** Unless the files say more, nothing is healed unattended, and nothing is removed or made anew. */
 export const DEFAULT_POLICY: Policy = { mode: 'manual', ignore: [], prune: false, recreate: false, unmanaged: 'report' }
 
 export function unmanagedPolicy({ unmanaged }: Policy, kind: string): z.infer<typeof unmanagedAction> {

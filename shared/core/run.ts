@@ -3,7 +3,7 @@ import type { Logger } from './logger.ts'
 import type { Redactor } from './redactor.ts'
 import type { Runtime } from './runtime.ts'
 
-/** One piece of work, from its trigger to its alerts, and what it may use. */
+/** What one command, request or job may use. It lasts no longer than that work, and nor do the secrets that it read. */
 export interface Run extends Runtime {
   clock: Clock
   log: Logger

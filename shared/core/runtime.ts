@@ -6,6 +6,10 @@ export interface StoredObject {
   etag: string
 }
 
+/**
+ * The only lasting state. A read gives the latest write, and every write is conditional, so that two runs can never
+ * overwrite each other unnoticed. An outage throws, and never passes for an object that does not exist.
+ */
 export interface Bucket {
   /** Answers `unchanged`, and moves no data, when the object still has `knownEtag`. */
   get(key: string, knownEtag?: string): Promise<StoredObject | 'unchanged' | undefined>
@@ -33,6 +37,7 @@ export type Job = z.infer<typeof jobSchema>
 
 export const EVERY_SCOPE = '*'
 
+/** A job may arrive twice, late or never. Work is recorded before it is queued, so the schedule finds what is lost. */
 export interface Queue {
   send(jobs: readonly Job[]): Promise<void>
 }
@@ -52,9 +57,9 @@ export interface SecretStore {
   current(location: string): Promise<SecretVersion | undefined>
   /** The current value, unless a version is given. */
   read(location: string, version?: string): Promise<Secret | undefined>
-  /** Stores a version as pending; a secret's very first may become current at once. Repeatable, but only with the same value. */
+  /** Stores a version as pending, though a secret's first may become current at once. Safe to repeat with the same value. */
   stage(location: string, version: string, value: Secret): Promise<void>
-  /** Makes a stored version current. Repeatable. */
+  /** Makes a stored version current. Safe to repeat, so a run that stopped half way can be finished. */
   promote(location: string, version: string): Promise<void>
   /** Where another program finds it. */
   describe(location: string): string
@@ -67,6 +72,7 @@ export interface ProcessIdentity {
   hasEnded(id: string): boolean
 }
 
+/** All that differs between a stack on AWS and one process on a folder. The engine cannot tell which it runs on. */
 export interface Runtime {
   bucket: Bucket
   queue: Queue

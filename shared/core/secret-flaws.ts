@@ -38,7 +38,7 @@ export function describeFlaw({ type, key }: Flaw): string {
   return `${subject} starts or ends in white space, such as a space or a newline. It is sent as it is, and may be refused.`
 }
 
-/** Text of several lines, such as a PEM key, ends in a newline as a rule. */
+/** Text of several lines does not count, since a PEM key usually ends in a newline. */
 function isPadded(text: string): boolean {
   const trimmed = text.trim()
   return trimmed !== text && !trimmed.includes('\n')

@@ -1,6 +1,6 @@
 import type { Fields } from './data.ts'
 
-/** One segment into a spec: a field's name, or a list item by its key (by its index, in an ordered list). */
+/** One step into a spec: a field's name, or a list item by its key (by its index, in an ordered list). */
 export type PathSegment = string | { item: string }
 
 export interface Difference {
@@ -11,7 +11,10 @@ export interface Difference {
   live: unknown
 }
 
-/** What the engine must know about one field of a normalised spec. */
+/**
+ * What is special about one field of a normalised spec. The engine takes all such knowledge from here, and never from
+ * a kind's name. A field with no trait is compared by value, in order, and is mended by an update.
+ */
 export interface Trait {
   /** The list's order means nothing, and its items are matched by this key. */
   keyedBy?(item: Fields): string
@@ -27,7 +30,7 @@ export interface Trait {
   presenceCounts?(segments: readonly PathSegment[], spec: Fields): boolean
   /** Sent when declared, but the platform moves it by itself, so it is never compared. */
   volatile?: true
-  /** Left out, it is the platform's pick: `any` value will do, or the one it first picked is `remembered` and held to. */
+  /** If it is not declared, the platform picks it. Then `any` value will do, or the first one is `remembered` and kept. */
   platformPicks?: 'any' | 'remembered'
   /** A change at or beneath it takes a new resource. */
   immutable?: true
@@ -41,7 +44,7 @@ export interface Trait {
   secret?: 'repeatable' | 'once'
   /** The top-level field that is replaced whole, so that every write of it must carry this secret. */
   carriedBy?: string
-  /** Decides where the resource's secrets go. It must be as declared before one is sent. */
+  /** Decides where the resource's secrets go. None is sent unless it is as declared, so an edit cannot redirect one. */
   destination?: true
   /** A `{ dir }`. The value names the manifest file that the folder must hold. */
   folder?: string

@@ -21,3 +21,4 @@ export function megabytes(bytes: number): string {
 export const TOO_DEEP = `this is nested over ${LIMITS.depth} levels deep: flatten it`
 export const TOO_MANY = `a bundle holds at most ${LIMITS.declarations.toLocaleString('en')} declarations: split it`
 export const TOO_BIG = `a bundle holds at most ${megabytes(LIMITS.bundleBytes)}, with its aliases and files filled in: split it`
+export const TOO_ALIASED = `the aliases of this file expand to over ${LIMITS.aliasedValues.toLocaleString('en')} values: use fewer, or split the file`

@@ -21,7 +21,7 @@ interface Push {
   after: DeclaredReader
 }
 
-/** An empty bundle says in its body that it is meant, since the service cannot be asked. */
+/** The service refuses a bundle that has become empty, unless its body says that this was pushed on purpose. */
 const EMPTIED = revisionOf({ entries: [], problems: [], emptied: true })
 
 /** Publishes the named bundles, or all, and gives the names of those that changed. One problem stops them all. */

@@ -1,12 +1,12 @@
 import { MINUTE } from '../core/duration.ts'
 import type { ReadPace } from '../core/platform.ts'
 
-/** How much of a pace has been used. Connections that share one together keep to that pace. */
+/** A token bucket. Connections that share one keep to the pace between them. */
 export class RateLimiter {
   /** When a whole burst will be allowed again. */
   #restoredAt = 0
 
-  /** Books one request, and gives the time at which it may leave: `earliest`, or later. */
+  /** Counts one request, and gives the time at which it may leave: `earliest`, or later. */
   reserve({ burst, perMinute }: ReadPace, earliest: number): number {
     const spacing = MINUTE / perMinute
     const turn = Math.max(earliest, this.#restoredAt - (burst - 1) * spacing)

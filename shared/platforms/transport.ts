@@ -24,7 +24,10 @@ export interface TransportOptions extends LeaseHooks {
 
 type Limits = Pick<Target, 'concurrency' | 'requestsPerMinute' | 'timeoutMs'>
 
-/** One target's way out. A throttled request is sent again; after any other failure, only a read is. */
+/**
+ * The `fetch` for one target. A throttled request is sent again. After any other failure only a read is, since a write
+ * may have landed, and sending it again could make a second resource.
+ */
 export function createTransport(limits: Limits, options: TransportOptions): Fetch {
   const { fetch, clock, readPace, rateLimiter = new RateLimiter(), beforeWrite, keepAlive } = options
   const send = guarded(fetch, limits.timeoutMs)

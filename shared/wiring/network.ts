@@ -2,7 +2,7 @@ import type { DispatcherFor } from '../core/dispatchers.ts'
 import type { Fetch } from '../core/http.ts'
 import { RateLimiter } from '../platforms/rate-limiter.ts'
 
-/** What the engines of one process share of the network: open connections, and each target's allowance of requests. */
+/** What the engines of one process share of the network: open connections, and each target's rate limiter. */
 export class Network {
   readonly #fetches = new Map<string | undefined, Fetch>()
   readonly #rateLimiters = new Map<string, RateLimiter>()

@@ -16,12 +16,12 @@ export interface Revising {
   project: Project
   catalog: Catalog
   resource: Resource
-  /** What its declaration should come to: normalised, with ids and no secrets. */
+  /** What its declaration should mean: normalised, with ids and no secrets. */
   goal: Fields
   links: Links
   /** Addresses of secrets that only the ledger knows. */
   reserved: Iterable<string>
-  /** Whether a declaration comes to that. */
+  /** Whether a declaration means the same as `goal`. */
   reaches(resource: Resource): boolean
 }
 

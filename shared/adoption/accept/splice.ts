@@ -83,47 +83,34 @@ export function splice(
     )
     const merged = others.find((key) => map.has('<<') && own(old, key) !== undefined)
     if (merged) refuse([...segments, merged], 'comes from a merge key, and so is shared: edit it by hand')
-    const plan = keys.map((key, index) => ({ index, segment: key, old: own(old, key), wanted: own(wanted, key) }))
-    return carryOut(
-      map,
-      items,
-      plan,
-      [{ before: items.length, values: others.map((key) => ({ [key]: own(wanted, key) })) }],
-      segments,
-    )
+    const plan = keys.map((key) => ({ segment: key, old: own(old, key), wanted: own(wanted, key) }))
+    const added = others.map((key) => ({ before: items.length, entry: { [key]: own(wanted, key) } }))
+    return carryOut(map, items, plan, added, segments)
   }
 
   function editList(list: YAMLSeq, old: unknown[], wanted: unknown[], segments: readonly PathSegment[]): boolean {
     const { fates, additions } = align(old, wanted)
-    const plan = old.map((value, index) => ({
-      index,
-      segment: { item: String(index) },
-      old: value,
-      wanted: fates.get(index),
-    }))
-    const added = additions.map(({ before, value }) => ({ before, values: [[value]] }))
+    const plan = old.map((value, at) => ({ segment: { item: String(at) }, old: value, wanted: fates.get(at) }))
+    const added = additions.map(({ before, value }) => ({ before, entry: [value] }))
     return carryOut(list, layout.itemsOf(list), plan, added, segments)
   }
 
   function carryOut(
     collection: YAMLMap | YAMLSeq,
     items: readonly Item[],
-    plan: readonly { index: number; segment: PathSegment; old: unknown; wanted: unknown }[],
-    additions: readonly { before: number; values: readonly object[] }[],
+    plan: readonly { segment: PathSegment; old: unknown; wanted: unknown }[],
+    additions: readonly { before: number; entry: object }[],
     segments: readonly PathSegment[],
   ): boolean {
-    const gone = new Set(
-      plan.filter(({ old, wanted }) => old !== undefined && wanted === undefined).map(({ index }) => index),
-    )
+    const gone = new Set(plan.flatMap(({ old, wanted }, at) => (old !== undefined && wanted === undefined ? at : [])))
     if (gone.size === items.length) return false
-    for (const { index, segment, old, wanted } of plan) {
+    for (const [index, { segment, old, wanted }] of plan.entries()) {
       const item = items[index]
       if (!item || (!gone.has(index) && edit(item.value, old, wanted, [...segments, segment]))) continue
       checkUnshared(item.value, [...segments, segment], true)
       if (!gone.has(index)) layout.replace(collection, item, wanted)
     }
-    for (const { before, values } of additions)
-      for (const value of values) layout.add(collection, items, gone, before, value)
+    for (const { before, entry } of additions) layout.add(collection, items, gone, before, entry)
     layout.remove(collection, items, gone)
     return true
   }
@@ -144,7 +131,7 @@ function align(
   const keyOf = (item: unknown): string => (unchanged.has(canonicalJson(item)) ? canonicalJson(item) : labelOf(item))
   let [from, to] = [0, 0]
   for (const { count, added, removed } of diffArrays(old.map(keyOf), wanted.map(keyOf))) {
-    for (let segment = 0; segment < count; segment++) {
+    for (let left = count; left > 0; left--) {
       if (added) additions.push({ before: from, value: wanted[to++] })
       else if (removed) from++
       else fates.set(from++, wanted[to++])

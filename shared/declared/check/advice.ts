@@ -1,4 +1,4 @@
-// The ways past a file that is in a bundle's folder, and is not one of its declarations.
+// What to advise about a file that is in a bundle's folder, and is not one of its declarations.
 
 export const OR_EXCLUDE = "or add it to the bundle's `exclude:` list in driftwarden.yaml"
 

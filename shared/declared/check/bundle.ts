@@ -26,18 +26,13 @@ export interface CheckedBundle {
   /** Those that belong to no declaration. */
   warnings: readonly Problem[]
   external?: ExternalContents
-  /** The names of the declarations that are not among the members. */
+  /** The names of the declarations that were refused. */
   refused: ReadonlySet<unknown>
   /** Some file could not be read, so that any name may be declared in it. */
   partial: boolean
 }
 
 const NOT_EXTERNAL = { path: [], message: "this was read from another tool's files, and its bundle has no format" }
-
-interface Verdict {
-  declaration?: Declaration
-  faults: readonly Fault[]
-}
 
 export function checkBundle(contents: Contents, grant: Grant, rules: ProjectConfig, catalog: Catalog): CheckedBundle {
   const scope = { catalog, rules, grant, policyOn: inheritance(grant, rules) }
@@ -84,8 +79,8 @@ function withLiveName(fault: Fault, document: unknown, schema: ZodType): Fault {
     : fault
 }
 
-/** A fault in its policy leaves a declaration fit to stay in force, held to the limits. */
-function checkEntry(entry: Entry, scope: Scope): Verdict {
+/** A declaration whose only fault is in its policy is still given, within the limits, so an old revision can stay. */
+function checkEntry(entry: Entry, scope: Scope): { declaration?: Declaration; faults: readonly Fault[] } {
   const { catalog, grant } = scope
   if (entry.provenance && !grant.format) return { faults: [NOT_EXTERNAL] }
   const malformed = shapeFaults(entry, catalog)
@@ -98,13 +93,13 @@ function checkEntry(entry: Entry, scope: Scope): Verdict {
   const policyOn = (target?: string): Policy => clamped(layered(scope.policyOn(target), layer), grant.limits)
   try {
     const kind = catalog.kinds.get(document.kind)
-    if (!kind) return { declaration: checkSecret(entry, document, policyOn(), scope), faults }
+    if (!kind) return { declaration: checkSecret({ entry, document, scope, policy: policyOn() }), faults }
     const target = targetOf(kind, document.target, scope)
     if (malformed.length > 0 && policyOn(target).mode !== 'observe') return { faults: malformed }
     const check = grant.format ? checkExternal : checkResource
-    return { declaration: check(entry, document, { kind, target, policy: policyOn(target) }, scope), faults }
+    return { declaration: check({ entry, document, scope, kind, target, policy: policyOn(target) }), faults }
   } catch (error) {
-    // Whatever one bundle holds, the others go on.
+    // Even an error that nobody foresaw is only this declaration's fault, so that other bundles go on.
     const fault = error instanceof Refusal ? error.fault : { path: ['spec'], message: messageOf(error) }
     return { faults: [...faults, fault] }
   }

@@ -23,7 +23,7 @@ const DEFAULT_CONCURRENCY = 10
 
 export type Grant = BundleGrant & z.infer<typeof bundleKeys>
 
-/** The config, with what only this folder needs of it. */
+/** The config, with what is needed to check bundles against it. */
 export interface ProjectConfig {
   config: Config
   /** The document that it was made from. */
@@ -121,7 +121,7 @@ function rulesOf(document: ConfigDocument, catalog: Catalog): Omit<ProjectConfig
   return { config, grants, policy }
 }
 
-/** Even a write that restores the same content would block the next run of the tool that owns an external bundle. */
+/** An external bundle is only observed, since even a write of the same content would block its tool's next run. */
 function grantOf(name: string, keys: z.infer<typeof bundleKeys>): Grant {
   const grant = { name, uses: [], limits: {}, ...keys }
   return keys.format ? { ...grant, limits: { mode: 'observe', prune: false, recreate: false } } : grant

@@ -4,18 +4,19 @@ import type { DeclaredSecret, Resource } from '../../core/desired-state.ts'
 import type { Policy } from '../../core/policy.ts'
 import type { Entry, Fault, Path } from '../entry.ts'
 import type { Grant, ProjectConfig } from './config.ts'
+import type { DeclarationDocument } from './schemas.ts'
 
 /** Something that only one declaration may have. Its key is an address, or else reads as a phrase in a message. */
 export interface KeyClaim {
   key: string
   path: Path
-  /** Any number may hold it so, unless one holds it alone. */
+  /** Any number may share it, unless one claims it alone. */
   shared?: true
   /** The address that it was moved from. */
   former?: true
 }
 
-/** Something that a declaration names, by the key under which another holds it. */
+/** Something that a declaration names, by the key that another claims. */
 export interface Reference {
   by: 'ref' | 'id' | 'mention' | 'secret'
   key: string
@@ -24,7 +25,7 @@ export interface Reference {
   bundle?: string
 }
 
-/** A declaration that is sound by itself, with its ties to others. */
+/** A declaration that is valid by itself, with what must still be checked against the others. */
 export interface Declaration {
   address: Address
   bundle: string
@@ -42,6 +43,14 @@ export interface Scope {
   grant: Grant
   /** What a declaration on a target, or on none, inherits. It is held to the bundle's limits. */
   policyOn(target?: string): Policy
+}
+
+/** A document that its schema takes, with its policy merged from every level. */
+export interface Input {
+  entry: Entry
+  document: DeclarationDocument
+  policy: Policy
+  scope: Scope
 }
 
 /** Ends the check of a declaration that cannot be put in force. */

@@ -4,25 +4,18 @@ import type { Resource } from '../../core/desired-state.ts'
 import type { External } from '../../core/external.ts'
 import { fieldsWith, withValue } from '../../core/field-path.ts'
 import type { Kind } from '../../core/kind.ts'
-import type { Entry, Provenance } from '../entry.ts'
-import type { Declaration, Scope } from './declaration.ts'
+import type { Provenance } from '../entry.ts'
+import type { Declaration } from './declaration.ts'
 import { Refusal } from './declaration.ts'
-import type { Placement } from './resource.ts'
-import { placed, resourceClaims } from './resource.ts'
+import { commonFields, type ResourceInput, resourceClaims } from './resource.ts'
 import { nodeOf } from './schema-node.ts'
-import type { DeclarationDocument } from './schemas.ts'
 
 /**
  * A declaration that was read from another tool's files. It is never written, so it takes no secret and no folder, and
  * it may name any resource by its id without a grant.
  */
-export function checkExternal(
-  entry: Entry,
-  document: DeclarationDocument,
-  placement: Placement,
-  scope: Scope,
-): Declaration {
-  const { kind } = placement
+export function checkExternal(input: ResourceInput): Declaration {
+  const { entry, document, scope, kind } = input
   const { name, id } = document
   const { name: bundle, format: tool } = scope.grant
   if (!entry.provenance || !tool || id === undefined) {
@@ -42,7 +35,7 @@ export function checkExternal(
   const { spec, ...held } = asLastApplied(entry.provenance)
   const edited = unapplied === 'edited' ? normalise(document.spec) : undefined
   const resource: Resource = {
-    ...placed(entry, document, placement, scope),
+    ...commonFields(input),
     spec,
     hash: digest(spec),
     refs: fieldsWith(kind.traits, spec, ({ ref }) => ref).flatMap((field) =>

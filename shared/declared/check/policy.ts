@@ -17,6 +17,7 @@ export function layered(base: Policy, layer: PolicyLayer | undefined): Policy {
   return { ...base, ...layer, ignore: layer.ignore ? [...new Set([...base.ignore, ...layer.ignore])] : base.ignore }
 }
 
+/** No level can raise a policy above its bundle's limits, which only the administrator's file sets. */
 export function clamped(policy: Policy, ceilings: Ceilings): Policy {
   return above(policy, ceilings).reduce((held, key) => Object.assign(held, { [key]: ceilings[key] }), { ...policy })
 }

@@ -4,22 +4,17 @@ import type { RefField, Resource, SecretField } from '../../core/desired-state.t
 import { type Field, fieldsWith, withValue } from '../../core/field-path.ts'
 import type { Kind } from '../../core/kind.ts'
 import type { FolderRef } from '../../core/placeholder.ts'
-import type { Policy } from '../../core/policy.ts'
-import type { Entry, Path } from '../entry.ts'
+import type { Path } from '../entry.ts'
 import { suggest } from '../nearest.ts'
 import type { FolderHashes } from '../stored/folder.ts'
 import type { KeyClaim } from './declaration.ts'
-import { addressClaims, type Declaration, type Reference, Refusal, type Scope } from './declaration.ts'
+import { addressClaims, type Declaration, type Input, type Reference, Refusal, type Scope } from './declaration.ts'
 import { ownsSecret, secretKeysOf } from './owned-secret.ts'
-import type { DeclarationDocument } from './schemas.ts'
 import { declaredSecret, secretClaims, secretReference } from './secret.ts'
 
-export interface Placement {
-  kind: Kind
-  target: string
-  policy: Policy
-}
+export type ResourceInput = Input & { kind: Kind; target: string }
 
+/** The one target that the declaration can mean. A bundle reaches no target that it was not granted. */
 export function targetOf(kind: Kind, named: string | undefined, { rules, grant }: Scope): string {
   const { targets } = rules.config
   const platform = kind.name.slice(0, kind.name.indexOf('.'))
@@ -39,19 +34,12 @@ export function targetOf(kind: Kind, named: string | undefined, { rules, grant }
   throw refusal(`bundle ${grant.name} may not use ${named}: have it added to bundles.${grant.name}.targets`)
 }
 
-export function checkResource(
-  entry: Entry,
-  document: DeclarationDocument,
-  placement: Placement,
-  scope: Scope,
-): Declaration {
-  const { kind, target, policy } = placement
+export function checkResource(input: ResourceInput): Declaration {
+  const { entry, document, scope, kind, target } = input
   const { name, moved_from: former } = document
   const { name: bundle } = scope.grant
-  const { spec: addressed, references } = withAddresses(
-    omit(kind.normalise(document.spec, name), secretKeysOf(kind)),
-    placement,
-  )
+  const normal = omit(kind.normalise(document.spec, name), secretKeysOf(kind))
+  const { spec: addressed, references } = withAddresses(normal, kind, target)
   checkRole(kind, addressed, scope)
 
   const refs: RefField[] = []
@@ -73,10 +61,10 @@ export function checkResource(
     }
   }
 
-  // They differ between checkouts, and the spec's hash must not.
+  // A folder's aliases differ between checkouts, and the spec's hash must not.
   const spec = folder ? withValue(kind.traits, addressed, [...folder.segments, 'aliases'], undefined) : addressed
   const resource: Resource = {
-    ...placed(entry, document, placement, scope),
+    ...commonFields(input),
     movedFrom: former === undefined ? undefined : addressOf(target, kind.name, former),
     spec,
     hash: digest(spec),
@@ -94,19 +82,24 @@ export function checkResource(
   if (!ownsSecret(kind)) return { address, bundle, entry, resource, claims, references }
 
   const origin = { kind: kind.name, target, settings: spec }
-  const secret = { ...declaredSecret(entry, document, policy, scope.grant), owner: address, origin }
+  const secret = { ...declaredSecret(input), owner: address, origin }
   return { address, bundle, entry, resource, secret, claims: [...claims, ...secretClaims(secret)], references }
 }
 
 /** What a resource has whether we declare it or another tool does. */
-export function placed(
-  { file, line }: Entry,
-  { name, id }: DeclarationDocument,
-  placement: Placement,
-  { grant }: Scope,
-) {
-  const address = addressOf(placement.target, placement.kind.name, name)
-  return { ...placement, address, name, bundle: grant.name, file, line, id }
+export function commonFields({ entry: { file, line }, document: { name, id }, ...input }: ResourceInput) {
+  const { kind, target, policy, scope } = input
+  return {
+    address: addressOf(target, kind.name, name),
+    name,
+    bundle: scope.grant.name,
+    policy,
+    file,
+    line,
+    target,
+    kind,
+    id,
+  }
 }
 
 export function resourceClaims(resource: Resource): KeyClaim[] {
@@ -120,10 +113,7 @@ export function resourceClaims(resource: Resource): KeyClaim[] {
 }
 
 /** Rewrites each `{ ref }` to hold a whole address. */
-function withAddresses(
-  written: Fields,
-  { kind: { traits }, target }: Placement,
-): { spec: Fields; references: Reference[] } {
+function withAddresses(written: Fields, { traits }: Kind, target: string): { spec: Fields; references: Reference[] } {
   const refs = fieldsWith(traits, written, ({ ref }) => ref).flatMap((field) => {
     const { segments, value, trait } = field
     if (!trait.ref || !isFields(value) || typeof value.ref !== 'string') return []
@@ -135,10 +125,9 @@ function withAddresses(
     return { segments, reference }
   })
   // From the last, since a list may be keyed by these refs, and numbers the repeats of one.
-  const spec = refs.reduceRight(
-    (rest, { segments, reference }) => withValue(traits, rest, segments, { ref: reference.key }),
-    written,
-  )
+  let spec = written
+  for (const { segments, reference } of refs.toReversed())
+    spec = withValue(traits, spec, segments, { ref: reference.key })
   return { spec, references: refs.map(({ reference }) => reference) }
 }
 

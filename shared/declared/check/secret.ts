@@ -5,33 +5,24 @@ import { globSource } from '../../core/ignore-path.ts'
 import type { Policy } from '../../core/policy.ts'
 import { type RotationSettings, rotationSettings } from '../../core/rotation-settings.ts'
 import { secretLocation } from '../../core/secret-location.ts'
-import type { Entry, Path } from '../entry.ts'
+import type { Path } from '../entry.ts'
 import type { Grant } from './config.ts'
-import { addressClaims, type Declaration, type KeyClaim, type Reference, Refusal, type Scope } from './declaration.ts'
-import type { DeclarationDocument } from './schemas.ts'
+import { addressClaims, type Declaration, type Input, type KeyClaim, type Reference, Refusal } from './declaration.ts'
 
 const rotationKeys = rotationSettings.strip()
 
-export function checkSecret(entry: Entry, document: DeclarationDocument, policy: Policy, scope: Scope): Declaration {
+export function checkSecret(input: Input): Declaration {
+  const { entry, document, scope } = input
   const { name: bundle } = scope.grant
   const settings: Fields = isFields(document.spec.issuer) ? document.spec.issuer : {}
   const issuer = scope.catalog.issuers.get(String(settings.type))
-  const secret: DeclaredSecret = {
-    ...declaredSecret(entry, document, policy, scope.grant),
-    ...(issuer && { origin: { issuer: issuer.name, settings } }),
-  }
-  const references = (issuer?.needs(settings) ?? []).map((need) =>
-    secretReference(bundle, need.secret, ['spec', 'issuer']),
-  )
+  const secret = { ...declaredSecret(input), ...(issuer && { origin: { issuer: issuer.name, settings } }) }
+  const needs = issuer?.needs(settings) ?? []
+  const references = needs.map((need) => secretReference(bundle, need.secret, ['spec', 'issuer']))
   return { address: secret.address, bundle, entry, secret, claims: secretClaims(secret), references }
 }
 
-export function declaredSecret(
-  entry: Entry,
-  document: DeclarationDocument,
-  policy: Policy,
-  grant: Grant,
-): DeclaredSecret {
+export function declaredSecret({ entry, document, policy, scope: { grant } }: Input): DeclaredSecret {
   const { name, moved_from: former } = document
   const { store, ...rotation }: RotationSettings = rotationKeys.parse(document.spec)
   return {
@@ -47,7 +38,7 @@ export function declaredSecret(
   }
 }
 
-/** A secret that `member` names and nobody declares. */
+/** A secret that a declaration names and nobody declares. */
 export function implicitSecret(address: string, { bundle, entry }: Declaration, policy: Policy): DeclaredSecret {
   const { name } = parseAddress(address)
   const { file, line } = entry
@@ -64,6 +55,7 @@ export function secretReference(bundle: string, name: string, path: Path): Refer
   return { by: 'secret', key: addressOf(bundle, SECRET_KIND, name), path }
 }
 
+/** `store:` reaches only what the administrator has granted, so that no bundle can read another's secrets. */
 function granted(store: string, { name, secrets = [] }: Grant): string {
   const refusal = (message: string): Refusal => new Refusal(['spec', 'store'], message)
   // A step such as `..` would lead out of a grant, where the store is a folder.

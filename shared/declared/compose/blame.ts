@@ -11,10 +11,8 @@ type RevisionIndex = () => { owners: ReadonlyMap<string, Owner[]>; referenced: R
 export function indexRevision(bundle: () => CheckedBundle): RevisionIndex {
   return once(() => {
     const { declarations } = bundle()
-    return {
-      owners: ownersOf(declarations),
-      referenced: new Set(declarations.flatMap(({ references }) => references.map(({ key }) => key))),
-    }
+    const keys = declarations.flatMap(({ references }) => references.map(({ key }) => key))
+    return { owners: ownersOf(declarations), referenced: new Set(keys) }
   })
 }
 
@@ -29,23 +27,18 @@ export interface History {
 export interface Blame {
   declaration: Declaration
   problem: Problem
-  /** Another party is as much at fault, and may yet be refused for something else. */
+  /** Another bundle is as much at fault. Ties wait, since that one may yet be refused for something else. */
   tied?: boolean
 }
 
-/** Lays a conflict on whoever changed, so that one bundle's edit cannot break another that is sound. */
+/** Blames a conflict on the bundle that changed, so that one bundle's edit cannot break another that is sound. */
 export function blame(conflict: Conflict, historyOf: (bundle: string) => History | undefined): Blame[] {
   if (conflict.type === 'cycle') {
-    const changed = conflict.declarations.filter(({ bundle }) => historyOf(bundle)?.change)
-    const perBundle = new Map(
-      (changed.length ? changed : conflict.declarations).map((declaration) => [declaration.bundle, declaration]),
-    )
+    const { declarations: cycle } = conflict
+    const changed = cycle.filter(({ bundle }) => historyOf(bundle)?.change)
+    const perBundle = new Map((changed.length ? changed : cycle).map((one) => [one.bundle, one]))
     const tied = perBundle.size > 1
-    return [...perBundle.values()].map((declaration) => ({
-      declaration,
-      problem: cycleProblem(declaration, conflict.declarations),
-      tied,
-    }))
+    return [...perBundle.values()].map((one) => ({ declaration: one, problem: cycleProblem(one, cycle), tied }))
   }
 
   if (conflict.type === 'overlap') {

@@ -56,7 +56,7 @@ export function compose(candidates: ReadonlyMap<string, Candidate>): Composition
   }
 }
 
-/** A lock counts only while the newest revision has it. The workspace is that of what is in force. */
+/** Whether a state is locked comes from its newest revision, and its workspace from the revision in force. */
 function externalOf(
   candidates: ReadonlyMap<string, Candidate>,
   inForce: ReadonlyMap<string, CheckedBundle>,

@@ -18,7 +18,7 @@ export interface Inputs {
   allowEmpty: boolean
 }
 
-/** Makes desired states, and does again only the work whose inputs have changed. */
+/** Checks and composes revisions. It repeats no check, and gives the same object for as long as the same is in force. */
 export class Composer {
   readonly #catalog: Catalog
   #rules: ProjectConfig | undefined
@@ -44,6 +44,7 @@ export class Composer {
     const candidates = bundles.map(({ grant, now, before }): [string, Candidate] => {
       // An unchanged revision stands in for its stored copy, which then need not be parsed.
       const changed = now.hash !== before.hash || now.contents().problems.length > 0
+      // A bundle that is suddenly empty is more likely a bad checkout than a wish to remove all that it declared.
       const emptied = changed && !allowEmpty && isBlank(now) && !now.contents().emptied && !isBlank(before)
       const checked = this.#check(emptied ? emptyRevision(grant) : now, grant, rules)
       const isCopy = !changed && checked.problems.length === 0

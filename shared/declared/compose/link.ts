@@ -29,13 +29,14 @@ export type Conflict =
 
 export interface Links {
   conflicts: Conflict[]
-  /** The declarations that claim what a member mentions. */
+  /** The declarations that claim what each one mentions. */
   mentioned: ReadonlyMap<Declaration, readonly Address[]>
 }
 
 /** Looking for the nearest name reads every address, so only the first few unknown ones get a suggestion. */
 const SUGGESTIONS = 20
 
+/** Resolves each reference. One reaches only its own bundle and those in its `uses`, whether by ref or by id. */
 export function link(bundles: ReadonlyMap<string, CheckedBundle>): Links {
   const owners = ownersOf([...bundles.values()].flatMap(({ declarations }) => declarations))
   const conflicts = overlapsIn(owners)
@@ -90,9 +91,8 @@ export function overlapProblem({ declaration, claim }: Owner, rival: Owner): Pro
   const sameBundle = declaration.bundle === rival.declaration.bundle
   const place = placeOf(rival.declaration.entry, rival.claim.path)
   const other = sameBundle ? place : `bundle ${rival.declaration.bundle} (${place})`
-  const external = [declaration, rival.declaration].find(
-    ({ resource }) => resource?.external && claim.key === resource.address,
-  )
+  const both = [declaration, rival.declaration]
+  const external = both.find(({ resource }) => resource?.external && claim.key === resource.address)
   const ifDistinct = external ? `, so if they are two resources, give bundle ${external.bundle} a prefix` : ''
   const advice = claim.former || rival.claim.former ? 'take moved_from out' : `only one may have it${ifDistinct}`
   const claimant = sameBundle ? '' : `bundle ${declaration.bundle} claims `

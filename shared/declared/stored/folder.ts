@@ -37,6 +37,7 @@ export function staysInside(path: string): boolean {
   return path.split('/').every((step) => step !== '' && step !== '.' && step !== '..' && !/[\\\p{Cc}]/u.test(step))
 }
 
+/** The files are checked against their hash, so what is uploaded is what the declaration was checked with. */
 export async function fetchFolder(bucket: Bucket, bundle: string, hash: string): Promise<FolderFile[]> {
   const key = KEYS.folder(bundle, hash)
   const object = await bucket.get(key)

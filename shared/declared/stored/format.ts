@@ -41,7 +41,7 @@ export function decode<T>(key: string, body: Uint8Array, schema: z.ZodType<T>): 
   return parsed?.success ? { value: parsed.data } : refusal('this is not as `driftwarden push` writes it: push again')
 }
 
-/** For an object that is about to be replaced. */
+/** Call it before replacing an object, so that an older Driftwarden never overwrites what it cannot read. */
 export function assertNotNewer(key: string, body: Uint8Array): void {
   const [, format] = /^\{"format":(\d+),/.exec(new TextDecoder().decode(body.subarray(0, 20))) ?? []
   if (isKnownFormat(Number(format))) return

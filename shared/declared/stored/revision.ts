@@ -60,7 +60,7 @@ const storedSchema = z.object({
   ),
 })
 
-/** `source` stands for whatever else it was made from. */
+/** `source` is any text that changes with the files, so that `key` changes even when only line numbers have moved. */
 export function revisionOf(contents: Contents, source = ''): Revision {
   const body = encode(storedForm(contents))
   const hash = sha256(body)

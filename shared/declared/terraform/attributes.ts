@@ -1,9 +1,9 @@
 import { type Fields, isEmpty, isFields, own } from '../../core/data.ts'
 import { SENSITIVE } from './state.ts'
 
-// What translators are written in. Attributes are copied by name, so that no secret can come along.
+// The building blocks of each provider's translation. Attributes are copied by name, so that no secret can come along.
 
-/** What one resource of a state is to us. */
+/** One resource of a state, in the terms of its kind. */
 export interface Translation {
   /** As a user would write it. */
   spec: Fields

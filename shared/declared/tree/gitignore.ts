@@ -4,7 +4,7 @@ import { LIMITS } from '../limits.ts'
 import { about, type Disk, isInside } from './disk.ts'
 
 const FILE = '.gitignore'
-/** A name that only a rule for everything ignores. */
+/** If this name is ignored, some rule ignores every file. */
 const ANY_NAME = 'a name that no rule spells'
 
 /** The rules of one `.gitignore`, and the way from its folder to the one that is being read. */

@@ -52,6 +52,7 @@ export class Inclusions {
     return false
   }
 
+  /** No path leads out of the root, even by a link, so a declaration cannot have other files sent to a platform. */
   #resolve(from: string, written: string): string {
     const outside = (): Unreadable => new Unreadable(`is outside ${this.#rootName}: move it inside`)
     const asked = resolve(dirname(from), written.replaceAll('\\', '/'))

@@ -12,7 +12,7 @@ import {
 } from 'yaml'
 import { isFields } from '../../core/data.ts'
 import type { Outline } from '../entry.ts'
-import { LIMITS, TOO_BIG, TOO_DEEP, TOO_MANY } from '../limits.ts'
+import { LIMITS, TOO_ALIASED, TOO_BIG, TOO_DEEP, TOO_MANY } from '../limits.ts'
 import { Unreadable } from './disk.ts'
 import { isTyped, typed } from './typed.ts'
 
@@ -40,6 +40,7 @@ const SYNTAX: Partial<Record<ErrorCode, string>> = {
   RESOURCE_EXHAUSTION: TOO_DEEP,
 }
 
+const NO_ANCHOR = `"*" starts an alias, and this document has no such anchor before it: add one, or ${QUOTE_IT}`
 const ODD_SPACE = 'a no-break space stands where YAML needs a plain one: type that space again'
 const ODD_SPACE_SIGN = /^[ -]*\u00a0|:\u00a0/
 
@@ -121,11 +122,8 @@ class NodeReader {
     if (isMap(node)) reading = this.#map(node, depth, at)
     else if (isSeq(node)) {
       const items = node.items.map((item) => this.#read(item, depth + 1, this.#lineOf(item)))
-      reading = gathered(
-        [...items.entries()],
-        at,
-        items.map(({ value }) => value),
-      )
+      const values = items.map(({ value }) => value)
+      reading = gathered([...items.entries()], at, values)
     } else if (isScalar(node)) {
       const { value, source = '' } = node
       reading.value = typeof value === 'number' || typeof value === 'boolean' ? typed(source, value) : value
@@ -144,20 +142,15 @@ class NodeReader {
       const name = isScalar(key) ? String(key.value) : ''
       const reading = this.#read(value, depth + 1, line)
       const plain = isScalar(key) && key.type === 'PLAIN'
-      if (plain && ODD_SPACE_SIGN.test(name)) this.#errors.push({ line, message: ODD_SPACE })
+      if (plain && ODD_SPACE_SIGN.test(name)) this.#refuse(line, ODD_SPACE)
       else if (plain && name === '<<') {
         if (![reading.value].flat().every((source) => isFields(source) && !isTyped(source))) {
-          this.#errors.push({
-            line,
-            message: '"<<" merges keys and values: give it an alias of some, or a list of such',
-          })
+          this.#refuse(line, '"<<" merges keys and values: give it an alias of some, or a list of such')
         } else merges.push(reading)
       } else if (fields.has(name)) {
-        // With no value, it may be a piece of one that a comma has cut.
-        this.#errors.push({
-          line,
-          message: `duplicate key${reading.value === null ? '' : ` ${name}`}: keep one, or put "---" between two declarations`,
-        })
+        // A key with no value is not quoted: it may be a piece of a credential that a comma has cut.
+        const shown = reading.value === null ? '' : ` ${name}`
+        this.#refuse(line, `duplicate key${shown}: keep one, or put "---" between two declarations`)
       } else fields.set(name, reading)
     }
     const values = new Map([...fields].map(([name, { value }]) => [name, value]))
@@ -171,24 +164,19 @@ class NodeReader {
   #alias(name: string, depth: number, line: number): Reading {
     const reading = this.#anchors.get(name)
     if (!reading) {
-      this.#errors.push({
-        line,
-        message: `"*" starts an alias, and this document has no such anchor before it: add one, or ${QUOTE_IT}`,
-      })
+      this.#refuse(line, NO_ANCHOR)
       return { value: {}, outline: 0, values: 1, characters: 0, height: 0 }
     }
     this.#aliased += reading.values
     this.expansion += reading.characters
     if (depth + reading.height > LIMITS.depth) throw new Unreadable(TOO_DEEP, line)
     if (this.expansion > LIMITS.bundleBytes) throw new Unreadable(TOO_BIG, line)
-    if (this.#aliased > LIMITS.aliasedValues) {
-      const limit = LIMITS.aliasedValues.toLocaleString('en')
-      throw new Unreadable(
-        `the aliases of this file expand to over ${limit} values: use fewer, or split the file`,
-        line,
-      )
-    }
+    if (this.#aliased > LIMITS.aliasedValues) throw new Unreadable(TOO_ALIASED, line)
     return reading
+  }
+
+  #refuse(line: number, message: string): void {
+    this.#errors.push({ line, message })
   }
 
   #lineOf(node: unknown): number {

@@ -1,6 +1,6 @@
 import { isFields } from '../../core/data.ts'
 
-// No key that a person types, and yet plain JSON, so that it can be cached and kept among a bundle's vars.
+// Nobody types this key. It is not a symbol, since the value must survive as JSON in the cache and in a bundle's vars.
 const AS_TYPED = '\0'
 
 /** An unquoted value that YAML does not give back as it was typed, such as `1.10`, `012345` or `True`. */

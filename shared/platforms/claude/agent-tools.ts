@@ -43,12 +43,7 @@ const domains = z.array(z.string().min(1)).max(64).optional()
 const domainLists = { allowed_domains: domains, blocked_domains: domains }
 const place = z.string().nullish()
 
-function builtIn<Name extends string>(
-  name: Name,
-): z.ZodObject<
-  typeof switches.shape & { name: z.ZodLiteral<Name>; type: z.ZodOptional<z.ZodLiteral<Name>> },
-  z.core.$strict
-> {
+function builtIn<Name extends string>(name: Name) {
   return z.strictObject({ name: z.literal(name), type: z.literal(name).optional(), ...switches.shape })
 }
 

@@ -41,7 +41,7 @@ async function allDeployments(reader: Reader<Client>): Promise<Map<string, Item>
   return new Map(items.map((item) => [item.id, item]))
 }
 
-/** One that paused itself has no `desired_status`: nobody asked for that pause, and it is not ours to undo. */
+/** A deployment that the platform paused has no `desired_status`: nobody asked for that pause, and it is not ours to undo. */
 function toLive(item: Item): Live {
   if (!item.agent || !Array.isArray(item.initial_events)) throw malformed(`in ${item.id}`)
   const { desired_status: _default, ...spec } = normaliseDeployment(declarable(item), item.name)

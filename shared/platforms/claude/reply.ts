@@ -20,7 +20,7 @@ export class Reply extends Response {
   }
 }
 
-/** The API's own word that there is no such thing, as against a 404 from something on the way. */
+/** Only the API's own `not_found_error` means that a resource is gone. A proxy's 404 must not get it made again. */
 class NotFound extends RemoteError {}
 
 const errorBody = z.object({ error: z.object({ type: z.string(), message: z.string() }) })
@@ -50,13 +50,8 @@ export async function page<Item>(call: Call<Page<Item>>): Promise<Page<Item> & P
   return { data: body.data, next_page: next as string | null, call: reply.call }
 }
 
-export async function unlessNotFound<T>(result: Promise<T>): Promise<T | undefined> {
-  try {
-    return await result
-  } catch (error) {
-    if (error instanceof NotFound) return undefined
-    throw error
-  }
+export function unlessNotFound<T>(result: Promise<T>): Promise<T | undefined> {
+  return result.catch((error: unknown) => (error instanceof NotFound ? undefined : Promise.reject(error)))
 }
 
 /** `where` is the call, or the item that is at fault. It has no status: a write answered so may have been carried out. */

@@ -2,7 +2,7 @@ export const MAX_TEXT_BYTES = 256
 
 const MARKER = / ?\[dw:([^\s\]]{1,64})\]$/
 const ELLIPSIS = '…'
-/** No marker takes more room than leaves this much of a description. */
+/** A description that was cut to fit a marker keeps at least this many bytes. */
 const SHORTEST_CUT = 180
 
 /** A token has no metadata, so the intent's id ends its description, which is cut short if both do not fit. */

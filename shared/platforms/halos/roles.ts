@@ -3,7 +3,7 @@ import * as z from 'zod'
 export const role = z.enum(['viewer', 'operator', 'approver', 'auditor', 'admin'])
 type Role = z.infer<typeof role>
 
-/** Roles are no ladder: an auditor may read the audit log, and nothing that a viewer may. */
+/** Roles are not ranked: an auditor may read the audit log, and nothing that a viewer may. */
 const PERMISSIONS: Record<Role, readonly string[]> = {
   viewer: ['read'],
   operator: ['read', 'operate'],

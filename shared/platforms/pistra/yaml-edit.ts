@@ -2,7 +2,7 @@ import { type Alias, Document, isMap, isNode, isScalar, isSeq, type Node, Pair, 
 import { canonicalJson, type Fields, isFields, own, sameJson } from '../../core/data.ts'
 import { parseYaml, type Yaml } from './yaml-text.ts'
 
-/** Makes a document mean `wanted`, and touches only what differs, so that comments and spelling stay. Spends `tree`. */
+/** Makes a document mean `wanted`, and touches only what differs, so that comments and quotes stay. It edits `tree`. */
 export function rewrite({ tree, data }: Yaml, wanted: Fields): string {
   const aliases = new Map<Alias, unknown>()
   visit(tree, { Alias: (_key, alias) => void aliases.set(alias, meaningOf(alias, tree)) })

@@ -44,10 +44,8 @@ export class S3Bucket implements Bucket {
   async list(prefix: string): Promise<{ key: string; etag: string }[]> {
     const objects: { key: string; etag: string }[] = []
     try {
-      for await (const page of paginateListObjectsV2(
-        { client: this.#client },
-        { Bucket: this.#name, Prefix: prefix },
-      )) {
+      const pages = paginateListObjectsV2({ client: this.#client }, { Bucket: this.#name, Prefix: prefix })
+      for await (const page of pages) {
         for (const { Key, ETag } of page.Contents ?? []) if (Key && ETag) objects.push({ key: Key, etag: ETag })
       }
     } catch (error) {

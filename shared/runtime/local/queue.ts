@@ -30,7 +30,7 @@ export class MemoryQueue implements Queue {
   }
 }
 
-/** The job that is harder to skip: one with no `requestedAt`, or else the later. */
+/** A scan that began after `requestedAt` lets a job be skipped, so the job with none, or with the later, is kept. */
 function merge(first: Job, second: Job): Job {
   if (first.requestedAt === undefined) return first
   return second.requestedAt === undefined || second.requestedAt > first.requestedAt ? second : first

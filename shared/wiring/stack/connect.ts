@@ -9,8 +9,6 @@ import type { QueueUrls } from '../../runtime/aws/queue.ts'
 import { type AwsSettings, awsRuntime } from '../../runtime/aws/runtime.ts'
 import { localProcess } from '../../runtime/local/process.ts'
 
-// `checkStack` is in stack-check.ts and `redrive` in stack-redrive.ts, so that connecting does not load their clients.
-
 const outputsSchema = z.object({
   /** The first release has none. */
   Format: z.coerce.number().default(1),
@@ -26,7 +24,6 @@ const outputsSchema = z.object({
   RotationsDeadLetters: z.string(),
   AlertsDeadLetters: z.string(),
   AlarmTopic: z.string(),
-  HttpApiUrl: z.string().optional(),
 })
 
 export interface Stack extends AwsSettings {
@@ -35,14 +32,11 @@ export interface Stack extends AwsSettings {
   format: number
   deadLetterUrls: QueueUrls
   alarmTopic: string
-  /** Of the API, the dashboard and the webhooks. */
-  url?: string
 }
 
 export interface StackRuntime extends Runtime {
   /** The caller's ARN, for the history. */
   actor?: string
-  url?: string
   /** Throws if the stack's functions could not read what this program writes. */
   assertWritable(): void
 }
@@ -65,7 +59,7 @@ export async function connectStack(name: string, client?: ClientSettings): Promi
       return runtime.bucket.put(key, body, ifEtag)
     },
   }
-  return { ...runtime, bucket, actor, url: stack.url, assertWritable }
+  return { ...runtime, bucket, actor, assertWritable }
 }
 
 export async function describeStack(name: string, client?: ClientSettings): Promise<Stack> {
@@ -100,7 +94,6 @@ export async function describeStack(name: string, client?: ClientSettings): Prom
     queueUrls: urls('Queue'),
     deadLetterUrls: urls('DeadLetters'),
     alarmTopic: outputs.AlarmTopic,
-    url: outputs.HttpApiUrl,
   }
 }
 
