@@ -28,7 +28,7 @@ export interface Live {
   readonly revision?: number
   /** What a `ref` to it pins. */
   readonly version?: string | number
-  /** Moves whenever content that cannot be read back, a secret or a folder, may have been replaced. */
+  /** Changes whenever content that cannot be read back, a secret or a folder, may have been replaced. */
   readonly seal?: string
   readonly createdAt?: string
   readonly expiresAt?: string
@@ -100,7 +100,8 @@ export interface Claim {
 
 /**
  * One type of resource. `Declared` is what users write, and `Spec` its normal form.
- * Failed calls throw `RemoteError`, and a write is never repeated after an unclear reply.
+ * The functions that take neither a client nor a reader are pure, so they can run offline and in planning.
+ * Failed calls throw `RemoteError`. A kind never repeats a write after an unclear reply, since it may have landed.
  */
 export interface Kind<Client = unknown, Declared = Fields, Spec = Declared> {
   name: string
@@ -112,6 +113,11 @@ export interface Kind<Client = unknown, Declared = Fields, Spec = Declared> {
   normalise(declared: Declared, name: string): Spec
   /** Checks that are not part of the schema, since they must never take a bundle out of force. It reads no platform. */
   warnings?(declared: Declared, find: FindSpec): Warning[]
+  /**
+   * Holds a spec to this kind's own keys in its bundle's `limits`. It gives the field that exceeds one, and that limit
+   * as it is written. The declaration is then refused, so nothing is made or minted from it.
+   */
+  exceededLimit?(spec: Spec, limits: Fields): { field: string; limit: string } | undefined
   /** For a kind that is listed one parent at a time: that parent's kind, and the field that holds its id. */
   parent?: { kind: string; field: string }
   /** What matches an unbound declaration to a live resource. It is given either side's spec, with refs as ids. */
@@ -121,14 +127,14 @@ export interface Kind<Client = unknown, Declared = Fields, Spec = Declared> {
    * or by its `identity` alone, where that is also its id and so making it again changes nothing for anyone.
    */
   recognisedBy: 'marker' | 'creation time' | 'identity'
-  /** The gentlest first. Empty where the platform has no way. */
+  /** The ways to remove one, the least destructive first. Empty where the platform has none. */
   removals: readonly RemovalVerb[]
 
-  /** Every live resource, or it throws. Ended ones may be left out where there is a `get`. */
+  /** All live resources or an error, since one left out would look gone. Ended ones may be left out where there is a `get`. */
   list(reader: Reader<Client>): Promise<Live[]>
   /** Finds ended ones too. Undefined only when the platform itself says that there is no such resource. */
   get?(reader: Reader<Client>, id: string): Promise<Live | undefined>
-  /** For a kind that no read can find: what there is if a create landed, which one with no clear reply is taken to have. */
+  /** For a kind that cannot be read back: what a create makes. A create with no clear reply is taken to have landed. */
   presume?(spec: Spec): Live
   /** `live` is the resource matched to the declaration, and `bound` says that it is ours. */
   check?(reader: Reader<Client>, spec: Fields, match?: { live: Live; bound: boolean }): Promise<Note[]>

@@ -8,6 +8,7 @@ import { formatProblem } from '../../shared/core/errors.ts'
 import { credentialRef, folderRef, idOrRef, secretRef } from '../../shared/core/placeholder.ts'
 import { rotationSettings } from '../../shared/core/rotation-settings.ts'
 import { readProject, workingTree } from '../../shared/declared/working-tree.ts'
+import { token as halosToken } from '../../shared/platforms/halos/token.ts'
 
 const kind = (name, shape, more = {}) => ({
   name,
@@ -59,7 +60,11 @@ const toy = [
     },
   ),
 ]
-const token = kind('halos.token', { role: z.string(), ...rotationSettings.shape }, { issuer: () => ({}) })
+const token = kind(
+  'halos.token',
+  { role: z.string(), ...rotationSettings.shape },
+  { issuer: () => ({}), exceededLimit: halosToken.exceededLimit },
+)
 const settings = z.strictObject({ token: credentialRef.optional() })
 
 export const catalog = catalogOf(

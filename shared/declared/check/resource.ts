@@ -40,7 +40,11 @@ export function checkResource(input: ResourceInput): Declaration {
   const { name: bundle } = scope.grant
   const normal = omit(kind.normalise(document.spec, name), secretKeysOf(kind))
   const { spec: addressed, references } = withAddresses(normal, kind, target)
-  checkRole(kind, addressed, scope)
+  const exceeded = kind.exceededLimit?.(addressed, scope.grant.limits)
+  if (exceeded) {
+    const message = `bundle ${bundle} is limited to ${exceeded.limit}; use one of those, or have its limits raised`
+    throw new Refusal(['spec', exceeded.field], message)
+  }
 
   const refs: RefField[] = []
   const secrets: SecretField[] = []
@@ -129,13 +133,6 @@ function withAddresses(written: Fields, { traits }: Kind, target: string): { spe
   for (const { segments, reference } of refs.toReversed())
     spec = withValue(traits, spec, segments, { ref: reference.key })
   return { spec, references: refs.map(({ reference }) => reference) }
-}
-
-function checkRole(kind: Kind, spec: Fields, { grant }: Scope): void {
-  const roles = grant.limits.halos_roles
-  if (kind.name !== 'halos.token' || !roles || roles.includes(String(spec.role))) return
-  const limit = `bundle ${grant.name} is limited to halos_roles: [${roles.join(', ')}]`
-  throw new Refusal(['spec', 'role'], `${limit}; use one of those, or have its limits raised`)
 }
 
 function folderHashes(field: Field, { hash, aliases = [] }: Partial<FolderRef>): FolderHashes {

@@ -69,6 +69,10 @@ export const token = defineKind<HalosClient, z.infer<typeof schema>, TokenSpec>(
     return normalForm({ ...declared, name })
   },
   warnings: ({ name = '' }) => (/^[._-]/.test(name) ? [{ path: ['name'], message: BAD_START, refused: true }] : []),
+  exceededLimit({ role }, { halos_roles: roles }) {
+    if (!Array.isArray(roles) || roles.includes(role)) return undefined
+    return { field: 'role', limit: `halos_roles: [${roles.join(', ')}]` }
+  },
   identity: (spec) => String(spec.name),
   recognisedBy: 'marker',
   removals: ['revoke'],
