@@ -1,6 +1,6 @@
 import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import * as z from 'zod'
-import { defineKind, type Live } from '../../core/kind.ts'
+import { defineKind, type Live, type Reader } from '../../core/kind.ts'
 import type { Client } from './client.ts'
 import { marked, metadata } from './metadata.ts'
 import { everyPage, PAGE } from './paging.ts'
@@ -14,6 +14,11 @@ const schema = z.strictObject({
 })
 type Vault = z.infer<typeof schema>
 export type MatchesSdk = Same<Shape<Vault>, Shape<Body<Beta.VaultCreateParams>>>
+
+/** Read once, though the engine lists vaults again to find the parents of credentials. */
+function allVaults({ client }: Reader<Client>): Promise<Beta.BetaManagedAgentsVault[]> {
+  return everyPage((cursor) => client.api.vaults.list({ ...cursor, limit: PAGE }))
+}
 
 function toLive(item: Beta.BetaManagedAgentsVault): Live {
   return liveOf(item, item.display_name, { display_name: item.display_name })
@@ -29,8 +34,7 @@ export const vault = defineKind<Client, Vault, Required<Vault>>({
   recognisedBy: 'marker',
   removals: ['archive', 'delete'],
 
-  list: async ({ client }) =>
-    (await everyPage((cursor) => client.api.vaults.list({ ...cursor, limit: PAGE }))).map(toLive),
+  list: async (reader) => (await reader.once(allVaults)).map(toLive),
   get: ({ client }, id) => found(client.api.vaults.retrieve(id), toLive),
   create: ({ api }, { spec, marker }) => one(api.vaults.create(marked(spec, marker))).then(toLive),
   update: ({ api }, update) => one(api.vaults.update(update.live.id, patchOf(update))).then(toLive),

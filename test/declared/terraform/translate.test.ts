@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest'
-import { spellingOf, withSecrets } from '../../../shared/declared/credentials.ts'
+import { withSecrets } from '../../../shared/declared/credentials.ts'
 import { parseState, SENSITIVE } from '../../../shared/declared/terraform/state.ts'
 import { translate } from '../../../shared/declared/terraform/translate.ts'
 import { catalog } from '../../../shared/wiring/catalog.ts'
@@ -63,7 +63,7 @@ it.each(['anthropics.tfstate', 'ippontech.tfstate', 'terraform.tfstate', 'show.j
     const results = translated(file)
     expect(results.length).toBeGreaterThan(12)
     for (const { kind, name, spec, unstated, sensitive } of results) {
-      const complete = withSecrets(spellingOf(catalog, kind, name), spec, () => 'any').spec
+      const complete = withSecrets(kind, name, spec, () => 'any').spec
       const faults = kind.schema.safeParse(complete).error?.issues
       expect({ name, faults }).toEqual({ name, faults: undefined })
       expect(JSON.stringify([spec, unstated, sensitive])).not.toContain('canary-')
