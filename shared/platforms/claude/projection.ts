@@ -9,7 +9,7 @@ const keep: Project = (value) => value
 /**
  * Cuts what the API returns down to what `schema` can declare. It validates nothing, so that a value which is new to
  * us shows as drift and not as an error. Nulls and unknown fields go. A member of a union with an unknown `type` stays
- * whole, since someone added it. The schema is walked once, which is four times faster than once for each reply.
+ * whole, since someone added it. The schema is walked once, since walking it for each reply is slow.
  */
 export function projection<T>(schema: z.ZodType<T>): (reply: object) => T {
   return compile(schema) as (reply: object) => T
@@ -34,8 +34,12 @@ function compileObject(schema: z.ZodObject): Project {
   const fields = Object.entries(schema.shape).map(([key, field]) => ({ key, project: compile(field) }))
   return (value) => {
     if (!isFields(value)) return value
-    const given = fields.filter(({ key }) => value[key] !== undefined && value[key] !== null)
-    return Object.fromEntries(given.map(({ key, project }) => [key, project(value[key])]))
+    const known: Record<string, unknown> = {}
+    for (const { key, project } of fields) {
+      const field = value[key]
+      if (field !== undefined && field !== null) known[key] = project(field)
+    }
+    return known
   }
 }
 
