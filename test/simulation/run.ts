@@ -1,6 +1,6 @@
-import './streamless.ts'
 import { parseArgs } from 'node:util'
 import fc from 'fast-check'
+import { goStreamless } from '../support/streamless.ts'
 import { pagesOf } from './convergence.ts'
 import { play } from './play.ts'
 import { only, scenarioOf, scenarios } from './scenario.ts'
@@ -58,6 +58,7 @@ async function run(from: number, count: number) {
   return failures > 0 ? 1 : 0
 }
 
+goStreamless()
 const outcome = values.explain ? explain(whole('explain')) : run(whole('from'), whole('count'))
 void outcome.then((code) => {
   process.exitCode = code

@@ -1,5 +1,5 @@
-// Node's Request, Response and timeout signals cost more than the engine's own work on a call. The long runner, which
-// has a process to itself, puts these in their place. The quick set uses the real ones.
+// Node's Request, Response and timeout signals cost more than the engine's own work on a call. What repeats a few calls
+// thousands of times puts these in their place. Every other test uses the real ones.
 
 type Body = string | Uint8Array | URLSearchParams | null | undefined
 
@@ -42,6 +42,10 @@ class StreamlessResponse extends Message {
     this.ok = status >= 200 && status < 300
   }
 
+  clone() {
+    return new StreamlessResponse(this.body?.[0], this)
+  }
+
   static json(value: unknown, init?: ResponseInit) {
     const response = new StreamlessResponse(JSON.stringify(value), init)
     response.headers.set('content-type', 'application/json')
@@ -49,8 +53,14 @@ class StreamlessResponse extends Message {
   }
 }
 
-/** No call hangs in the simulation, so no timeout ever fires. */
-const never = new AbortController().signal
-
-Object.assign(globalThis, { Request: StreamlessRequest, Response: StreamlessResponse })
-AbortSignal.timeout = () => never
+/** Until the returned function is called. No call may hang meanwhile, since no timeout fires. */
+export function goStreamless(): () => void {
+  const [real, { timeout }] = [{ Request, Response }, AbortSignal]
+  const never = new AbortController().signal
+  Object.assign(globalThis, { Request: StreamlessRequest, Response: StreamlessResponse })
+  AbortSignal.timeout = () => never
+  return () => {
+    Object.assign(globalThis, real)
+    AbortSignal.timeout = timeout
+  }
+}
