@@ -1,6 +1,6 @@
-import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises'
+import { mkdtemp, readdir, readFile, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
-import { dirname, join, relative } from 'node:path'
+import { join, relative } from 'node:path'
 import { onTestFinished } from 'vitest'
 import { stringify } from 'yaml'
 import { SANDBOX_ENV } from '../../cli/sandbox-settings.ts'
@@ -8,6 +8,7 @@ import { createSandbox } from '../../sandbox/sandbox.ts'
 import { listen } from '../../sandbox/server/listen.ts'
 import { localRuntime } from '../../shared/runtime/local/runtime.ts'
 import { type RunOptions, startCli } from '../support/cli.ts'
+import { trustFileTimes, writeInProject } from '../support/settled-files.ts'
 
 export const AGENT = 'prod/claude.agent/support'
 
@@ -65,6 +66,7 @@ export async function emptyProject() {
     return response
   }, 0)
   const dir = await mkdtemp(join(tmpdir(), 'driftwarden-cli-test-'))
+  trustFileTimes()
   onTestFinished(async () => {
     await close()
     await rm(dir, { recursive: true, force: true })
@@ -89,10 +91,7 @@ export async function emptyProject() {
     secret: async (name: string, bundle = 'default') =>
       (await localRuntime(dir).secrets.read(`bundles/${bundle}/${name}`))?.reveal(),
 
-    async write(path: string, text: string) {
-      await mkdir(dirname(join(dir, path)), { recursive: true })
-      await writeFile(join(dir, path), text)
-    },
+    write: async (path: string, text: string) => writeInProject(dir, path, text),
     read: (path: string) => readFile(join(dir, path), 'utf8'),
     configure: (config: object) => project.write('driftwarden.yaml', toYaml(config)),
     declare: (docs: object[], file = 'declared/main.yaml') => project.write(file, docs.map(toYaml).join('---\n')),

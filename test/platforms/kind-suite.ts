@@ -63,7 +63,7 @@ export function describeKind(suite: KindSuite): void {
   const declare = (world: World, spec: Fields) => world.declare([...alongside, { kind: kind.name, name, target, spec }])
 
   async function applied(spec: Fields): Promise<World> {
-    const world = await createWorld()
+    const world = await createWorld({ targets: [target] })
     await suite.prepare?.(world)
     await declare(world, spec)
     await world.apply()

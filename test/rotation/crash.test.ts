@@ -3,7 +3,7 @@ import { KEYS } from '../../sandbox/sandbox.ts'
 import { MINUTE } from '../../shared/core/duration.ts'
 import { rollback } from '../../shared/usecases/commands/change-secret.ts'
 import { planRotations, rotateNow } from '../../shared/usecases/commands/rotate-now.ts'
-import { ISSUERS, rotatingWorld } from './issuers.ts'
+import { enduringWorld, ISSUERS } from './issuers.ts'
 
 /**
  * How a run is cut short at an outside call. A dead process makes no further call of any sort.
@@ -50,7 +50,7 @@ describe.each(ISSUERS)('a rotation by %s', (issuer) => {
   it.each(ENDS)(
     'is safe if the process %s each outside call in turn',
     async (end) => {
-      const { world, held, accepts, liveCount } = await rotatingWorld(issuer, { overlap: '0s' })
+      const { world, held, accepts, liveCount } = await enduringWorld(issuer, { overlap: '0s' })
       let cuts = 0
       for (let nth = 1; ; nth++) {
         const before = liveCount()
@@ -76,7 +76,7 @@ describe.each(ISSUERS)('a rotation by %s', (issuer) => {
 })
 
 it('finishes a rollback that died at any call', async () => {
-  const { world, held, accepts } = await rotatingWorld('http')
+  const { world, held, accepts } = await enduringWorld('http')
   for (let nth = 1; ; nth++) {
     await world.rotate('key')
     const { engine, wasCut } = doomedEngine(world, 'dies after', nth)

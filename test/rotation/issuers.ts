@@ -1,4 +1,5 @@
 import { generateKeyPairSync } from 'node:crypto'
+import { onTestFinished } from 'vitest'
 import { createIssuer } from '../../examples/http-issuer/server.ts'
 import { KEYS } from '../../sandbox/sandbox.ts'
 import {
@@ -13,7 +14,8 @@ import {
   token,
   vault,
 } from '../support/declarations.ts'
-import { createWorld, ENDPOINT, type World } from '../support/world.ts'
+import { goStreamless } from '../support/streamless.ts'
+import { createWorld, ENDPOINT, type World, type WorldOptions } from '../support/world.ts'
 
 const ISSUER_KEY = 'canary-key-that-signs-issuer-calls'
 const GITHUB_KEYS = generateKeyPairSync('rsa', {
@@ -39,8 +41,8 @@ const SETTINGS = {
 const NEEDED = { oauth2: KEYS.oauthClientSecret, github_app: GITHUB_KEYS.privateKey, http: ISSUER_KEY }
 
 /** The secret `key`, from one of the issuers, feeding a credential, a deployment and Pistra's sealed store. */
-export async function rotatingWorld(issuer: IssuerName, spec = {}, rest = {}) {
-  const world = await createWorld()
+export async function rotatingWorld(issuer: IssuerName, spec = {}, rest = {}, options: WorldOptions = {}) {
+  const world = await createWorld(options)
   const { sandbox } = world
   const endpoint = createIssuer(ISSUER_KEY, world.clock.now)
   const platforms = sandbox.fetch
@@ -68,6 +70,13 @@ export async function rotatingWorld(issuer: IssuerName, spec = {}, rest = {}) {
     sandbox.issuers.live().length +
     endpoint.live().length
   return { world, declare, accepts, liveCount, held: holdings(world) }
+}
+
+/** The same for a test of many rounds, without the costs that each round would repeat and learn nothing from. */
+export function enduringWorld(issuer: IssuerName, spec = {}) {
+  onTestFinished(goStreamless())
+  const targets = issuer === 'halos' ? undefined : ['prod', 'gateway']
+  return rotatingWorld(issuer, spec, {}, { targets, warm: true })
 }
 
 /** Gives what each consumer holds at any moment, without going through the engine. */

@@ -5,14 +5,14 @@ import { rollback } from '../../shared/usecases/commands/change-secret.ts'
 import { pause } from '../../shared/usecases/commands/controls.ts'
 import { brief, eventsOf } from '../support/declarations.ts'
 import { ENDPOINT } from '../support/world.ts'
-import { rotatingWorld } from './issuers.ts'
+import { enduringWorld, rotatingWorld } from './issuers.ts'
 
 const OVERLAP = 10 * MINUTE
 
 it.each(['halos', 'http', 'oauth2'] as const)(
   'never refuses a client through 100 rotations by %s',
   async (issuer) => {
-    const { world, held, accepts, liveCount } = await rotatingWorld(issuer, { overlap: '10m' })
+    const { world, held, accepts, liveCount } = await enduringWorld(issuer, { overlap: '10m' })
     // The client tries every value that any consumer has held within the overlap, around each request that we send.
     const lastHeld = new Map<string, number>()
     const refused: string[] = []

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto'
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, onTestFinished } from 'vitest'
 import { DAY, HOUR, MINUTE } from '../../shared/core/duration.ts'
 import { Secret } from '../../shared/core/secret.ts'
 import { pause } from '../../shared/usecases/commands/controls.ts'
 import { listSecrets } from '../../shared/usecases/queries/list-secrets.ts'
 import { bearer, brief, eventsOf, heldBy, secret, vault } from '../support/declarations.ts'
+import { goStreamless } from '../support/streamless.ts'
 import { appliedWorld, createWorld, type World } from '../support/world.ts'
 import { rotatingWorld } from './issuers.ts'
 
@@ -73,8 +74,10 @@ describe('a new value in the store', () => {
 
 describe('every', () => {
   it('rotates at that age, and writes no version in 1,000 scans before it', async () => {
+    onTestFinished(goStreamless())
     const world = await appliedWorld([secret('key', { ...RANDOM, every: '30d' })], {
       config: { targets: { fleet: null, gateway: null, prod: { policy: {} } } },
+      warm: true,
     })
     const pageWrites = () => world.runtime.bucket.puts.filter(({ key }) => key.startsWith('ledger/')).length
     const before = pageWrites()

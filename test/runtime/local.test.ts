@@ -3,7 +3,8 @@ import { mkdir, mkdtemp, readdir, readFile, rm, stat, writeFile } from 'node:fs/
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest'
+import { build } from 'esbuild'
+import { afterEach, beforeAll, beforeEach, describe, expect, it, vi } from 'vitest'
 import { digest } from '../../shared/core/data.ts'
 import { Secret } from '../../shared/core/secret.ts'
 import { MemoryQueue } from '../../shared/runtime/local/queue.ts'
@@ -16,9 +17,18 @@ beforeEach(async () => {
 })
 afterEach(() => rm(project, { recursive: true }))
 
+/** Bundled once, since tsx would take most of each process's time. */
+let worker: string
+beforeAll(async () => {
+  const entryPoints = [join(import.meta.dirname, 'local-worker.ts')]
+  worker = (await build({ entryPoints, bundle: true, write: false, platform: 'node', format: 'esm' })).outputFiles[0]
+    .text
+})
+
 async function countInAnotherProcess(times: number) {
-  const worker = join(import.meta.dirname, 'local-worker.ts')
-  return (await promisify(execFile)(process.execPath, ['--import', 'tsx', worker, project, String(times)])).stdout
+  const running = promisify(execFile)(process.execPath, ['--input-type=module', '-', project, String(times)])
+  running.child.stdin.end(worker)
+  return (await running).stdout
 }
 
 describe('the local runtime keeps the contract', () => {

@@ -1,5 +1,6 @@
 import fc from 'fast-check'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { goStreamless } from '../support/streamless.ts'
 import { play } from './play.ts'
 import { withoutIntents, withoutLeases } from './sabotage.ts'
 import { ACTION_NAMES, scenarioOf, scenarios } from './scenario.ts'
@@ -25,6 +26,8 @@ const MUST_OCCUR = [
 ]
 
 test('the promises hold through a quick set of sequences, in which every kind of event occurs', async () => {
+  // As the long runner does. The other sequences here, and the regressions, use the real Request and Response.
+  onTestFinished(goStreamless())
   const occurred = new Set((await play(PRUNING)).tally.keys())
   for (const seed of SEEDS) {
     const { violation, tally } = await play(scenarioOf(seed))

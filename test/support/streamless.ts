@@ -29,6 +29,8 @@ class StreamlessRequest extends Message {
     super(body as Body, headers)
     this.url = String(url)
     this.method = method
+    // As a server would see it. Without a length, Hono's limit on a body reads it as a stream.
+    if (this.body) this.headers.set('content-length', String(this.body[0].length))
   }
 }
 

@@ -1,6 +1,6 @@
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises'
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
-import { dirname, join } from 'node:path'
+import { join } from 'node:path'
 import { pino } from 'pino'
 import { expect, onTestFinished } from 'vitest'
 import { stringify } from 'yaml'
@@ -9,6 +9,7 @@ import type { DriftEvent } from '../../shared/core/event.ts'
 import { Secret } from '../../shared/core/secret.ts'
 import { workingTree } from '../../shared/declared/working-tree.ts'
 import type { Selection } from '../../shared/engine/selection.ts'
+import { Ledger } from '../../shared/ledger/ledger.ts'
 import { apply } from '../../shared/usecases/commands/apply.ts'
 import { setSecret } from '../../shared/usecases/commands/change-secret.ts'
 import { importTarget } from '../../shared/usecases/commands/import.ts'
@@ -22,6 +23,7 @@ import { catalog } from '../../shared/wiring/catalog.ts'
 import { createEngine, type EngineOptions } from '../../shared/wiring/engine.ts'
 import { fakeClock } from './fake-clock.ts'
 import { memoryRuntime } from './memory-runtime.ts'
+import { trustFileTimes, writeInProject } from './settled-files.ts'
 
 /** Nothing listens here: the sandbox is called in this process. */
 export const ENDPOINT = 'http://127.0.0.1:9'
@@ -45,6 +47,10 @@ export const CONFIG = {
 export interface WorldOptions {
   /** Merged over `CONFIG`, entry by entry under `targets` and `alerts`. Null takes an entry away. */
   config?: { targets?: object; alerts?: object; [key: string]: unknown }
+  /** Which of `CONFIG`'s targets it has; by default, all. Each one adds to the cost of every scan. */
+  targets?: string[]
+  /** Its engines share their cache of ledger pages, as a service's do. By default, each reads the bucket afresh. */
+  warm?: boolean
   /** For a second project on the same platforms. */
   sandbox?: Sandbox
   clock?: ReturnType<typeof fakeClock>
@@ -55,9 +61,11 @@ export type World = Awaited<ReturnType<typeof createWorld>>
 /** The real engine on the sandbox, in a project of its own. When the test ends, it fails if a secret value got out. */
 export async function createWorld(options: WorldOptions = {}) {
   const { clock = fakeClock(), sandbox = createSandbox({ now: clock.now }) } = options
-  const dir = await mkdtemp(join(tmpdir(), 'driftwarden-test-'))
+  const dir = mkdtempSync(join(tmpdir(), 'driftwarden-test-'))
+  trustFileTimes()
   const runtime = memoryRuntime(clock)
   const declared = workingTree({ dir, catalog, bucket: runtime.bucket })
+  const cache = options.warm ? new Ledger(runtime.bucket, clock) : undefined
   const env: Record<string, string> = { ...ENV }
   const logs: string[] = []
   const log = pino({ level: 'debug' }, { write: (line) => logs.push(line) })
@@ -67,8 +75,20 @@ export async function createWorld(options: WorldOptions = {}) {
   })
   let requestsSeen = 0
 
-  const engine = (overrides: Partial<EngineOptions> = {}) =>
-    createEngine({ runtime, declared, log, clock, env, fetch: sandbox.fetch, actor: 'tester', ...overrides })
+  function engine(overrides: Partial<EngineOptions> = {}) {
+    const ledger = overrides.runtime ? undefined : cache
+    return createEngine({
+      runtime,
+      declared,
+      ledger,
+      log,
+      clock,
+      env,
+      fetch: sandbox.fetch,
+      actor: 'tester',
+      ...overrides,
+    })
+  }
   const signedIn = (session: boolean) => engine(session ? { env: { ...env, HALO_SESSION: KEYS.halosSession } } : {})
 
   /** Runs the queue dry after some work, as the command line does. */
@@ -89,11 +109,9 @@ export async function createWorld(options: WorldOptions = {}) {
     engine,
     settled,
 
-    async write(path: string, content: string | Uint8Array) {
-      await mkdir(dirname(join(dir, path)), { recursive: true })
-      await writeFile(join(dir, path), content)
-    },
-    configure: (config: WorldOptions['config'] = {}) => world.write('driftwarden.yaml', toYaml(merged(config))),
+    write: async (path: string, content: string | Uint8Array) => writeInProject(dir, path, content),
+    configure: (config: WorldOptions['config'] = {}) =>
+      world.write('driftwarden.yaml', toYaml(merged(config, options.targets))),
     declare: (docs: object[] | string, file = 'declared/main.yaml') =>
       world.write(file, typeof docs === 'string' ? docs : docs.map(toYaml).join('---\n')),
 
@@ -118,7 +136,7 @@ export async function createWorld(options: WorldOptions = {}) {
 
     /** A fresh world on the same sandbox and clock, whose project is made by importing `target`. */
     async importInto(target: string) {
-      const fresh = await createWorld({ sandbox, clock })
+      const fresh = await createWorld({ sandbox, clock, targets: options.targets })
       const imported = await importTarget(fresh.engine(), { dir: fresh.dir, target })
       shown.push(imported)
       return { ...fresh, imported }
@@ -138,25 +156,26 @@ export async function createWorld(options: WorldOptions = {}) {
     },
   }
 
-  onTestFinished(async () => {
-    await rm(dir, { recursive: true, force: true })
+  onTestFinished(() => {
+    rmSync(dir, { recursive: true, force: true })
     const everywhere = [runtime.bucket.text(), ...logs, JSON.stringify([shown, world.events()])].join('\n')
     const canaries = [...runtime.secrets.values(), ...Object.values(ENV), KEYS.halosSession].filter(
       (value) => value.length >= 12,
     )
     expect(canaries.filter((value) => everywhere.includes(value))).toEqual([])
   })
+  mkdirSync(join(dir, 'declared'))
   await world.configure(options.config)
-  await mkdir(join(dir, 'declared'))
   return world
 }
 
-function merged({ targets, alerts, ...rest }: NonNullable<WorldOptions['config']>) {
+function merged({ targets, alerts, ...rest }: NonNullable<WorldOptions['config']>, kept = Object.keys(CONFIG.targets)) {
   const over = (base: object, entries: object = {}) => {
     const names = Object.keys({ ...base, ...entries }).filter((name) => entries[name] !== null)
     return Object.fromEntries(names.map((name) => [name, { ...base[name], ...entries[name] }]))
   }
-  return { targets: over(CONFIG.targets, targets), alerts: over(CONFIG.alerts, alerts), ...rest }
+  const base = Object.fromEntries(kept.map((name) => [name, CONFIG.targets[name]]))
+  return { targets: over(base, targets), alerts: over(CONFIG.alerts, alerts), ...rest }
 }
 
 function toYaml(value: object) {

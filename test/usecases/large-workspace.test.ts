@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest'
+import { beforeEach, describe, expect, it } from 'vitest'
 import { MINUTE } from '../../shared/core/duration.ts'
 import { connect } from '../../shared/engine/connect.ts'
 import { withTarget } from '../../shared/engine/read-target.ts'
@@ -7,7 +7,10 @@ import { queueHint } from '../../shared/usecases/commands/webhook.ts'
 import { doctor } from '../../shared/usecases/queries/doctor.ts'
 import { Network } from '../../shared/wiring/network.ts'
 import { agent, bearer, brief, deployment, environment, tamper, vault } from '../support/declarations.ts'
+import { goStreamless } from '../support/streamless.ts'
 import { appliedWorld, createWorld, type World } from '../support/world.ts'
+
+beforeEach(() => goStreamless())
 
 const IGNORING = { policy: { unmanaged: { 'claude.vault': 'ignore' } } }
 
