@@ -52,9 +52,24 @@ export async function assertNotMigrated(engine: Engine): Promise<void> {
   await servicePage(engine)
 }
 
-export async function readSecretRecords({ ledger }: Engine, { config }: DesiredState): Promise<SecretRecords> {
-  const pages = await Promise.all([...config.bundles.keys()].map((bundle) => ledger.read(bundlePage(bundle))))
+/** Those of each configured bundle, and of any `former` ones. */
+export async function readSecretRecords(
+  { ledger }: Engine,
+  { config }: DesiredState,
+  former: readonly string[] = [],
+): Promise<SecretRecords> {
+  const pages = await Promise.all(
+    [...new Set([...config.bundles.keys(), ...former])].map((bundle) => ledger.read(bundlePage(bundle))),
+  )
   return new Map(pages.flatMap((page) => Object.entries(page.secrets)))
+}
+
+/** The one that is named, or else all. Those that are no longer configured count, since what they issued may still work. */
+export async function bundlesOnRecord({ ledger }: Engine, { bundles }: Config, only?: string): Promise<string[]> {
+  if (only !== undefined) return [only]
+  const prefix = bundlePage('')
+  const withPage = (await ledger.names()).flatMap((name) => (name.startsWith(prefix) ? name.slice(prefix.length) : []))
+  return [...new Set([...bundles.keys(), ...withPage])]
 }
 
 export function targetNamed({ targets }: Config, name: string): Target {

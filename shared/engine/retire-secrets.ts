@@ -40,7 +40,7 @@ function hasOldValue(record: SecretRecord): boolean {
 }
 
 async function startOverlaps(engine: Engine, desired: DesiredState, bundles: readonly string[]): Promise<void> {
-  const records = await readSecretRecords(engine, desired)
+  const records = await readSecretRecords(engine, desired, bundles)
   if (![...records.values()].some(hasOldValue)) return
   const consumersOf = await readConsumers(engine, desired, records)
   for (const bundle of bundles) {

@@ -5,24 +5,23 @@ import { formatProblem, type Problem } from '../core/errors.ts'
 import type { FindingDraft } from '../core/finding.ts'
 import { clip, someOf } from '../core/text.ts'
 import { Journal } from '../ledger/journal.ts'
-import { bundlePage, type PageName, SERVICE_PAGE, targetPage } from '../ledger/page.ts'
+import { type PageName, SERVICE_PAGE, targetPage } from '../ledger/page.ts'
 import { alertAbout, assertNotMigrated, type Engine } from './engine.ts'
 
 const LONGEST_LOCK = HOUR
 const CONFIG_ADDRESS = 'driftwarden.yaml'
 
-/** Reports what could not be read, and resolves the findings of targets and bundles that are no longer configured. */
+/** Reports what could not be read, and resolves the findings of targets that are no longer configured. */
 export async function reviewDeclared(engine: Engine, desired: DesiredState): Promise<void> {
-  const { targets, bundles } = desired.config
+  const { targets } = desired.config
   await assertNotMigrated(engine)
   await observeAll(engine, SERVICE_PAGE, unreadableParts(desired, engine.clock.now()))
 
-  const configured = new Set<PageName>([
-    SERVICE_PAGE,
-    ...[...targets.keys()].map(targetPage),
-    ...[...bundles.keys()].map(bundlePage),
-  ])
-  for (const name of await engine.ledger.names()) if (!configured.has(name)) await observeAll(engine, name, [])
+  const configured = new Set([...targets.keys()].map(targetPage))
+  const dropped = (await engine.ledger.names()).filter(
+    (name) => name.startsWith(targetPage('')) && !configured.has(name),
+  )
+  for (const name of dropped) await observeAll(engine, name, [])
 }
 
 export function unreadableParts({ broken, configProblems, external }: DesiredState, now: Date): FindingDraft[] {

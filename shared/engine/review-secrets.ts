@@ -12,7 +12,7 @@ import { secretUsers } from './secret-users.ts'
 
 /** Records the findings about secrets, and gives the targets that have a consumer behind. */
 export async function reviewSecrets(engine: Engine, desired: DesiredState, scope: SecretScope): Promise<Set<string>> {
-  const records = await readSecretRecords(engine, desired)
+  const records = await readSecretRecords(engine, desired, scope.bundles)
   const consumersOf = await readConsumers(engine, desired, records)
   const addresses = new Set([...desired.secrets.keys(), ...records.keys()])
   const byBundle = groupBy(addresses, (address) => parseAddress(address).scope)

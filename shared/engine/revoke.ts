@@ -44,7 +44,7 @@ export function revokeAndReplace(
     const todo = [
       trouble && `Its issuer has not revoked it yet, and each run tries again: ${trouble}`,
       !revocable && 'Driftwarden cannot revoke this value. Revoke it wherever it is accepted.',
-      !replacement && `Store a new value with ${secretCommand('secret set', address)}.`,
+      !replacement && desired.secrets.has(address) && `Store a new value with ${secretCommand('secret set', address)}.`,
       replacement?.message,
     ]
     return { address, revoked: revocable && !trouble, replacement, todo: todo.flatMap((step) => step || []) }

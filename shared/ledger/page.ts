@@ -56,6 +56,8 @@ export const pageSchema = z.object({
   requests: z.array(requestSchema),
   pauses: z.array(pauseSchema),
   silences: z.array(silenceSchema),
+  /** By target: the workspace that its replies named when it was first read. */
+  workspaces: z.record(z.string(), z.string()).optional(),
   /** The stack that took this project over. */
   migratedTo: z.string().optional(),
 })

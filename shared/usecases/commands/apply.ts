@@ -2,7 +2,7 @@ import type { DesiredState, Target } from '../../core/desired-state.ts'
 import type { FindingDraft } from '../../core/finding.ts'
 import { all } from '../../core/parallel.ts'
 import { type Delivery, deliver } from '../../engine/deliver.ts'
-import { asPerson, assertNotMigrated, type Engine } from '../../engine/engine.ts'
+import { asPerson, assertNotMigrated, bundlesOnRecord, type Engine } from '../../engine/engine.ts'
 import { noticeSecrets } from '../../engine/notice-secrets.ts'
 import type { Reconciled } from '../../engine/reconcile-target.ts'
 import { reconcileTarget } from '../../engine/reconcile-target.ts'
@@ -36,9 +36,7 @@ export async function apply(base: Engine, plan: Plan): Promise<Applied> {
   const { selection } = plan
   await assertNotMigrated(engine)
   const desired = await engine.declared.load({ accept: true, allowEmpty: selection.prune })
-  const scope = {
-    bundles: [...desired.config.bundles.keys()].filter((bundle) => bundle === (selection.bundle ?? bundle)),
-  }
+  const scope = { bundles: await bundlesOnRecord(engine, desired.config, selection.bundle) }
   await reviewDeclared(engine, desired)
   const records = await noticeSecrets(engine, desired, { ...scope, suspects: (_secret, record) => !record })
   const rotations = await carryOut(engine, desired, plan.rotations, records)

@@ -10,8 +10,15 @@ import { audit } from '../../engine/audit.ts'
 import { withIssuers } from '../../engine/connect.ts'
 import { type Delivery, deliver } from '../../engine/deliver.ts'
 import { asPerson, assertNotMigrated, type Engine } from '../../engine/engine.ts'
-import { findSecret, findWritableSecret, type SecretChoice, secretsMatching } from '../../engine/find-secret.ts'
+import {
+  findSecret,
+  findSecretToRevoke,
+  findWritableSecret,
+  type SecretChoice,
+  secretsMatching,
+} from '../../engine/find-secret.ts'
 import { noticeSecrets } from '../../engine/notice-secrets.ts'
+import { reviewSecrets } from '../../engine/review-secrets.ts'
 import { type Revocation, revokeAndReplace } from '../../engine/revoke.ts'
 import { secretUsers } from '../../engine/secret-users.ts'
 import { currentValue, type SecretRecord, withFlawsOf } from '../../ledger/secret-record.ts'
@@ -92,7 +99,7 @@ export async function revoke(
 ): Promise<Revocation & { delivery: Delivery }> {
   const engine = asPerson(base)
   const desired = await load(engine)
-  const secret = findWritableSecret(desired, choice)
+  const secret = await findSecretToRevoke(engine, desired, choice)
   await refresh(engine, desired, secret).catch((error: unknown) => {
     engine.log.warn(
       { error: engine.redactor.explain(error) },
@@ -100,6 +107,7 @@ export async function revoke(
     )
   })
   const revocation = await revokeAndReplace(engine, desired, secret, reason)
+  if (!desired.secrets.has(secret.address)) await reviewSecrets(engine, desired, { bundles: [secret.bundle] })
   return { ...revocation, delivery: await deliver(engine, desired, [secret.address]) }
 }
 

@@ -1,5 +1,5 @@
 import { EVERY_SCOPE } from '../../core/runtime.ts'
-import { assertBundleExists, type Engine, enqueue, targetsOf } from '../../engine/engine.ts'
+import { assertBundleExists, bundlesOnRecord, type Engine, enqueue, targetsOf } from '../../engine/engine.ts'
 import { noticeSecrets } from '../../engine/notice-secrets.ts'
 import { reviewDeclared } from '../../engine/review-declared.ts'
 import { reviewSecrets } from '../../engine/review-secrets.ts'
@@ -11,7 +11,7 @@ export async function scanNow(engine: Engine, { bundle }: { bundle?: string } = 
   const config = await engine.declared.config()
   assertBundleExists(config, bundle)
   const targets = targetsOf(config, bundle)
-  const secrets = { bundles: bundle === undefined ? [...config.bundles.keys()] : [bundle] }
+  const secrets = { bundles: await bundlesOnRecord(engine, config, bundle) }
 
   const desired = await engine.declared.load({ accept: true })
   await reviewDeclared(engine, desired)

@@ -1,7 +1,7 @@
 import { type DesiredState, mintingTarget } from '../../core/desired-state.ts'
 import { EVERY_SCOPE, type Job } from '../../core/runtime.ts'
 import { withIssuers } from '../../engine/connect.ts'
-import { type Engine, enqueue, forJob, servicePage } from '../../engine/engine.ts'
+import { bundlesOnRecord, type Engine, enqueue, forJob, servicePage } from '../../engine/engine.ts'
 import { noticeSecrets } from '../../engine/notice-secrets.ts'
 import { retireSecrets } from '../../engine/retire-secrets.ts'
 import { reviewSecrets } from '../../engine/review-secrets.ts'
@@ -19,7 +19,7 @@ export async function handleRotate(base: Engine, job: Job): Promise<void> {
   const engine = forJob(base, job)
   const desired = await engine.declared.load({ accept: true })
   const scope: SecretScope = {
-    bundles: [...desired.config.bundles.keys()].filter((bundle) => job.scope === EVERY_SCOPE || job.scope === bundle),
+    bundles: await bundlesOnRecord(engine, desired.config, job.scope === EVERY_SCOPE ? undefined : job.scope),
     suspects: ({ location }) => job.location !== undefined && isSamePlace(location, job.location),
   }
   const service = await servicePage(engine)

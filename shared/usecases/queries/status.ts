@@ -1,5 +1,5 @@
 import { FINDING_TYPES, type Finding, type FindingType, SEVERITIES, type Severity } from '../../core/finding.ts'
-import { assertBundleExists, type Engine, targetsOf } from '../../engine/engine.ts'
+import { assertBundleExists, bundlesOnRecord, type Engine, targetsOf } from '../../engine/engine.ts'
 import { pauseOn, silenceOn } from '../../ledger/controls.ts'
 import { openFindings } from '../../ledger/journal.ts'
 import { bundlePage, type Pause, SERVICE_PAGE, targetPage } from '../../ledger/page.ts'
@@ -42,7 +42,8 @@ export async function status(engine: Engine, { bundle }: { bundle?: string } = {
   const config = await engine.declared.config()
   assertBundleExists(config, bundle)
   const targets = targetsOf(config, bundle)
-  const names = [...targets.map(({ name }) => targetPage(name)), ...[...config.bundles.keys()].map(bundlePage)]
+  const bundles = await bundlesOnRecord(engine, config)
+  const names = [...targets.map(({ name }) => targetPage(name)), ...bundles.map(bundlePage)]
   const [service, ...pages] = await Promise.all([ledger.read(SERVICE_PAGE), ...names.map((name) => ledger.read(name))])
 
   const concernsBundle = (finding: Finding): boolean =>
