@@ -118,6 +118,14 @@ Resources:
                 Resource:
                   - !Sub ${self:custom.secretArns}/bundles/*
                   - !Sub ${self:custom.secretArns}/config/targets/*
+              # Before an issued value is sent, the store must agree that it is the current one.
+              - Effect: Allow
+                Action: &listVersions [secretsmanager:DescribeSecret, secretsmanager:ListSecretVersionIds]
+                Resource: !Sub ${self:custom.secretArns}/bundles/*
+              - Fn::If:
+                  - HasOutsideSecrets
+                  - { Effect: Allow, Action: *listVersions, Resource: !Ref OutsideSecrets }
+                  - !Ref AWS::NoValue
               - Effect: Allow
                 Action: &readAndWriteSecrets
                   - secretsmanager:GetSecretValue

@@ -96,6 +96,7 @@ export class AwsMeter {
       throw new Error(`a clean tick looked up or changed the secret ${location}`)
     }
     return {
+      versions: unexpected,
       sweep: (locations) => {
         this.count('ListSecrets', Math.ceil(secretsInStore / SECRETS_A_PAGE))
         return store.sweep(locations)

@@ -7,7 +7,7 @@ import type { FindingType, Severity } from './finding.ts'
 import type { Kind } from './kind.ts'
 import type { CredentialRef, FolderFile } from './placeholder.ts'
 import type { Platform } from './platform.ts'
-import type { Mode, Policy } from './policy.ts'
+import type { Mode, Policy, PolicyLayer } from './policy.ts'
 import type { RotationSettings } from './rotation-settings.ts'
 
 export interface Target {
@@ -19,6 +19,8 @@ export interface Target {
   readonly settings: Fields
   /** The file's default with the target's own on top. */
   readonly policy: Policy
+  /** The same, but only what is written. */
+  readonly writtenPolicy: PolicyLayer
   /** Stored under `config/http`. */
   readonly webhookKey?: CredentialRef
   readonly concurrency: number
@@ -47,6 +49,7 @@ export interface BundleGrant {
   format?: Tool
   targets: readonly string[]
   uses: readonly string[]
+  policy?: PolicyLayer
   limits: { mode?: Mode; prune?: boolean | 'delete'; recreate?: boolean }
 }
 
@@ -83,6 +86,8 @@ export interface Resource extends Declaration {
   readonly target: string
   readonly kind: Kind
   readonly id?: string
+  /** The level of its `policy` that the declaration itself gives. */
+  readonly ownPolicy?: PolicyLayer
   /** Normalised, with files and vars filled in and without rotation settings. Each `{ ref }` holds a whole address. */
   readonly spec: Fields
   /** Changes when `spec` does. */

@@ -31,6 +31,7 @@ export interface Live {
   /** Changes whenever content that cannot be read back, a secret or a folder, may have been replaced. */
   readonly seal?: string
   readonly createdAt?: string
+  readonly updatedAt?: string
   readonly expiresAt?: string
   readonly notes?: readonly Note[]
 }

@@ -47,14 +47,21 @@ export interface SecretVersion {
   createdAt: Date
 }
 
+export interface SweptVersion extends SecretVersion {
+  /** The id of the version that was current before, where a sweep shows it. */
+  previous?: string
+}
+
 /**
  * A location is `bundles/BUNDLE/NAME`, `config/{targets,alerts,http}/NAME` or `internal/NAME`, which the store keeps
  * under its own prefix. Anything else is a secret outside that prefix, by name or ARN. Every read may be a little stale.
  */
 export interface SecretStore {
   /** The current version of each location that has one, in few calls and without values. It may lag by minutes. */
-  sweep(locations: readonly string[]): Promise<Map<string, SecretVersion>>
+  sweep(locations: readonly string[]): Promise<Map<string, SweptVersion>>
   current(location: string): Promise<SecretVersion | undefined>
+  /** Every version that it still keeps, oldest first. */
+  versions(location: string): Promise<SecretVersion[]>
   /** The current value, unless a version is given. */
   read(location: string, version?: string): Promise<Secret | undefined>
   /** Stores a version as pending, though a secret's first may become current at once. Safe to repeat with the same value. */

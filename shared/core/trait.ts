@@ -36,6 +36,8 @@ export interface Trait {
   immutable?: true
   /** Whether a difference at or beneath it gives the live side more access than the declared `spec` does. */
   widens?(difference: Difference, spec?: Fields): boolean
+  /** On a top-level field: the value by which a person stops the resource. Only a person lifts such a stop. */
+  stop?: string
   /** Holds the id of a resource of this kind, or a `{ ref }` to one. */
   ref?: string
   /** Beside a `ref`: the sibling field that gets the version last seen to match its declaration, unless it is given. */

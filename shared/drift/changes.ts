@@ -3,12 +3,14 @@ import type { Change } from '../core/finding.ts'
 import { mask, maskTokens } from '../core/mask.ts'
 import { clip } from '../core/text.ts'
 import type { Difference } from '../core/trait.ts'
+import type { ValueFinder } from '../core/value-digest.ts'
 
 const MAX_VALUE = 8000
 const CONTEXT = 200
 
 /** The only way from a difference to something stored or shown, so that no caller can forget to mask or bound it. */
-export function toChange({ path, segments, declared, live }: Difference): Change {
+export function toChange(difference: Difference, values: ValueFinder): Change {
+  const { path, segments, declared, live } = values.hide(difference)
   const field = segments.findLast((segment) => typeof segment === 'string')
   const [shownDeclared, shownLive] = [mask(declared ?? null, field), mask(alignedWith(declared, live) ?? null, field)]
   const skip = sharedStart(shownDeclared, shownLive)

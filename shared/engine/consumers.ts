@@ -3,7 +3,7 @@ import { groupBy } from '../core/data.ts'
 import type { DesiredState } from '../core/desired-state.ts'
 import { type Page, targetPage } from '../ledger/page.ts'
 import type { Consumer, ConsumersOf } from '../ledger/secret-record.ts'
-import { generationHeld, recordOf, type SecretRecords } from '../ledger/secret-record.ts'
+import { isAhead, recordOf, type SecretRecords } from '../ledger/secret-record.ts'
 import type { Engine } from './engine.ts'
 
 /** Finds every field that holds a secret, or that a write in flight may have given it to. */
@@ -36,6 +36,7 @@ function* holdings(
   desired: DesiredState,
   records: SecretRecords,
 ): Iterable<Consumer & { lineage: string }> {
+  const recordWith = new Map([...records.values()].map((record) => [record.lineage, record]))
   const declaredFields = function* (
     address: Address,
     sent: Page['bindings'][string]['sent'],
@@ -43,15 +44,18 @@ function* holdings(
     const resource = desired.resources.get(address)
     for (const { path, key, address: secret } of resource?.policy.mode === 'observe' ? [] : (resource?.secrets ?? [])) {
       const record = recordOf(records, desired.secrets.get(secret))
-      if (record && generationHeld(sent?.[path], record, key) === 0)
+      if (record && (sent?.[path]?.lineage !== record.lineage || sent[path].key !== key))
         yield { address, path, lineage: record.lineage, generation: 0 }
     }
   }
   for (const address of Object.keys(bindings)) {
     const { sent, gone, matched } = bindings[address] ?? {}
     if (gone || !(sent || desired.resources.get(address)?.secrets.length)) continue
-    for (const [path, { lineage, generation }] of Object.entries(sent ?? {}))
-      yield { address, path, lineage, generation }
+    for (const [path, held] of Object.entries(sent ?? {})) {
+      const record = recordWith.get(held.lineage)
+      // One that is ahead of the record could hold any of its values.
+      yield { address, path, lineage: held.lineage, generation: record && isAhead(held, record) ? 0 : held.generation }
+    }
     if (!matched) yield* declaredFields(address, sent)
   }
   for (const [address, { refused }] of Object.entries(intents)) if (!refused) yield* declaredFields(address, undefined)

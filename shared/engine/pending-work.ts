@@ -11,7 +11,7 @@ import type { Focus } from '../reconcile/observe/target-state.ts'
 import { type Engine, readSecretRecords } from './engine.ts'
 
 /** Up to this many resources, a direct read of each costs less than the lists. */
-const MAX_FOCUS = 25
+export const MAX_FOCUS = 25
 
 export interface PendingWork {
   addresses: Set<Address>

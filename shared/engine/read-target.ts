@@ -1,17 +1,20 @@
+import { own } from '../core/data.ts'
 import type { DesiredState, Target } from '../core/desired-state.ts'
 import type { FindingDraft } from '../core/finding.ts'
 import { all } from '../core/parallel.ts'
 import { findingKey } from '../ledger/journal.ts'
 import { type Lease, LeaseLost, withLease } from '../ledger/lease.ts'
-import { targetPage } from '../ledger/page.ts'
+import { SERVICE_PAGE, targetPage } from '../ledger/page.ts'
 import { isSameFailure } from '../ledger/retry.ts'
 import { WrongAccount } from '../reconcile/observe/absences.ts'
 import type { ReadRequest } from '../reconcile/observe/observe.ts'
 import { observe } from '../reconcile/observe/observe.ts'
+import { siblingsOf } from '../reconcile/observe/siblings.ts'
 import type { TargetState } from '../reconcile/observe/target-state.ts'
 import { connect } from './connect.ts'
 import { readConsumers } from './consumers.ts'
 import { type Engine, readSecretRecords } from './engine.ts'
+import { valueFinder } from './value-digests.ts'
 
 export interface ReadOptions extends Pick<ReadRequest, 'focus' | 'hint' | 'everything' | 'expectEmpty'> {
   lease?: Lease
@@ -32,13 +35,26 @@ export async function readTarget(
   { lease, connection = () => connect(engine, target, lease), ...options }: ReadOptions = {},
 ): Promise<TargetState | FindingDraft> {
   const page = await engine.ledger.read(targetPage(target.name))
+  const { workspaces = {} } = await engine.ledger.read(SERVICE_PAGE)
   engine.progress(`Reading ${target.name}`, 0, 0)
   try {
-    return await observe({
+    const state = await observe({
       ...{ desired, target, page, clock: engine.clock, client: await connection(), ...options },
+      pinned: own(workspaces, target.name),
+      readSiblings: (workspace) =>
+        all(
+          siblingsOf(desired.config, target, { ...workspaces, [target.name]: workspace }).map(async ({ name }) => ({
+            name,
+            bindings: (await engine.ledger.read(targetPage(name))).bindings,
+          })),
+        ),
+      readFinder: (secrets) => valueFinder(engine, secrets),
       readSecrets: () => readSecretRecords(engine, desired),
       readConsumers: (secrets) => readConsumers(engine, desired, secrets),
     })
+    // A platform may quote that text in an error.
+    for (const { text } of [...state.exposures.values()].flat()) engine.redactor.remember(text)
+    return state
   } catch (error) {
     if (error instanceof LeaseLost) throw error
     const about = { address: target.name, bundle: null, changes: [] }

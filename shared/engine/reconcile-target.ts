@@ -123,6 +123,7 @@ function summarise(state: TargetState, permissions: RunPermissions, outcomes: St
   const obstructed = [...matches.values()]
     .filter(({ notes, unresolved }) => !unresolved && notes.some(({ type }) => type === 'blocked'))
     .flatMap(({ resource }) => (permissions.covers(resource) ? resource.address : []))
-  const held: Reconciled['held'] = () => planTarget(state, permissions, now, failed).held
+  const held: Reconciled['held'] = () =>
+    new Map(state.values.hide([...planTarget(state, permissions, now, failed).held]))
   return { outcomes, held, unclear: unclear.length, recovered, obstructed: new Set(obstructed) }
 }

@@ -9,6 +9,7 @@ import { findingsOf, resolutionOf, wasLookedFor } from '../reconcile/plan/findin
 import type { TargetPlan } from '../reconcile/plan/plan.ts'
 import type { Engine } from './engine.ts'
 import { alertAbout } from './engine.ts'
+import { recordEvidence } from './record-evidence.ts'
 
 /** Saves a state's ledger with what is wrong in it, and queues the alerts. `plan` is the service's own, on that state. */
 export async function recordFindings(
@@ -17,6 +18,7 @@ export async function recordFindings(
   state: TargetState,
   plan: TargetPlan,
 ): Promise<void> {
+  await recordEvidence(engine, state)
   const drafts = findingsOf(state, plan.held, engine.clock.now())
   const lookedFor = (finding: Finding): boolean => wasLookedFor(state, finding)
   const page = await writer.save(state, (journal) =>

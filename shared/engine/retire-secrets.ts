@@ -1,14 +1,17 @@
+import type { Address } from '../core/address.ts'
 import { type DesiredState, mintingTarget } from '../core/desired-state.ts'
 import { inParallel } from '../core/parallel.ts'
 import { pauseOn } from '../ledger/controls.ts'
 import { bundlePage, type Page } from '../ledger/page.ts'
 import type { SecretRecord } from '../ledger/secret-record.ts'
+import { checkStore } from '../rotation/check-store.ts'
 import { type RotationRun, type SecretName, withSecretLock } from '../rotation/locked-secret.ts'
 import { dropIfRevoked, noteReleases, pastOverlap, retire, revokeDoomed, supersededValues } from '../rotation/retire.ts'
 import { abandon, pendingValue } from '../rotation/transitions.ts'
 import { withIssuers } from './connect.ts'
 import { readConsumers } from './consumers.ts'
 import { type Engine, readSecretRecords, servicePage } from './engine.ts'
+import { checkMarkers } from './read-markers.ts'
 import type { SecretScope } from './secret-scope.ts'
 
 interface Round {
@@ -26,8 +29,19 @@ export async function retireSecrets(engine: Engine, desired: DesiredState, { bun
     const unsettled = Object.entries(secrets).filter(
       ([address, record]) => !desired.secrets.has(address) || hasValueOnItsWay(record),
     )
-    await inParallel(unsettled, ([address, record]) => retireValues(round, { address, bundle }, record))
+    const due = unsettled.flatMap(([address, record]) => (isTimeToRetire(round, address, record) ? address : []))
+    const { unread } = await checkMarkers(engine, desired, due)
+    const cleared = new Set(due.filter((address) => !unread.has(address)))
+    await inParallel(unsettled, ([address, record]) =>
+      retireValues(round, { address, bundle }, record, cleared.has(address)),
+    )
   }
+}
+
+function isTimeToRetire({ run, desired, service }: Round, address: Address, record: SecretRecord): boolean {
+  const secret = desired.secrets.get(address)
+  if (secret?.policy.mode === 'observe' || isPaused(service, record)) return false
+  return pastOverlap(record, secret?.overlap, run.clock.now()).length > 0
 }
 
 /** In or out: one that is being issued, has been replaced, or is to be revoked. */
@@ -55,20 +69,22 @@ async function startOverlaps(engine: Engine, desired: DesiredState, bundles: rea
   }
 }
 
-async function retireValues({ run, desired, service }: Round, name: SecretName, record: SecretRecord): Promise<void> {
+async function retireValues(
+  { run, desired }: Round,
+  name: SecretName,
+  record: SecretRecord,
+  mayRetire: boolean,
+): Promise<void> {
   const { clock } = run
   const secret = desired.secrets.get(name.address)
   const isSound = !desired.broken.has(name.bundle)
   if (!secret && isSound) await dropIfRevoked(run, name, record)
 
-  const mayRetire =
-    secret?.policy.mode !== 'observe' &&
-    !isPaused(service, record) &&
-    pastOverlap(record, secret?.overlap, clock.now()).length > 0
   const stranded = !secret?.origin && isSound && pendingValue(record)
   const hasDoomed = record.values.some(({ state }) => state === 'doomed')
   if (run.shouldStop() || !(mayRetire || stranded || hasDoomed)) return
   await withSecretLock(run, name, record, async (locked) => {
+    if (mayRetire && secret?.origin) await checkStore(locked)
     if (stranded) {
       await locked.save((stored) =>
         pendingValue(stored)?.id === stranded.id ? abandon(stored, stranded.id, clock.now()) : stored,

@@ -7,16 +7,20 @@ import { type SecretFacts, secretFindings } from '../rotation/findings.ts'
 import { whyOnlyAPerson } from './connect.ts'
 import { readConsumers } from './consumers.ts'
 import { alertAbout, type Engine, readSecretRecords } from './engine.ts'
+import { findLeftBehind } from './left-behind.ts'
 import type { SecretScope } from './secret-scope.ts'
 import { secretUsers } from './secret-users.ts'
+import { recordDigests } from './value-digests.ts'
 
 /** Records the findings about secrets, and gives the targets that have a consumer behind. */
 export async function reviewSecrets(engine: Engine, desired: DesiredState, scope: SecretScope): Promise<Set<string>> {
   const records = await readSecretRecords(engine, desired, scope.bundles)
+  await recordDigests(engine, desired, records)
   const consumersOf = await readConsumers(engine, desired, records)
   const addresses = new Set([...desired.secrets.keys(), ...records.keys()])
   const byBundle = groupBy(addresses, (address) => parseAddress(address).scope)
   const users = secretUsers(desired, engine.catalog)
+  const leftBehind = await findLeftBehind(engine, desired, records)
   const behind = new Set<string>()
 
   for (const bundle of scope.bundles) {
@@ -32,6 +36,7 @@ export async function reviewSecrets(engine: Engine, desired: DesiredState, scope
           consumers: consumersOf(record),
           users: users.get(address) ?? [],
           needsPerson,
+          isLeftBehind: leftBehind.has(address),
         }
       }),
     )

@@ -46,6 +46,8 @@ export function revokeAndReplace(
       !revocable && 'Driftwarden cannot revoke this value. Revoke it wherever it is accepted.',
       !replacement && desired.secrets.has(address) && `Store a new value with ${secretCommand('secret set', address)}.`,
       replacement?.message,
+      locked.record.dispute &&
+        'Later values than this one exist, and still work. Once it is recovered, revoke it again.',
     ]
     return { address, revoked: revocable && !trouble, replacement, todo: todo.flatMap((step) => step || []) }
   })

@@ -3,8 +3,10 @@ import { inParallel } from '../core/parallel.ts'
 import type { RotationResult } from '../rotation/rotate.ts'
 import { rotateSecret } from '../rotation/rotate.ts'
 import type { Due } from '../rotation/schedule.ts'
+import { pendingValue } from '../rotation/transitions.ts'
 import { withIssuers } from './connect.ts'
 import type { Engine } from './engine.ts'
+import { checkMarkers } from './read-markers.ts'
 
 /** A secret that another's issuer needs goes first. */
 export async function rotateEach(
@@ -15,6 +17,12 @@ export async function rotateEach(
   since?: Date,
 ): Promise<RotationResult[]> {
   const run = withIssuers(engine, desired)
+  // Resuming may give a pending value up, and revoke it.
+  await checkMarkers(
+    engine,
+    desired,
+    due.flatMap(({ secret, record }) => (pendingValue(record) ? secret.address : [])),
+  )
   const results: RotationResult[] = []
   const needs = ({ secret: { origin } }: Due): string[] =>
     origin && 'issuer' in origin

@@ -11,6 +11,10 @@ const sentSchema = z.object({
   generation: z.number(),
   /** A keyed hash of the text, kept where a new generation may leave that text as it was. */
   fingerprint: z.string().optional(),
+  /** Tells two values apart that have one generation, as they may after a restore. */
+  version: z.string().optional(),
+  /** Of one that only a marker told of, and that is ahead of the ledger: when the platform says it was last written. */
+  at: z.string().optional(),
 })
 export type Sent = z.infer<typeof sentSchema>
 
@@ -20,6 +24,8 @@ const ownershipSchema = z.object({
   mode: z.enum(MODES),
   prune: policySchema.shape.prune,
   window: policySchema.shape.window,
+  /** What the declaration itself said, which goes on top of today's other levels. */
+  own: policySchema.pick({ mode: true, prune: true, window: true }).optional(),
 })
 export type Ownership = z.infer<typeof ownershipSchema>
 
@@ -45,6 +51,8 @@ export const bindingSchema = ownershipSchema.extend({
   /** The hash of the declaration that it last matched, and its version then. */
   applied: z.string().optional(),
   version: z.union([z.string(), z.number()]).optional(),
+  /** It is stopped, and its declaration has said so, so a declaration may also start it again. */
+  declaredStop: z.literal(true).optional(),
   /** What the platform picked for fields that were left out, and the declared parent that it picked for. */
   picks: z.record(z.string(), z.object({ parent: z.string(), value: z.unknown() })).optional(),
   /** Of an external resource, by top-level field: the values that its tool says nothing of, as they were first seen. */

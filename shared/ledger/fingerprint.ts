@@ -10,7 +10,7 @@ export type Fingerprint = (value: Secret) => Promise<string>
 export function fingerprinter(store: SecretStore): Fingerprint {
   let key: Promise<Secret> | undefined
   return async (value) => {
-    key ??= loadKey(store)
+    key ??= loadKey(store, FINGERPRINT_KEY)
     return createHmac('sha256', (await key).reveal())
       .update(value.reveal())
       .digest('hex')
@@ -18,8 +18,11 @@ export function fingerprinter(store: SecretStore): Fingerprint {
   }
 }
 
-async function loadKey(store: SecretStore): Promise<Secret> {
-  const { location, version } = FINGERPRINT_KEY
+/** A random key, made by whoever first needs it. */
+export async function loadKey(
+  store: SecretStore,
+  { location, version }: { location: string; version: string },
+): Promise<Secret> {
   const existing = await store.read(location, version)
   if (existing) return existing
   const fresh = new Secret(randomBytes(32).toString('base64url'))

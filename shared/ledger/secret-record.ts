@@ -1,8 +1,10 @@
 import * as z from 'zod'
 import type { Address } from '../core/address.ts'
-import type { DeclaredSecret } from '../core/desired-state.ts'
+import { digest } from '../core/data.ts'
+import type { DeclaredSecret, DesiredState } from '../core/desired-state.ts'
 import type { Secret } from '../core/secret.ts'
 import { flawSchema, flawsIn } from '../core/secret-flaws.ts'
+import { digestSchema } from '../core/value-digest.ts'
 import type { Sent } from './binding.ts'
 
 const settings = z.record(z.string(), z.unknown())
@@ -29,12 +31,29 @@ const valueSchema = z.object({
   /** When a rollback made it current again. */
   restoredAt: z.string().optional(),
   leaked: z.literal(true).optional(),
+  /** A person chose to leave it live when its secret was no longer declared. */
+  forgotten: z.literal(true).optional(),
   /** Noted by whoever stores or sends the value, since a scan may not read it. */
   flaws: z.array(flawSchema).optional(),
+  /** By which a scan knows it in live text, and which key they were made with. */
+  digests: z.object({ key: z.string(), parts: z.array(digestSchema) }).optional(),
+  /** The resource in whose text it was found. */
+  exposedIn: z.string().optional(),
   /** Why it could not be revoked. */
   trouble: z.string().optional(),
 })
 export type SecretValue = z.infer<typeof valueSchema>
+
+/** Evidence that the record is behind. It blocks the secret until `recover`. */
+const disputeSchema = z.object({
+  /** The store's versions that we issued and the record lacks. */
+  versions: z.array(z.string()),
+  /** Some of the consumers that hold a later value. */
+  consumers: z.array(z.string()),
+  /** The value that was current then, and so must not be sent. One that someone supplies afterwards may be. */
+  value: z.string().optional(),
+})
+export type Dispute = z.infer<typeof disputeSchema>
 
 export const secretRecordSchema = z.object({
   /** Stays the same when the secret is renamed, and differs when its name is used again. */
@@ -56,6 +75,7 @@ export const secretRecordSchema = z.object({
   rollingBackTo: z.string().optional(),
   /** Fingerprints of leaked values. */
   barred: z.array(z.string()).optional(),
+  dispute: disputeSchema.optional(),
   failures: z.object({ count: z.number(), at: z.string(), message: z.string() }).optional(),
 })
 export type SecretRecord = z.infer<typeof secretRecordSchema>
@@ -66,6 +86,12 @@ export type SecretRecords = ReadonlyMap<Address, SecretRecord>
 export function recordOf(records: SecretRecords, secret: DeclaredSecret | undefined): SecretRecord | undefined {
   if (!secret) return undefined
   return records.get(secret.address) ?? (secret.movedFrom ? records.get(secret.movedFrom) : undefined)
+}
+
+/** Those that no declaration has, under its own name or by `moved_from`. */
+export function formerRecords({ secrets }: DesiredState, records: SecretRecords): SecretRecords {
+  const inUse = new Set([...secrets.values()].map((secret) => recordOf(records, secret)))
+  return new Map([...records].filter(([, record]) => !inUse.has(record)))
 }
 
 export function currentValue(record: SecretRecord | undefined): SecretValue | undefined {
@@ -79,14 +105,27 @@ export function withFlawsOf(record: SecretRecord, id: string, value: Secret): Se
   return { ...record, values: record.values.map((one) => (one.id === id ? { ...one, flaws } : one)) }
 }
 
-/** False before the first value, and after a leak until the next. */
+/** False before the first value, after a leak until the next, and while the value is in dispute. */
 export function isDeliverable(record: SecretRecord | undefined): record is SecretRecord {
-  return currentValue(record)?.state === 'active'
+  return currentValue(record)?.state === 'active' && record?.dispute?.value !== record?.current
 }
 
 /** The generation of this secret that a field holds; zero if it holds something else. */
 export function generationHeld(sent: Sent | undefined, record: SecretRecord, key: string | undefined): number {
-  return sent?.lineage === record.lineage && sent.key === key ? sent.generation : 0
+  return sent?.lineage === record.lineage && sent.key === key && !isAhead(sent, record) ? sent.generation : 0
+}
+
+/** Whether a field holds a value of this secret that the record has not come to. */
+export function isAhead({ lineage, generation, version }: Sent, record: SecretRecord): boolean {
+  if (lineage !== record.lineage || generation < record.generation) return false
+  const current = currentValue(record)
+  const isAnother = current?.generation === generation && version !== undefined && version !== versionTag(current.id)
+  return generation > record.generation || isAnother
+}
+
+/** Short enough for a marker. */
+export function versionTag(id: string): string {
+  return digest(id).slice(0, 6)
 }
 
 /** A write-only field that a secret feeds. */

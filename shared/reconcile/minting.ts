@@ -6,7 +6,7 @@ import type { Platform } from '../core/platform.ts'
 import { renewalTime } from '../core/rotation-settings.ts'
 import { someOf } from '../core/text.ts'
 import type { ConsumersOf, SecretRecord, SecretRecords } from '../ledger/secret-record.ts'
-import { currentValue, recordOf } from '../ledger/secret-record.ts'
+import { currentValue, formerRecords } from '../ledger/secret-record.ts'
 import { recordFor } from './observe/assess.ts'
 import type { Orphan, TargetState } from './observe/target-state.ts'
 import type { DecisionInput, PlanInput } from './plan/decision-input.ts'
@@ -37,10 +37,10 @@ export function mayMatchByName({ kind, policy }: Resource): boolean {
 
 /** The ids and markers of what rotation has issued and will retire, which is therefore not unmanaged. */
 export function issuedIds({ desired, secrets }: TargetState): Set<string> {
-  const inUse = new Set([...desired.secrets.values()].map((secret) => recordOf(secrets, secret)))
+  const former = formerRecords(desired, secrets)
   // No rotation will ever retire the last value of a secret that is no longer declared.
-  const tended = [...secrets.values()].flatMap((record) =>
-    record.values.filter(({ id }) => inUse.has(record) || id !== record.current),
+  const tended = [...secrets].flatMap(([address, { values, current }]) =>
+    values.filter(({ id }) => !former.has(address) || id !== current),
   )
   return new Set(tended.flatMap(({ id, handle }) => [id, handle ?? id]))
 }

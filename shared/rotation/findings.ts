@@ -1,4 +1,5 @@
-import { parseAddress, secretCommand } from '../core/address.ts'
+import type { Address } from '../core/address.ts'
+import { parseAddress, secretArgument, secretCommand } from '../core/address.ts'
 import { millisecondsSince } from '../core/clock.ts'
 import type { DeclaredSecret } from '../core/desired-state.ts'
 import { DAY, HOUR } from '../core/duration.ts'
@@ -6,6 +7,7 @@ import type { FindingDraft, FindingType, Severity } from '../core/finding.ts'
 import { isOpen, nextOpening } from '../core/policy.ts'
 import { describeFlaw, flawsFor } from '../core/secret-flaws.ts'
 import { someOf } from '../core/text.ts'
+import { describeDispute } from '../ledger/evidence.ts'
 import type { Consumer } from '../ledger/secret-record.ts'
 import { currentValue, type SecretRecord } from '../ledger/secret-record.ts'
 import type { SecretName } from './locked-secret.ts'
@@ -26,18 +28,36 @@ export interface SecretFacts extends SecretName {
   users: readonly { key?: string }[]
   /** Why its issuer cannot work with nobody there, if that is so. */
   needsPerson?: string
+  /** It is no longer declared, and its last value still works. */
+  isLeftBehind?: boolean
 }
 
 type Statement = [FindingType, Severity, string]
 
 export function secretFindings(facts: SecretFacts, now: Date): FindingDraft[] {
-  const { secret, record, bundle } = facts
+  const { secret, record } = facts
+  // The rest would only repeat what a ledger that is behind believes.
+  if (secret && record?.dispute) return findingsForAPerson(facts)
   const statements = [
     ...(secret ? aboutCurrent(facts, secret, now) : []),
     ...(secret ? aboutFlaws(facts, secret) : []),
     ...(record ? aboutOld(facts, record, now) : []),
   ]
-  const address = secret?.owner ?? facts.address
+  return [...findingsForAPerson(facts), ...draftsOf(facts, statements)]
+}
+
+/** Those that no rotation or delivery will mend, which a plan therefore shows. */
+export function findingsForAPerson(facts: Omit<SecretFacts, 'consumers' | 'users'>): FindingDraft[] {
+  const { address, secret, record, isLeftBehind } = facts
+  const statements: Statement[] = []
+  if (secret && record?.dispute) statements.push(['blocked', 'high', describeDispute(address, record.dispute)])
+  if (record) statements.push(...aboutExposure(address, record))
+  if (isLeftBehind) statements.push(aboutLeftBehind(address))
+  return draftsOf(facts, statements)
+}
+
+function draftsOf(facts: Pick<SecretFacts, 'address' | 'bundle' | 'secret'>, statements: Statement[]): FindingDraft[] {
+  const [address, bundle] = [facts.secret?.owner ?? facts.address, facts.bundle]
   return statements.map(([type, severity, message]) => ({ address, bundle, type, severity, message, changes: [] }))
 }
 
@@ -82,6 +102,25 @@ function* aboutFlaws({ record, users }: SecretFacts, { address }: DeclaredSecret
     ? `Correct its issuer, then run ${secretCommand('rotate', address)}.`
     : `To replace it, run ${secretCommand('secret set', address)}.`
   yield ['unhealthy', 'low', `${causes.join(' ')} ${advice}`]
+}
+
+/** A heal takes it out of the text, but not out of earlier versions, nor from whoever has read it. */
+function* aboutExposure(address: Address, { values, current }: SecretRecord): Iterable<Statement> {
+  const exposed = values.find(
+    ({ id, state, origin, exposedIn }) => exposedIn && state === 'active' && (origin || id === current),
+  )
+  if (!exposed) return
+  const revoke = `\`driftwarden revoke ${secretArgument(address)} --reason TEXT\``
+  yield [
+    'unhealthy',
+    'critical',
+    `Its value has leaked: it was found in the text of ${exposed.exposedIn}. Run ${revoke}.`,
+  ]
+}
+
+function aboutLeftBehind(address: Address): Statement {
+  const advice = `If it was renamed, add \`moved_from\`. If not, run \`driftwarden revoke ${address} --reason TEXT\`, or \`driftwarden forget ${address}\` to stop tracking it.`
+  return ['orphaned', 'low', `It is no longer declared, and the value that was issued for it still works. ${advice}`]
 }
 
 function isOverdue(

@@ -1,13 +1,14 @@
-import { randomUUID } from 'node:crypto'
 import { canonicalJson } from '../core/data.ts'
 import type { DeclaredSecret, Origin } from '../core/desired-state.ts'
 import { RemoteError, UserError } from '../core/errors.ts'
 import type { Issued, Issuer } from '../core/issuer.ts'
 import type { Secret } from '../core/secret.ts'
+import { newIssuedId } from '../ledger/evidence.ts'
 import { LeaseLost } from '../ledger/lease.ts'
 import { type SecretValue, withFlawsOf } from '../ledger/secret-record.ts'
 import { isBarred } from './leak.ts'
 import { type LockedSecret, reportDone } from './locked-secret.ts'
+import { NeedsPerson } from './needs-person.ts'
 import { revokeDoomed } from './retire.ts'
 import { REASONS, type Reason } from './schedule.ts'
 import { abandon, amend, hasExpired, makeCurrent, pendingValue, versionOf, withValue } from './transitions.ts'
@@ -15,10 +16,6 @@ import { verify } from './verify.ts'
 
 /** After this many unclear failures, a pending value is given up for a fresh one. */
 const MAX_RESUMES = 3
-
-export class NeedsPerson extends UserError {
-  override readonly name = 'NeedsPerson'
-}
 
 export interface RotationCause {
   reason: Reason
@@ -74,7 +71,7 @@ async function resume(
 async function issue(locked: LockedSecret, issuer: Issuer, origin: Origin): Promise<{ id: string; value: Secret }> {
   if (issuer.needsPerson) throw new NeedsPerson(issuer.needsPerson)
   const { run, lease } = locked
-  const fresh: SecretValue = { id: randomUUID(), state: 'pending', createdAt: run.clock.now().toISOString(), origin }
+  const fresh: SecretValue = { id: newIssuedId(), state: 'pending', createdAt: run.clock.now().toISOString(), origin }
   const { id, createdAt } = pendingValue(locked.record) ?? fresh
   if (id === fresh.id) await locked.save((record) => withValue(record, fresh))
 

@@ -1,67 +1,88 @@
-import { millisecondsSince } from '../core/clock.ts'
 import { groupBy } from '../core/data.ts'
 import type { DeclaredSecret } from '../core/desired-state.ts'
-import { MINUTE } from '../core/duration.ts'
 import { inParallel } from '../core/parallel.ts'
 import type { Run } from '../core/run.ts'
 import type { SecretVersion } from '../core/runtime.ts'
+import { isIssuedId, isNewVersion, unknownVersions, withDispute } from '../ledger/evidence.ts'
 import { Journal } from '../ledger/journal.ts'
 import type { LedgerRun } from '../ledger/ledger.ts'
 import { bundlePage } from '../ledger/page.ts'
-import { currentValue, recordOf, type SecretRecord, type SecretRecords } from '../ledger/secret-record.ts'
+import { recordOf, type SecretRecord, type SecretRecords } from '../ledger/secret-record.ts'
+import { listStore } from './check-store.ts'
 import { isBarred } from './leak.ts'
 import { reportDone } from './locked-secret.ts'
 import { isBumped } from './schedule.ts'
 import { abandon, makeCurrent, newRecord, pendingValue, versionOf, withValue } from './transitions.ts'
 
-/** An older version that is still current after this long is no stale read: someone moved the label back. */
-const STALE_FOR = 10 * MINUTE
-
-/** A current value in the store that someone else put there. */
-export interface NewVersion {
+/** What the store has of a secret, and its record does not. */
+export interface StoreChange {
   secret: DeclaredSecret
-  version: SecretVersion
-  barred: boolean
+  /** A current value that someone else put there. */
+  supplied?: SuppliedVersion
+  /** Versions that we issued. */
+  unknown: string[]
   /** The generation that it was judged against. */
   after: number
 }
 
-/** Sweeps the store, and confirms each difference with a direct read. Those in `suspects` are read directly in any case. */
-export async function findNewVersions(
-  run: Run,
-  secrets: readonly DeclaredSecret[],
-  records: SecretRecords,
-  suspects: (secret: DeclaredSecret) => boolean,
-): Promise<NewVersion[]> {
-  const others = secrets.filter((secret) => !suspects(secret))
-  const swept = others.length > 0 ? await run.secrets.sweep(others.map(({ location }) => location)) : undefined
-  const isNew = (secret: DeclaredSecret, version: SecretVersion | undefined): version is SecretVersion =>
-    isNewVersion(recordOf(records, secret), version, run.clock.now())
-  const candidates = secrets.filter((secret) => suspects(secret) || isNew(secret, swept?.get(secret.location)))
-
-  const newVersions = await inParallel(candidates, async (secret): Promise<NewVersion[]> => {
-    const version = await run.secrets.current(secret.location)
-    if (!isNew(secret, version)) return []
-    const record = recordOf(records, secret)
-    const value = record?.barred && (await run.secrets.read(secret.location, version.id))
-    const barred = value !== undefined && (await isBarred(run, record, value))
-    return [{ secret, version, barred, after: record?.generation ?? 0 }]
-  })
-  return newVersions.flat()
+interface SuppliedVersion {
+  version: SecretVersion
+  barred: boolean
 }
 
-function isNewVersion(record: SecretRecord | undefined, version: SecretVersion | undefined, now: Date): boolean {
-  if (!version || version.id === record?.current || record?.rollingBackTo) return false
-  const known = record?.values.find(({ id }) => id === version.id)
-  if (known && known.state !== 'active') return false
-  const older = known || version.createdAt.getTime() < Date.parse(currentValue(record)?.createdAt ?? '')
-  return !older || millisecondsSince(record?.changedAt ?? '', now) > STALE_FOR
+export interface StoreSearch {
+  secrets: readonly DeclaredSecret[]
+  records: SecretRecords
+  /** Those to read directly in any case. */
+  suspects(secret: DeclaredSecret): boolean
+  /** The records of secrets that are no longer declared. What one of them issued counts as supplied. */
+  former?: readonly SecretRecord[]
+}
+
+/** Sweeps the store, and confirms each difference with a direct read. */
+export async function findStoreChanges(run: Run, search: StoreSearch): Promise<StoreChange[]> {
+  const { secrets, records, suspects } = search
+  const others = secrets.filter((secret) => !suspects(secret))
+  const swept = others.length > 0 ? await run.secrets.sweep(others.map(({ location }) => location)) : undefined
+  const seemsChanged = (secret: DeclaredSecret): boolean => {
+    const [record, version] = [recordOf(records, secret), swept?.get(secret.location)]
+    // After a rotation and its rollback, the current version is as it was.
+    const { previous = '' } = version ?? {}
+    const isStray = secret.origin && isIssuedId(previous) && !record?.values.some(({ id }) => id === previous)
+    return isStray || isNewVersion(record, version, run.clock.now())
+  }
+  const candidates = secrets.filter((secret) => suspects(secret) || seemsChanged(secret))
+  const changes = await inParallel(candidates, (secret) => readChange(run, secret, search))
+  return changes.filter(({ supplied, unknown }) => supplied || unknown.length > 0)
+}
+
+async function readChange(
+  run: Run,
+  secret: DeclaredSecret,
+  { records, former = [] }: StoreSearch,
+): Promise<StoreChange> {
+  const { location, origin } = secret
+  const record = recordOf(records, secret)
+  const listing = origin
+    ? await listStore(run, location)
+    : { current: await run.secrets.current(location), versions: [] }
+  const known = [record, ...former.filter((other) => other.location === location)].flatMap((one) => one?.values ?? [])
+  const change = { secret, unknown: origin ? unknownVersions(known, listing) : [], after: record?.generation ?? 0 }
+  const version = listing.current
+  if (!version || change.unknown.includes(version.id) || !isNewVersion(record, version, run.clock.now())) return change
+  const value = record?.barred && (await run.secrets.read(location, version.id))
+  return { ...change, supplied: { version, barred: value !== undefined && (await isBarred(run, record, value)) } }
+}
+
+export function withStoreChange(record: SecretRecord, { supplied, unknown }: StoreChange, now: Date): SecretRecord {
+  const disputed = withDispute(record, { versions: unknown })
+  return supplied ? withNewVersion(disputed, supplied, now) : disputed
 }
 
 /** A value that someone supplied outranks one that we were in the middle of issuing. */
 export function withNewVersion(
   record: SecretRecord,
-  { version, barred }: Pick<NewVersion, 'version' | 'barred'>,
+  { version, barred }: SuppliedVersion,
   now: Date,
   byPerson = false,
 ): SecretRecord {
@@ -70,27 +91,30 @@ export function withNewVersion(
   const value = known ?? { id, state: 'active', createdAt: createdAt.toISOString() }
   if (barred) return withValue(record, { ...value, state: 'ended', leaked: true })
   const pending = pendingValue(record)
-  return makeCurrent(withValue(pending ? abandon(record, pending.id, now) : record, value), id, now, byPerson)
+  const next = makeCurrent(withValue(pending ? abandon(record, pending.id, now) : record, value), id, now, byPerson)
+  // It settles which value is right, but not what became of those that we issued.
+  return record.dispute?.versions.length ? next : { ...next, dispute: undefined }
 }
 
-/** Records new versions, and each `version:` that is no bump, with one write to a bundle's page. It needs no lease. */
-export async function recordNewVersions(
+/** Records the changes, and each `version:` that is no bump, with one write to a bundle's page. It needs no lease. */
+export async function recordStoreChanges(
   run: LedgerRun,
   secrets: readonly DeclaredSecret[],
-  newVersions: readonly NewVersion[],
+  changes: readonly StoreChange[],
 ): Promise<void> {
-  const newVersionOf = new Map(newVersions.map((newVersion) => [newVersion.secret, newVersion]))
+  const changeOf = new Map(changes.map((change) => [change.secret, change]))
   const writes = [...groupBy(secrets, ({ bundle }) => bundle)].map(([bundle, ofBundle]) =>
     run.ledger.update(bundlePage(bundle), (draft) => {
       for (const secret of ofBundle) {
-        const newVersion = newVersionOf.get(secret)
+        const change = changeOf.get(secret)
         let record = draft.secrets[secret.address]
-        const isCurrent = newVersion?.after === (record?.generation ?? 0) && !record?.rollingBackTo
-        // While a value is pending, the holder of the secret's lease decides.
-        if (newVersion && isCurrent && !pendingValue(record)) {
-          const replaces = record?.current !== undefined && !newVersion.barred
-          record = withNewVersion(record ?? newRecord(secret), newVersion, run.clock.now())
-          const message = `Generation ${record.generation} is current: someone put a new value in the store.`
+        if (change?.after === (record?.generation ?? 0)) {
+          // While a value is on its way, the holder of the secret's lease decides about a supplied one.
+          const supplied = record?.rollingBackTo || pendingValue(record) ? undefined : change.supplied
+          const replaces = record?.current !== undefined && supplied && !supplied.barred
+          if (supplied || change.unknown.length > 0)
+            record = withStoreChange(record ?? newRecord(secret), { ...change, supplied }, run.clock.now())
+          const message = `Generation ${record?.generation} is current: someone put a new value in the store.`
           if (replaces) reportDone(secret, 'notice', message)(new Journal(run, bundlePage(bundle), draft))
         }
         if (record)

@@ -1,8 +1,10 @@
 import type { DeclaredSecret } from '../core/desired-state.ts'
 import { secretLocation } from '../core/secret-location.ts'
+import { isIssuedId, isLaterThan, unknownVersions, withDispute } from '../ledger/evidence.ts'
 import { withLease } from '../ledger/lease.ts'
 import { bundlePage } from '../ledger/page.ts'
 import { recordOf, type SecretRecord, type SecretRecords } from '../ledger/secret-record.ts'
+import { listStore } from './check-store.ts'
 import type { RotationRun } from './locked-secret.ts'
 
 /** Whether a rename or a changed `store:` has yet to be carried out. */
@@ -30,23 +32,37 @@ export async function relocate(run: RotationRun, secret: DeclaredSecret): Promis
   })
 }
 
-async function carry(
-  { secrets: store, clock }: RotationRun,
-  { bundle, location }: DeclaredSecret,
-  record: SecretRecord,
-): Promise<SecretRecord> {
+async function carry(run: RotationRun, secret: DeclaredSecret, record: SecretRecord): Promise<SecretRecord> {
+  const { secrets: store, clock } = run
+  const { bundle, location, origin } = secret
+  const isOwn = (place: string): boolean => place.startsWith(secretLocation({ bundle }, ''))
   const there = await store.current(location)
-  const isOurs = record.values.some(({ id }) => id === there?.id)
+  const isKnown = record.values.some(({ id }) => id === there?.id)
+  // What a rename left behind is older than the value that is coming back, and may have been revoked.
+  const isLeftOver =
+    there &&
+    isOwn(location) &&
+    !isLaterThan(
+      record.values.filter(({ id }) => id === record.current),
+      there,
+    )
+  const isTaken = there && !isKnown && !isLeftOver
+  // The move was made before, and a restore has forgotten it. The next look at the store finds what came after.
+  if (isTaken && origin && isIssuedId(there.id)) return { ...record, location }
   // A bundle may have lost its grant to an outside location, so nothing is copied out of one.
-  if (!record.location.startsWith(secretLocation({ bundle }, '')) || (there && !isOurs)) {
+  if (isTaken || !isOwn(record.location)) {
     const supersededAt = clock.now().toISOString()
     const values = record.values.map((value) => (value.id === record.current ? { ...value, supersededAt } : value))
     return { ...record, location, values, current: undefined, previous: undefined }
   }
-  for (const { id, state } of record.values) {
-    const value = state === 'ended' ? undefined : await store.read(record.location, id)
+  // What the ledger lacks moves too, so that `recover` finds it.
+  const listing = await listStore(run, record.location)
+  const unknown = origin ? unknownVersions(record.values, listing) : []
+  const current = unknown.find((id) => id === listing.current?.id) ?? record.current
+  for (const id of [...record.values.flatMap(({ id, state }) => (state === 'ended' ? [] : id)), ...unknown]) {
+    const value = await store.read(record.location, id)
     if (value) await store.stage(location, id, value)
-    if (value && id === record.current) await store.promote(location, id)
+    if (value && id === current) await store.promote(location, id)
   }
-  return { ...record, location }
+  return withDispute({ ...record, location }, { versions: unknown })
 }

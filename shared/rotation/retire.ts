@@ -32,6 +32,7 @@ export function noteReleases(record: SecretRecord, consumers: readonly Consumer[
 }
 
 export function pastOverlap(record: SecretRecord, overlap: string | undefined, now: Date): SecretValue[] {
+  if (record.dispute) return []
   const length = toMilliseconds(overlap ?? DEFAULT_OVERLAP)
   return supersededValues(record).filter(({ releasedAt }) => releasedAt && millisecondsSince(releasedAt, now) >= length)
 }
@@ -39,7 +40,10 @@ export function pastOverlap(record: SecretRecord, overlap: string | undefined, n
 /** Revokes the old values whose overlap is over. One that cannot be revoked stays, so that a rollback can use it. */
 export async function retire(locked: LockedSecret, overlap: string | undefined): Promise<void> {
   const { run, address } = locked
+  // Whatever the ledger says, the store's current value is in use.
+  const inUse = (await run.secrets.current(locked.record.location))?.id
   for (const { id, origin } of pastOverlap(locked.record, overlap, run.clock.now())) {
+    if (id === inUse && locked.record.current) continue
     const revocable = origin && (await run.issuerFor(origin, address).catch(() => undefined))
     const change = revocable && !revocable.revoke ? { origin: undefined } : ({ state: 'doomed' } as const)
     await locked.save((record) => (record.current === id ? record : tidy(amend(record, id, change))))
@@ -65,7 +69,7 @@ export async function dropIfRevoked(run: RotationRun, name: SecretName, record: 
 /** A value that cannot be revoked now stays doomed, with the reason, and is tried again by each later run. */
 export async function revokeDoomed(locked: LockedSecret, inHand?: ReadonlyMap<string, Secret>): Promise<void> {
   const { run, record } = locked
-  const doomed = record.values.filter(({ state }) => state === 'doomed')
+  const doomed = record.values.filter(({ state, leaked }) => state === 'doomed' && (leaked || !record.dispute))
   // The current one goes last: it may be the very token that the others are revoked with.
   for (const value of doomed.toSorted((a, b) => Number(a.id === record.current) - Number(b.id === record.current))) {
     try {

@@ -1,11 +1,13 @@
 import { parseAddress, secretCommand } from '../core/address.ts'
 import { UserError } from '../core/errors.ts'
+import { assertUndisputed } from './check-store.ts'
 import { isBarred } from './leak.ts'
 import { type LockedSecret, reportDone } from './locked-secret.ts'
 import { abandon, amend, hasExpired, makeCurrent, pendingValue } from './transitions.ts'
 
 /** Makes the previous value current again, as a new generation. */
 export async function rollBack(locked: LockedSecret): Promise<void> {
+  assertUndisputed(locked)
   const id = await usablePrevious(locked)
   await locked.save((record) => {
     const pending = pendingValue(record)

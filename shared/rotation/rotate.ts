@@ -5,9 +5,11 @@ import { sentence } from '../core/text.ts'
 import { LeaseLost } from '../ledger/lease.ts'
 import { isSameFailure } from '../ledger/retry.ts'
 import { isDeliverable, type SecretRecord } from '../ledger/secret-record.ts'
-import { issueNext, NeedsPerson, type RotationCause } from './issue.ts'
+import { assertUndisputed, checkStore } from './check-store.ts'
+import { issueNext, type RotationCause } from './issue.ts'
 import { type LockedSecret, type RotationRun, reportDone, withSecretLock } from './locked-secret.ts'
-import { findNewVersions, withNewVersion } from './notice.ts'
+import { NeedsPerson } from './needs-person.ts'
+import { findStoreChanges, withNewVersion } from './notice.ts'
 import { finishRollback } from './rollback.ts'
 import { makeCurrent, newRecord, pendingValue, versionOf } from './transitions.ts'
 
@@ -56,6 +58,8 @@ function isOvertaken({ generation, changedAt, urgent }: SecretRecord, request: R
 
 async function advance(locked: LockedSecret, request: Request): Promise<RotationResult['outcome']> {
   const { secret, byPerson } = request
+  if (secret.origin) await checkStore(locked)
+  assertUndisputed(locked)
   const { run, record } = locked
   if (record.rollingBackTo) {
     await finishRollback(locked, record.rollingBackTo, byPerson)
@@ -63,11 +67,11 @@ async function advance(locked: LockedSecret, request: Request): Promise<Rotation
   }
   if (!secret.origin) return resend(locked, request)
 
-  const [newVersion] = pendingValue(record)
-    ? await findNewVersions(run, [secret], new Map([[secret.address, record]]), () => true)
-    : []
-  if (newVersion) await locked.save((stored) => withNewVersion(stored, newVersion, run.clock.now()))
-  if (newVersion && !newVersion.barred && request.reason === 'resume') return 'overtaken'
+  const search = { secrets: [secret], records: new Map([[secret.address, record]]), suspects: () => true }
+  const [change] = pendingValue(record) ? await findStoreChanges(run, search) : []
+  const supplied = change?.supplied
+  if (supplied) await locked.save((stored) => withNewVersion(stored, supplied, run.clock.now()))
+  if (supplied && !supplied.barred && request.reason === 'resume') return 'overtaken'
   await issueNext(locked, secret, secret.origin, request)
   return 'rotated'
 }

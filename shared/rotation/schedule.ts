@@ -21,6 +21,7 @@ export const REASONS = {
   resume: 'an earlier rotation did not finish',
   drift: 'what is live is missing, ending or not as declared',
   asked: 'someone asked',
+  recover: 'the ledger and the store were both behind',
 } as const
 export type Reason = keyof typeof REASONS
 
@@ -51,7 +52,7 @@ export function isBumped(secret: DeclaredSecret, record: SecretRecord): boolean 
 
 export function whyDue(secret: DeclaredSecret, record: SecretRecord | undefined, now: Date): Reason | undefined {
   const current = currentValue(record)
-  if (secret.policy.mode === 'observe') return undefined
+  if (secret.policy.mode === 'observe' || record?.dispute) return undefined
   if (record?.rollingBackTo) return 'resume'
   if (!secret.origin) return record && current?.state === 'active' && isBumped(secret, record) ? 'version' : undefined
   if (pendingValue(record)) return 'resume'

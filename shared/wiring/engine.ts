@@ -64,6 +64,7 @@ function remembering(store: SecretStore, redactor: Redactor): SecretStore {
   return {
     sweep: (locations) => store.sweep(locations),
     current: (location) => store.current(location),
+    versions: (location) => store.versions(location),
     promote: (location, version) => store.promote(location, version),
     describe: (location) => store.describe(location),
     stage: (location, version, value) => store.stage(location, version, redactor.remember(value)),

@@ -1,6 +1,7 @@
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { withValue } from '../../shared/core/field-path.ts'
+import { NO_VALUES } from '../../shared/core/value-digest.ts'
 import { toChange } from '../../shared/drift/changes.ts'
 import { compare } from '../../shared/drift/compare.ts'
 import { isIgnored } from '../../shared/drift/ignore.ts'
@@ -73,10 +74,14 @@ it.each([
 
 it('shows only the changed line of a live text with CRLF', () => {
   const [difference] = compare({}, { system: 'a\nb\n' }, { system: 'a\r\nc\r\n' })
-  expect(toChange(difference)).toMatchObject({ declared: 'a\nb\n', live: 'a\nc\n' })
+  expect(toChange(difference, NO_VALUES)).toMatchObject({ declared: 'a\nb\n', live: 'a\nc\n' })
 })
 
 it('masks a credential field on both sides of a change', () => {
   const [difference] = compare({}, { body: { api_key: '${secret:KEY}' } }, { body: { api_key: 'pasted-by-hand' } })
-  expect(toChange(difference)).toEqual({ path: 'body.api_key', declared: '${secret:KEY}', live: '[redacted]' })
+  expect(toChange(difference, NO_VALUES)).toEqual({
+    path: 'body.api_key',
+    declared: '${secret:KEY}',
+    live: '[redacted]',
+  })
 })

@@ -74,6 +74,7 @@ export async function createRig({
       read: (location) => (location.startsWith('config/http/') ? secrets.read(location) : forbidden('read that')()),
       describe: (location) => secrets.describe(location),
       sweep: forbidden('sweep'),
+      versions: forbidden('versions'),
       current: forbidden('describe a secret'),
       stage: forbidden('stage'),
       promote: forbidden('promote'),

@@ -1,6 +1,7 @@
 import { digest } from '../../shared/core/data.ts'
 import { fieldsWith } from '../../shared/core/field-path.ts'
 import { DEFAULT_POLICY } from '../../shared/core/policy.ts'
+import { NO_VALUES } from '../../shared/core/value-digest.ts'
 import type { TargetState } from '../../shared/reconcile/observe/target-state.ts'
 
 // States written as plain data, for tests that need no server, clock or bucket.
@@ -60,11 +61,20 @@ export function stateOf(things: Record<string, Thing>, setting: Setting = {}): T
       external: new Map(),
       configProblems: [],
     },
-    target: { name: 'prod', kinds: [thing], platform: { kinds: [thing] }, policy: DEFAULT_POLICY },
+    target: { name: 'prod', kinds: [thing], platform: { kinds: [thing] }, policy: DEFAULT_POLICY, writtenPolicy: {} },
     ...{ full: true, startedAt: NOW, secrets: new Map(generation > 0 ? [[SECRET, record]] : []), open: {} },
     bindings: new Map(Array.from({ length: others }, (_, index) => [at(`other${index}`), { id: `other${index}` }])),
     ...{ intents: new Map(), attempts: new Map(), spent: new Set(), matches: new Map(), orphans: new Map() },
-    ...{ unmanaged: [], recovered: new Set(), cleared: new Set(), suspended: new Map() },
+    ...{
+      unmanaged: [],
+      disputes: new Map(),
+      elsewhere: new Map(),
+      exposures: new Map(),
+      values: NO_VALUES,
+      recovered: new Set(),
+      cleared: new Set(),
+      suspended: new Map(),
+    },
   }
   for (const [name, { spec, kind = thing, policy, match = {}, intent, attempts, ...given }] of Object.entries(things)) {
     const address = at(name)

@@ -121,7 +121,7 @@ describe('verify', () => {
     const { world, held } = await verified()
     const recover = world.sandbox.fault({ path: '/verify', status: 503 })
     await world.rotate('key')
-    const pending = world.runtime.secrets.values().at(-1)
+    const pending = world.runtime.secrets.values('bundles/').at(-1)
     recover()
     world.clock.advance(5 * MINUTE)
     expect((await world.scan()).remaining).toEqual([])

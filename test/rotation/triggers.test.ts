@@ -47,7 +47,7 @@ describe('a changed version', () => {
     await world.declare([vault(), bearer('c', 'key'), secret('key', { version: 2 })])
     expect((await world.apply()).rotations).toMatchObject([{ outcome: 'resent' }])
     expect(world.writes()).toMatchObject([{ body: { auth: { token: SUPPLIED } } }])
-    expect(world.runtime.secrets.values()).toEqual([SUPPLIED])
+    expect(world.runtime.secrets.values('bundles/')).toEqual([SUPPLIED])
   })
 })
 
@@ -82,10 +82,10 @@ describe('every', () => {
     const pageWrites = () => world.runtime.bucket.puts.filter(({ key }) => key.startsWith('ledger/')).length
     const before = pageWrites()
     for (let scan = 0; scan < 1000; scan++) await scanAfter(world, 43 * MINUTE)
-    expect([world.runtime.secrets.values().length, pageWrites()]).toEqual([1, before])
+    expect([world.runtime.secrets.values('bundles/').length, pageWrites()]).toEqual([1, before])
     await scanAfter(world, 4 * HOUR)
     await scanAfter(world, HOUR)
-    expect(world.runtime.secrets.values()).toHaveLength(2)
+    expect(world.runtime.secrets.values('bundles/')).toHaveLength(2)
   })
 
   it('counts from the age of a value that was there before the declaration', async () => {
@@ -121,7 +121,7 @@ describe('every', () => {
     )
     const issued = async (wait: number) => {
       await scanAfter(world, wait)
-      return world.runtime.secrets.values().length - 50
+      return world.runtime.secrets.values('bundles/').length - 50
     }
     expect([await issued(30 * DAY), await issued(5 * MINUTE), await issued(5 * MINUTE)]).toEqual([20, 40, 50])
   })

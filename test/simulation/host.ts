@@ -110,6 +110,7 @@ export class Host {
       })
     const write = (label, perform) => this.#call({ service: 'store', label, risk: RISK.write, perform })
     return {
+      versions: (location) => read('versions', LAG, (from) => from.versions(location)),
       sweep: (locations) => read('sweep', SWEEP_LAG, (from) => from.sweep(locations)),
       current: (location) => read(`current ${location}`, LAG, (from) => from.current(location)),
       read: (location, version) => read(`read ${location}`, LAG, (from) => from.read(location, version)),

@@ -31,7 +31,10 @@ export class MemoryBucket implements Bucket {
 }
 
 export class MemorySecretStore implements SecretStore {
-  secrets = new Map<string, { current: string; versions: Map<string, SecretVersion & { value: Secret }> }>()
+  secrets = new Map<
+    string,
+    { current: string; previous?: string; versions: Map<string, SecretVersion & { value: Secret }> }
+  >()
   clock: Pick<Clock, 'now'>
 
   constructor(clock: Pick<Clock, 'now'>) {
@@ -42,12 +45,20 @@ export class MemorySecretStore implements SecretStore {
     const found = await Promise.all(
       locations.map(async (location) => [location, await this.current(location)] as const),
     )
-    return new Map(found.filter(([, version]) => version))
+    const withPrevious = ([location, version]) => [
+      location,
+      { ...version, previous: this.secrets.get(location).previous },
+    ]
+    return new Map(found.filter(([, version]) => version).map(withPrevious))
   }
 
   async current(location: string) {
     const secret = this.secrets.get(location)
     return secret && { id: secret.current, createdAt: secret.versions.get(secret.current).createdAt }
+  }
+
+  async versions(location: string) {
+    return [...(this.secrets.get(location)?.versions.values() ?? [])].map(({ id, createdAt }) => ({ id, createdAt }))
   }
 
   async read(location: string, version?: string) {
@@ -67,18 +78,18 @@ export class MemorySecretStore implements SecretStore {
   async promote(location: string, id: string) {
     const secret = this.secrets.get(location)
     if (!secret?.versions.has(id)) throw new Error(`${location} has no version ${id}`)
-    secret.current = id
+    if (secret.current !== id) Object.assign(secret, { current: id, previous: secret.current })
   }
 
   describe(location: string) {
     return `memory:${location}`
   }
 
-  /** Every value that it has ever held. */
-  values() {
-    return [...this.secrets.values()].flatMap(({ versions }) =>
-      [...versions.values()].map(({ value }) => value.reveal()),
-    )
+  /** Every value that it has ever held, beneath a prefix. */
+  values(prefix = '') {
+    return [...this.secrets]
+      .filter(([location]) => location.startsWith(prefix))
+      .flatMap(([, { versions }]) => [...versions.values()].map(({ value }) => value.reveal()))
   }
 }
 

@@ -81,6 +81,7 @@ function rulesOf(document: ConfigDocument, catalog: Catalog): Omit<ProjectConfig
       kinds: platform.kinds.filter((kind) => keys.kinds?.includes(kind.name) ?? true),
       settings: omit(keys, Object.keys(targetKeys.shape)),
       policy: layered(policy, keys.policy),
+      writtenPolicy: { ...document.policy, ...keys.policy },
       webhookKey: keys.webhook_key,
       concurrency: keys.concurrency ?? DEFAULT_CONCURRENCY,
       requestsPerMinute: keys.requests_per_minute,

@@ -91,13 +91,18 @@ export function checkResource(input: ResourceInput): Declaration {
 }
 
 /** What a resource has whether we declare it or another tool does. */
-export function commonFields({ entry: { file, line }, document: { name, id }, ...input }: ResourceInput) {
+export function commonFields({
+  entry: { file, line },
+  document: { name, id, policy: ownPolicy },
+  ...input
+}: ResourceInput) {
   const { kind, target, policy, scope } = input
   return {
     address: addressOf(target, kind.name, name),
     name,
     bundle: scope.grant.name,
     policy,
+    ownPolicy,
     file,
     line,
     target,

@@ -104,7 +104,7 @@ export const deployment = defineKind<Client, Deployment, DeploymentSpec>({
     vault_ids: { widens: gains },
     'vault_ids[]': { ref: 'claude.vault' },
     budget: { widens: ({ declared, live }) => isEmpty(live) || Number(live) > Number(declared ?? Number.NaN) },
-    desired_status: { same: (declared, live) => live === undefined || live === declared },
+    desired_status: { stop: 'paused', same: (declared, live) => live === undefined || live === declared },
   },
   normalise: normaliseDeployment,
   warnings: deploymentWarnings,

@@ -24,6 +24,7 @@ export function liveOf(item: Archivable, name: string, spec: Fields): Live {
     ended: item.archived_at ? 'archived' : undefined,
     revision,
     createdAt: item.created_at,
+    updatedAt: item.updated_at,
   }
 }
 

@@ -233,7 +233,7 @@ class Applier {
       // A late secret would replace a newer one, and a late removal would take with it what has come to use the resource.
       if (!result.failure.refused && (!match || match.resource.secrets.length > 0)) writer.allowToSettle()
     }
-    const outcome = outcomeOf(result)
+    const outcome = this.#next.values.hide(outcomeOf(result))
     if (!outcome) return
     const { address, action, error } = outcome
     this.#outcomes.push(outcome)

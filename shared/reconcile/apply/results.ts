@@ -5,6 +5,7 @@ import type { Binding } from '../../ledger/binding.ts'
 import type { Assessment } from '../observe/assess.ts'
 import type { Sighting } from '../observe/bind.ts'
 import { boundTo, pinIfMatching, see, setAside } from '../observe/bind.ts'
+import { disputesIn } from '../observe/disputes.ts'
 import type { MatchedResource, Orphan, StateDraft } from '../observe/target-state.ts'
 import type { Work } from '../plan/attempts.ts'
 import { afterFailure, afterHeal } from '../plan/attempts.ts'
@@ -62,6 +63,7 @@ export function recordRead(next: StateDraft, resource: Resource, id: string, liv
   const { binding, ...sighting } = see(next, resource, { id, ours }, live)
   next.bindings.set(resource.address, binding)
   amendMatch(next, resource.address, sighting)
+  for (const [secret, holdings] of disputesIn(next, [resource])) next.disputes.set(secret, holdings)
 }
 
 function recordWrite(next: StateDraft, { task, resource, reply, holds, at }: Result & { type: 'written' }): void {

@@ -5,10 +5,11 @@ import { Secret } from '../../core/secret.ts'
 import { flawsIn } from '../../core/secret-flaws.ts'
 import { expiryIn, pickKey } from '../../core/secret-json.ts'
 import type { Sent } from '../../ledger/binding.ts'
+import { isIssuedId, isNewVersion } from '../../ledger/evidence.ts'
 import { type Fingerprint, fingerprinter } from '../../ledger/fingerprint.ts'
 import type { LedgerRun } from '../../ledger/ledger.ts'
 import { bundlePage } from '../../ledger/page.ts'
-import { currentValue, type SecretRecord, withFlawsOf } from '../../ledger/secret-record.ts'
+import { currentValue, type SecretRecord, versionTag, withFlawsOf } from '../../ledger/secret-record.ts'
 
 export interface OutgoingValue {
   field: SecretField
@@ -38,10 +39,11 @@ export class SecretValues {
     const expiresAt = expiry === 'unclear' ? undefined : expiry
     const value = new Secret(pickKey(whole, { secret: name, key: field.key }).reveal(), expiresAt)
     const fingerprint = field.key || field.trait.secret === 'once' ? await this.#fingerprint(value) : undefined
+    const version = versionTag(current.id)
     return {
       field,
       value,
-      sent: { lineage: record.lineage, key: field.key, generation: record.generation, fingerprint },
+      sent: { lineage: record.lineage, key: field.key, generation: record.generation, fingerprint, version },
     }
   }
 
@@ -54,13 +56,26 @@ export class SecretValues {
   /** A value that someone put straight into the store is first seen here. */
   async #readAndNoteFlaws(address: Address, record: SecretRecord): Promise<Secret | undefined> {
     const { secrets, ledger } = this.#run
-    const value = await secrets.read(record.location, record.current)
     const current = currentValue(record)
+    if (current?.origin) await this.#assertStoreAgrees(address, record)
+    const value = await secrets.read(record.location, record.current)
     if (!value || !current || current.flaws || flawsIn(value).length === 0) return value
     await ledger.update(bundlePage(parseAddress(address).scope), (draft) => {
       const stored = draft.secrets[address]
       if (stored) draft.secrets[address] = withFlawsOf(stored, current.id, value)
     })
     return value
+  }
+
+  /** A ledger that was restored may name a value that has since been replaced and revoked. */
+  async #assertStoreAgrees(address: Address, record: SecretRecord): Promise<void> {
+    const { secrets, ledger, clock } = this.#run
+    const there = await secrets.current(record.location)
+    if (!there || there.id === record.current) return
+    // Read after the store, so that it has any rotation that is under way.
+    const fresh = (await ledger.read(bundlePage(parseAddress(address).scope))).secrets[address] ?? record
+    const known = fresh.values.find(({ id }) => id === there.id)
+    if (known ? !isNewVersion(fresh, there, clock.now()) : !isIssuedId(there.id)) return
+    throw new Error(`The store has moved on to another value of ${address}, so the one on record is not sent`)
   }
 }

@@ -68,3 +68,15 @@ export async function confirmAbsences(
   }
   await all(known.filter((one) => !isFound(one) && !probes.includes(one)).map(fetch))
 }
+
+/** Throws if the replies so far name another workspace than the one in which the target's resources were bound. */
+export function assertSameWorkspace(
+  { target, workspace, bindings, intents }: TargetState,
+  pinned: string | undefined,
+): void {
+  if (!pinned || !workspace || workspace === pinned || bindings.size + intents.size === 0) return
+  throw new WrongAccount(
+    `${target.name} is the workspace ${pinned}, and its credential now opens ${workspace}. Nothing is concluded or written. ` +
+      `Correct the credential or, to move the target there, run \`driftwarden apply ${target.name} --recreate\`.`,
+  )
+}

@@ -25,13 +25,13 @@ export interface Assessment {
   valueless: SecretField[]
 }
 
-type Knowledge = Pick<TargetState, 'desired' | 'bindings' | 'secrets'>
+type Knowledge = Pick<TargetState, 'desired' | 'bindings' | 'secrets'> & Partial<Pick<TargetState, 'disputes'>>
 
 /** Compares a resource with its declaration. Every finding about a difference, and every step, starts from this. */
 export function assess(known: Knowledge, { resource, live }: MatchedResource): Assessment {
   const { kind, policy, external } = resource
   const expected = expectedSpec(resource, known.bindings)
-  const valueless = resource.secrets.filter((field) => !isDeliverable(recordFor(known, field)))
+  const valueless = resource.secrets.filter((field) => !recordToSend(known, field))
   if (!live) return { expected, differences: [], ignored: [], behind: [], overwritten: [], valueless }
 
   const binding = known.bindings.get(resource.address)
@@ -50,6 +50,7 @@ export function assess(known: Knowledge, { resource, live }: MatchedResource): A
       declared: 'as we sent it',
       live: 'possibly overwritten',
     })),
+    ...foreignVersion(resource, binding, live),
     ...(written ? [...folderDifference(resource, binding, unsealed), ...handedBack(resource, binding)] : []),
   ]
   if (written) all.push(...withdrawn(resource, live, binding?.sent, all.filter(counts)))
@@ -77,13 +78,18 @@ export function fieldsBehind(known: Knowledge, resource: Resource): SecretField[
   if (resource.policy.mode === 'observe') return []
   const sent = known.bindings.get(resource.address)?.sent
   return resource.secrets.filter((field) => {
-    const record = recordFor(known, field)
-    return isDeliverable(record) && generationHeld(sent?.[field.path], record, field.key) < record.generation
+    const record = recordToSend(known, field)
+    return record && generationHeld(sent?.[field.path], record, field.key) < record.generation
   })
 }
 
 export function recordFor(known: Knowledge, { address }: Pick<SecretField, 'address'>): SecretRecord | undefined {
   return recordOf(known.secrets, known.desired.secrets.get(address))
+}
+
+function recordToSend(known: Knowledge, field: SecretField): SecretRecord | undefined {
+  const record = recordFor(known, field)
+  return isDeliverable(record) && !known.disputes?.has(field.address) ? record : undefined
 }
 
 const WITHDRAWN = 'a secret that is no longer declared'
@@ -120,4 +126,23 @@ function folderDifference(resource: Resource, binding: Binding | undefined, unse
   const describe = (hash: string): string => `contents ${hash.slice(0, 12)}`
   const live = binding?.folder && !unsealed ? describe(binding.folder) : 'a version that someone else uploaded'
   return [{ path: folder.path, segments: folder.segments, declared: describe(folder.hash), live }]
+}
+
+/** Files cannot be read back. So where we do not write them, each new version is unknown until a person accepts it. */
+function foreignVersion(resource: Resource, binding: Binding | undefined, live: Live): Difference[] {
+  if (binding?.version === undefined || binding.version === live.version) return []
+  const path = unwrittenFolder(resource)
+  return path
+    ? [{ path, segments: [path], declared: `version ${binding.version}`, live: `version ${live.version}` }]
+    : []
+}
+
+/** The field whose files someone else uploads. Another tool's own files say which version is right. */
+export function unwrittenFolder({ kind, folder, policy, external }: Resource): string | undefined {
+  if (external || (folder && policy.mode !== 'observe')) return undefined
+  return Object.keys(kind.traits).find((field) => kind.traits[field]?.folder)
+}
+
+export function isForeignVersion(resource: Resource, { path }: Difference): boolean {
+  return path === unwrittenFolder(resource)
 }

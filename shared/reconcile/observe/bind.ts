@@ -4,18 +4,24 @@ import type { DesiredState, Resource } from '../../core/desired-state.ts'
 import type { Live } from '../../core/kind.ts'
 import type { Binding, Ownership } from '../../ledger/binding.ts'
 import type { Page } from '../../ledger/page.ts'
-import { generationHeld } from '../../ledger/secret-record.ts'
+import { generationHeld, isAhead } from '../../ledger/secret-record.ts'
 import { mintedId } from '../minting.ts'
 import { assess, holdsFolder, recordFor } from './assess.ts'
 import { picksOf } from './expected.ts'
 import { stampOf } from './marker.ts'
+import { withStopNoted } from './stops.ts'
 import type { LedgerDraft, MatchedResource, TargetLedger, TargetState } from './target-state.ts'
 import { isFreshlyWritten } from './timing.ts'
 
 // How a read or a write changes a declaration's binding. Each function gives the new one, and changes nothing.
 
-export function ownershipOf({ bundle, policy }: Resource): Ownership {
-  return { bundle, mode: policy.mode, prune: policy.prune || undefined, window: policy.window }
+/** Anyone with a key can write a marker. No restore forgets this many generations. */
+const MAX_LEAP = 1_000_000
+
+export function ownershipOf({ bundle, policy, ownPolicy = {} }: Resource): Ownership {
+  const { mode, prune, window } = ownPolicy
+  const own = policy.prune || mode ? { mode, prune, window } : undefined
+  return { bundle, mode: policy.mode, prune: policy.prune || undefined, window: policy.window, own }
 }
 
 /** A target's page with each `moved_from` carried out. What an orphan has spent is kept apart, to outlive its binding. */
@@ -94,9 +100,11 @@ export function see(
 }
 
 /** Notes that a resource matches its declaration, if it does. This is the only way that a version comes to be pinned. */
-export function pinIfMatching(state: TargetState, match: MatchedResource, binding: Binding): Binding {
+export function pinIfMatching(state: TargetState, match: MatchedResource, given: Binding): Binding {
   const { resource, live, lagging } = match
-  if (!live || lagging || assess(state, match).differences.length > 0) return binding
+  if (!live || lagging) return given
+  const binding = withStopNoted(resource, live, given)
+  if (assess(state, match).differences.length > 0) return binding
   const stillDeclared = Object.entries(binding.sent ?? {}).filter(([path]) =>
     resource.secrets.some((field) => field.path === path),
   )
@@ -112,7 +120,7 @@ export function pinIfMatching(state: TargetState, match: MatchedResource, bindin
   }
 }
 
-/** A marker that we did not record tells of a write whose reply was lost, or that landed late. */
+/** A marker that we did not record tells of a write whose reply was lost, that landed late, or that a restore forgot. */
 function readMarker(state: TargetState, resource: Resource, binding: Binding, live: Live): Partial<Binding> {
   const sent = { ...binding.sent }
   const spent = new Set(binding.spent)
@@ -120,10 +128,10 @@ function readMarker(state: TargetState, resource: Resource, binding: Binding, li
   for (const field of resource.secrets) {
     const record = recordFor(state, field)
     const stamp = record && stampOf(live.marker ?? '', field.path, { lineage: record.lineage, key: field.key })
-    if (!record || !stamp || stamp.generation > record.generation) continue
+    if (!record || !stamp || stamp.generation > record.generation + MAX_LEAP) continue
     if (stamp.generation > generationHeld(sent[field.path], record, field.key)) seal = live.seal
     if (field.trait.secret === 'once' && stamp.fingerprint) spent.add(stamp.fingerprint)
-    sent[field.path] = stamp
+    sent[field.path] = isAhead(stamp, record) ? { ...stamp, at: live.updatedAt } : stamp
   }
   const stamped = Object.keys(sent).length > 0
   return { marker: live.marker, seal, sent: stamped ? sent : undefined, spent: spent.size > 0 ? [...spent] : undefined }

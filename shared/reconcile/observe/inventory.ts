@@ -1,4 +1,5 @@
 import type { Clock } from '../../core/clock.ts'
+import { groupBy } from '../../core/data.ts'
 import { SECOND } from '../../core/duration.ts'
 import type { Kind, Live, Reader } from '../../core/kind.ts'
 import { all } from '../../core/parallel.ts'
@@ -11,6 +12,7 @@ export class Inventory {
   readonly #reader: Reader<unknown>
   readonly #clock: Clock
   readonly #byKind = new Map<Kind, Map<string, Live>>()
+  readonly #byIdentity = new Map<Kind, Map<string, Live[]>>()
 
   constructor(reader: Reader<unknown>, clock: Clock) {
     this.#reader = reader
@@ -42,6 +44,13 @@ export class Inventory {
 
   active(kind: Kind): Live[] {
     return [...this.#of(kind).values()].filter((live) => !live.ended)
+  }
+
+  /** The active ones with an identity. Ask only once all has been read. */
+  named(kind: Kind, identity: string): Live[] {
+    const index = this.#byIdentity.get(kind) ?? groupBy(this.active(kind), ({ spec }) => kind.identity(spec))
+    this.#byIdentity.set(kind, index)
+    return index.get(identity) ?? []
   }
 
   everyActive(): Found[] {

@@ -1,14 +1,16 @@
 import { digest } from '../../core/data.ts'
 import type { Sent } from '../../ledger/binding.ts'
 
-// A marker is `NONCE TAG:GENERATION:FINGERPRINT …`. It travels in the same request as the secrets that it
+// A marker is `NONCE TAG:GENERATION:FINGERPRINT:VERSION …`. It travels in the same request as the secrets that it
 // describes, so a later read shows what a resource holds even if that request's reply was lost.
 
 const MAX_LENGTH = 512
 
 export function formatMarker(nonce: string, sent: Readonly<Record<string, Sent>>): string {
   return Object.entries(sent)
-    .map(([path, entry]) => [tagOf(path, entry), entry.generation, entry.fingerprint ?? ''].join(':'))
+    .map(([path, entry]) =>
+      [tagOf(path, entry), entry.generation, entry.fingerprint ?? '', entry.version ?? ''].join(':'),
+    )
     .reduce((marker, stamp) => (marker.length + stamp.length < MAX_LENGTH ? `${marker} ${stamp}` : marker), nonce)
 }
 
@@ -18,8 +20,15 @@ export function nonceOf(marker: string | undefined): string | undefined {
 
 /** What a marker says that a field holds of one secret. */
 export function stampOf(marker: string, path: string, source: Pick<Sent, 'lineage' | 'key'>): Sent | undefined {
-  const [, generation, fingerprint] = marker.match(new RegExp(` ${tagOf(path, source)}:(\\d{1,9}):([0-9a-f]*)`)) ?? []
-  return generation ? { ...source, generation: Number(generation), fingerprint: fingerprint || undefined } : undefined
+  const stamp = new RegExp(` ${tagOf(path, source)}:(\\d{1,15}):([0-9a-f]*):?([0-9a-f]*)`)
+  const [, generation, fingerprint, version] = marker.match(stamp) ?? []
+  if (!generation) return undefined
+  return {
+    ...source,
+    generation: Number(generation),
+    fingerprint: fingerprint || undefined,
+    version: version || undefined,
+  }
 }
 
 function tagOf(path: string, { lineage, key }: Pick<Sent, 'lineage' | 'key'>): string {

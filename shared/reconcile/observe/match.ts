@@ -1,8 +1,7 @@
 import { type Address, parseAddress } from '../../core/address.ts'
-import { groupBy } from '../../core/data.ts'
 import type { Resource } from '../../core/desired-state.ts'
 import type { External } from '../../core/external.ts'
-import type { Kind, Live, Note } from '../../core/kind.ts'
+import type { Live, Note } from '../../core/kind.ts'
 import { someOf } from '../../core/text.ts'
 import type { Binding } from '../../ledger/binding.ts'
 import { mayMatchByName } from '../minting.ts'
@@ -25,7 +24,6 @@ export class Matcher {
   readonly #inventory: Inventory
   /** The address that each live resource is bound to. */
   readonly #holders = new Map<string, Address>()
-  readonly #byIdentity = new Map<Kind, Map<string, Live[]>>()
 
   constructor(state: StateDraft, inventory: Inventory, declared: readonly Resource[]) {
     this.#state = state
@@ -84,9 +82,9 @@ export class Matcher {
   #findByName(resource: Resource, wasOurs: boolean): Lookup | undefined {
     const { kind } = resource
     const expected = expectedSpec(resource, this.#state.bindings)
-    const candidates = this.#named(kind, kind.identity(expected)).filter(
-      ({ id }) => !this.#declaredHolder(resource, id),
-    )
+    const candidates = this.#inventory
+      .named(kind, kind.identity(expected))
+      .filter(({ id }) => !this.#declaredHolder(resource, id))
     const [live] = candidates
     if (!live) return undefined
     if (candidates.length > 1) {
@@ -119,9 +117,19 @@ export class Matcher {
     return sighting
   }
 
-  #declaredHolder({ kind, address }: Resource, id: string): Address | undefined {
+  #declaredHolder(resource: Resource, id: string): Address | undefined {
+    const { kind, address } = resource
     const holder = this.#holders.get(keyOf(kind.name, id))
-    return holder !== undefined && holder !== address && this.#state.desired.resources.has(holder) ? holder : undefined
+    const isRival = holder !== undefined && holder !== address && this.#state.desired.resources.has(holder)
+    return isRival ? holder : this.#ownerElsewhere(resource, id)
+  }
+
+  /** Watching what another target owns is no conflict. Where both have it bound, the first by address keeps it. */
+  #ownerElsewhere({ kind, address, policy }: Resource, id: string): Address | undefined {
+    const claim = this.#state.elsewhere.get(keyOf(kind.name, id))
+    if (!claim?.owns || policy.mode === 'observe') return undefined
+    const binding = this.#state.bindings.get(address)
+    return binding?.id === id && !binding.matched && address < claim.address ? undefined : claim.address
   }
 
   #rivalFor(resource: Resource, id: string): Address | undefined {
@@ -145,12 +153,6 @@ export class Matcher {
     const allowed = owner === undefined || owner === bundle || desired.config.bundles.get(bundle)?.uses.includes(owner)
     return allowed ? undefined : { address, bundle: owner }
   }
-
-  #named(kind: Kind, identity: string): Live[] {
-    const index = this.#byIdentity.get(kind) ?? groupBy(this.#inventory.active(kind), ({ spec }) => kind.identity(spec))
-    this.#byIdentity.set(kind, index)
-    return index.get(identity) ?? []
-  }
 }
 
 /** Remembers what an external resource is held to, and tells whether a value that was drift is still live. */
@@ -168,16 +170,16 @@ function noteExternal(state: StateDraft, match: MatchedResource, external: Exter
   return liveHashes(comparison, before).some(({ value }, index) => value === before[index]?.value)
 }
 
-/** The state in which an external resource is held to the unstated values that it has now. */
-export function seenAfresh(state: TargetState, match: MatchedResource, external: External): TargetState {
+/** The state in which a resource is held to the unstated values, and the version, that it has now. */
+export function seenAfresh(state: TargetState, match: MatchedResource): TargetState {
   const next = copyOf(state)
-  const { address } = match.resource
+  const { address, external } = match.resource
   const amend = (change: (binding: Binding) => Binding): void => {
     const binding = next.bindings.get(address)
     if (binding) next.bindings.set(address, change(binding))
   }
-  amend((binding) => ({ ...binding, firstSeen: undefined, picks: undefined, differing: undefined }))
-  next.matches.set(address, { ...match, accepted: noteExternal(next, match, external) })
+  amend((binding) => ({ ...binding, firstSeen: undefined, picks: undefined, differing: undefined, version: undefined }))
+  if (external) next.matches.set(address, { ...match, accepted: noteExternal(next, match, external) })
   amend((binding) => pinIfMatching(next, match, binding))
   return next
 }

@@ -6,19 +6,25 @@ import type { Reader } from '../../core/kind.ts'
 import { inDependencyOrder } from '../../core/order.ts'
 import { all } from '../../core/parallel.ts'
 import type { Hint } from '../../core/platform.ts'
+import type { ValueFinder } from '../../core/value-digest.ts'
+import { NO_VALUES } from '../../core/value-digest.ts'
 import { openFindings } from '../../ledger/journal.ts'
 import type { Page } from '../../ledger/page.ts'
 import type { ConsumersOf, SecretRecords } from '../../ledger/secret-record.ts'
 import { withHolders } from '../minting.ts'
 import type { KnownId } from './absences.ts'
-import { confirmAbsences, knownIds } from './absences.ts'
+import { assertSameWorkspace, confirmAbsences, knownIds } from './absences.ts'
 import { idOf, ledgerIn } from './bind.ts'
+import { disputesIn } from './disputes.ts'
 import { expectedSpec } from './expected.ts'
+import { findExposures } from './exposures.ts'
 import { recoverIntents } from './intents.ts'
 import { Inventory } from './inventory.ts'
 import { findOrphans, findUnmanaged, kindAt } from './leftovers.ts'
 import { Matcher } from './match.ts'
 import { createReader, wouldBeListed } from './reader.ts'
+import type { Sibling } from './siblings.ts'
+import { claimsOf } from './siblings.ts'
 import { suspendBundles, suspendUnfound } from './suspension.ts'
 import type { Focus, StateDraft, TargetState } from './target-state.ts'
 
@@ -30,6 +36,10 @@ export interface ReadRequest {
   clock: Clock
   readSecrets(): Promise<SecretRecords>
   readConsumers(secrets: SecretRecords): Promise<ConsumersOf>
+  readFinder(secrets: SecretRecords): Promise<ValueFinder>
+  /** The workspace that the target was first seen to open. */
+  pinned?: string
+  readSiblings(workspace: string | undefined): Promise<Sibling[]>
   /** Without one, or where it would not be enough, the whole target is read. */
   focus?: Focus
   /** Trouble that a webhook told of, and that no read can show. */
@@ -51,7 +61,9 @@ interface Reading {
 /** Reads a target, and writes nothing anywhere. It either reads all that it needs or throws: there is no partial state. */
 export async function observe(request: ReadRequest): Promise<TargetState> {
   const { focus, hint } = request
-  const { state, reader } = (focus && (await readFocus(request, focus))) ?? (await readAll(request))
+  const { state, declared, reader } = (focus && (await readFocus(request, focus))) ?? (await readAll(request))
+  state.disputes = disputesIn(state, declared)
+  await findExposures(state, () => request.readFinder(state.secrets))
   // An open finding that was not checked for again would seem to have resolved.
   const unchecked = new Set(state.full ? [] : focus?.followers)
   for (const { address } of openFindings(request.page)) unchecked.delete(address)
@@ -69,7 +81,7 @@ async function readAll(request: ReadRequest): Promise<Reading> {
   // Read after the lists, so that any token in them that a rotation minted is already on record.
   state.secrets = new Map(await request.readSecrets())
   recoverIntents(state, inventory, clock.now())
-  suspendBundles(state, request.client)
+  await identify(request, reading)
   const active = declared.filter(({ bundle }) => !state.suspended.has(bundle))
   await confirmAbsences(state, inventory, active, request.expectEmpty === true)
   suspendUnfound(state, inventory, active)
@@ -92,7 +104,7 @@ async function readFocus(request: ReadRequest, focus: Focus): Promise<Reading | 
   const resources = declared.filter(({ address }) => wanted.has(address))
   if (state.intents.size > 0 || resources.length < Math.max(wanted.size, addresses.size)) return undefined
   if (known.some(({ kind }) => !kind.get)) return undefined
-  if (focus.live && known.length === 0) return readUndeclared(reading, focus.live)
+  if (focus.live && known.length === 0) return readUndeclared(request, reading, focus.live)
 
   await all(known.map(({ kind, id }) => inventory.fetch(kind, id)))
   const isSettled = ({ kind, id, address }: KnownId): boolean => {
@@ -100,23 +112,35 @@ async function readFocus(request: ReadRequest, focus: Focus): Promise<Reading | 
     return live !== undefined && !(live.ended && state.bindings.get(address)?.matched)
   }
   if (!known.every(isSettled)) return undefined
-  suspendBundles(state, request.client)
+  await identify(request, reading)
   new Matcher(state, inventory, declared).matchEach(resources)
   return reading
 }
 
-async function readUndeclared(reading: Reading, live: NonNullable<Focus['live']>): Promise<Reading | undefined> {
-  const { state, declared, reader, inventory } = reading
+async function readUndeclared(
+  request: ReadRequest,
+  reading: Reading,
+  live: NonNullable<Focus['live']>,
+): Promise<Reading | undefined> {
+  const { state, declared, inventory } = reading
   const address = addressOf(state.target.name, live.kind, live.id)
   const kind = kindAt(state, address)
   if (!kind) return reading
   const couldMatchByName = declared.some((resource) => resource.kind === kind && !idOf(state, resource)?.ours)
   if (!kind.get || couldMatchByName) return undefined
   await inventory.fetch(kind, live.id)
-  suspendBundles(state, reader.client)
+  await identify(request, reading)
   state.unmanaged = findUnmanaged(state, inventory, declared).filter((found) => wouldBeListed(state, found))
   state.cleared.add(address)
   return reading
+}
+
+/** Once the platform has answered, it is known which workspace this is, and so who else has things in it. */
+async function identify(request: ReadRequest, { state, inventory }: Reading): Promise<void> {
+  state.workspace = request.target.platform.workspaceOf?.(request.client)
+  if (!request.expectEmpty) assertSameWorkspace(state, request.pinned)
+  suspendBundles(state)
+  state.elsewhere = claimsOf(state.desired, await request.readSiblings(state.workspace), inventory)
 }
 
 function start({ desired, target, page, client, clock, everything }: ReadRequest, full: boolean): Reading {
@@ -127,7 +151,15 @@ function start({ desired, target, page, client, clock, everything }: ReadRequest
   const state: StateDraft = {
     ...{ desired, target, full, startedAt: clock.now(), open: page.findings },
     ...ledgerIn(page, desired, declared),
-    ...{ secrets: new Map(), matches: new Map(), orphans: new Map(), unmanaged: [] },
+    ...{
+      secrets: new Map(),
+      disputes: new Map(),
+      matches: new Map(),
+      orphans: new Map(),
+      unmanaged: [],
+      elsewhere: new Map(),
+    },
+    ...{ exposures: new Map(), values: NO_VALUES },
     ...{ recovered: new Set(), cleared: new Set(), suspended: new Map() },
   }
   const reader = createReader(state, client, everything)

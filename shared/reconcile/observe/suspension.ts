@@ -6,8 +6,7 @@ import type { StateDraft } from './target-state.ts'
 const ADVICE = "Give the target a key of the workspace that the bundle's files are for, or correct the bundle's `path`."
 
 /** Suspends each external bundle whose state is locked, or that names another workspace than the replies so far have. */
-export function suspendBundles({ desired, target, suspended }: StateDraft, client: unknown): void {
-  const actual = target.platform.workspaceOf?.(client)
+export function suspendBundles({ desired, target, suspended, workspace: actual }: StateDraft): void {
   for (const [bundle, { lockedSince, workspace }] of desired.external) {
     if (!desired.config.bundles.get(bundle)?.targets.includes(target.name)) continue
     if (workspace && actual && workspace !== actual) {

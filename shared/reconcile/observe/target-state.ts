@@ -2,7 +2,9 @@ import type { Address } from '../../core/address.ts'
 import { addressOf } from '../../core/address.ts'
 import type { DesiredState, Resource, Target } from '../../core/desired-state.ts'
 import type { Kind, Live, Note } from '../../core/kind.ts'
+import type { Occurrence, ValueFinder } from '../../core/value-digest.ts'
 import type { Attempts, Binding, CreateIntent } from '../../ledger/binding.ts'
+import type { Holding } from '../../ledger/evidence.ts'
 import type { Page } from '../../ledger/page.ts'
 import type { SecretRecords } from '../../ledger/secret-record.ts'
 
@@ -44,8 +46,8 @@ export interface TargetLedger {
 }
 
 /**
- * One read of a target, matched with the declarations, and with the ledger brought up to date by it. It is plain data,
- * and nothing changes it once `observe` has returned it. Applying steps gives a new one.
+ * One read of a target, matched with the declarations, and with the ledger brought up to date by it. Nothing
+ * changes it once `observe` has returned it. Applying steps gives a new one.
  */
 export interface TargetState extends TargetLedger {
   readonly desired: DesiredState
@@ -53,11 +55,22 @@ export interface TargetState extends TargetLedger {
   /** Whether the whole target was read. Otherwise nothing is known of what is not in `matches` or `cleared`. */
   readonly full: boolean
   readonly startedAt: Date
+  /** As its replies named it. */
+  readonly workspace?: string
   readonly secrets: SecretRecords
+  /** By secret: the fields here that hold a later value than its record knows. Such a secret is sent nowhere. */
+  readonly disputes: ReadonlyMap<Address, readonly Holding[]>
+  /** By resource: our own secret values that its live text holds. */
+  readonly exposures: ReadonlyMap<Address, readonly Occurrence[]>
+  /** Live text goes through this before it is stored or shown. */
+  readonly values: ValueFinder
   /** In dependency order. */
   readonly matches: ReadonlyMap<Address, MatchedResource>
   readonly orphans: ReadonlyMap<Address, Orphan>
+  /** Live, and not this target's. Some may be another's, in `elsewhere`. */
   readonly unmanaged: readonly Found[]
+  /** By `keyOf`: what other targets on the same workspace declare. */
+  readonly elsewhere: ReadonlyMap<string, SiblingClaim>
   /** Addresses whose create had no clear reply, and turned out to have landed. */
   readonly recovered: ReadonlySet<Address>
   /** Addresses that were read although no declaration or orphan has them now. */
@@ -83,8 +96,11 @@ export function copyOf(state: TargetState): StateDraft {
     attempts: new Map(state.attempts),
     spent: new Set(state.spent),
     secrets: new Map(state.secrets),
+    disputes: new Map(state.disputes),
     matches: new Map(state.matches),
     orphans: new Map(state.orphans),
+    elsewhere: new Map(state.elsewhere),
+    exposures: new Map(state.exposures),
     recovered: new Set(state.recovered),
     cleared: new Set(state.cleared),
     suspended: new Map(state.suspended),
@@ -106,4 +122,15 @@ export function keyOf(kind: string, id: string): string {
 /** Names need not be unique, so what nobody declared goes by its id. */
 export function unmanagedAddress({ target }: Pick<TargetState, 'target'>, { kind, live }: Found): Address {
   return addressOf(target.name, kind.name, live.id)
+}
+
+/** A declaration on another target that means a live resource. It `owns` it if it may write it. */
+export interface SiblingClaim {
+  address: Address
+  owns: boolean
+}
+
+/** The declaration on another target that means this live resource. */
+export function declaredElsewhere({ elsewhere }: TargetState, { kind, live }: Found): Address | undefined {
+  return elsewhere.get(keyOf(kind.name, live.id))?.address
 }

@@ -1,7 +1,7 @@
 import type { SecretField } from '../../core/desired-state.ts'
 import type { Difference } from '../../core/trait.ts'
 import { concerns } from '../../drift/significance.ts'
-import { type DecisionInput, isTimeToHeal, isTimeToSend, stepFor } from './decision-input.ts'
+import { type DecisionInput, isTimeToHeal, isTimeToSend, mayMend, stepFor } from './decision-input.ts'
 import { misdirection, missingValue } from './obstacles.ts'
 import type { Verdict } from './permissions.ts'
 
@@ -9,7 +9,7 @@ import type { Verdict } from './permissions.ts'
 export function decideUpdate(input: DecisionInput, willHeal: boolean): Verdict {
   const { resource, differences, ignored, behind, overwritten } = input
   const healing = willHeal && isTimeToHeal(input)
-  const mends = healing ? differences : []
+  const mends = healing ? differences.filter((difference) => mayMend(input, difference)) : []
   const due = [...new Set([...behind.filter((field) => isTimeToSend(input, field)), ...(healing ? overwritten : [])])]
   const written = new Set([...mends, ...due].map(({ segments }) => segments[0]))
   const carried = resource.secrets.filter(({ trait }) => trait.carriedBy && written.has(trait.carriedBy))
@@ -21,7 +21,7 @@ export function decideUpdate(input: DecisionInput, willHeal: boolean): Verdict {
     .filter((difference) => concerns('destination', resource.kind.traits, difference))
     .filter((difference) => !(mends.includes(difference) && isCarried(difference)))
   const staysAstray = astray.filter((difference) => !willHeal || ignored.includes(difference))
-  const obstacle = misdirection(input, staysAstray) ?? missingValue(input, carried)
+  const obstacle = misdirection(input, staysAstray) ?? missingValue(input, [...carried, ...due])
   if (!obstacle && astray.length === 0) return update(input, mends, due)
 
   const needsSecret = (difference: Difference): boolean =>

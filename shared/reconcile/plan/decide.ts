@@ -6,7 +6,15 @@ import type { MatchedResource } from '../observe/target-state.ts'
 import { isFreshlyWritten } from '../observe/timing.ts'
 import { failuresAt, workToMatch } from './attempts.ts'
 import { decideUpdate } from './decide-update.ts'
-import { type DecisionInput, isTimeToHeal, mayHeal, mayRecreate, type PlanInput, stepFor } from './decision-input.ts'
+import {
+  type DecisionInput,
+  isTimeToHeal,
+  mayHeal,
+  mayMend,
+  mayRecreate,
+  type PlanInput,
+  stepFor,
+} from './decision-input.ts'
 import * as obstacles from './obstacles.ts'
 import { type Action, isApproved, type Verdict } from './permissions.ts'
 
@@ -54,7 +62,7 @@ function forMissing(input: DecisionInput): Verdict {
 function forExisting(input: DecisionInput): Verdict {
   const { state, permissions, resource, differences, behind } = input
   const matched = state.bindings.get(resource.address)?.matched
-  const healing = mayHeal(input) && differences.length > 0
+  const healing = mayHeal(input) && differences.some((difference) => mayMend(input, difference))
   if (matched && !permissions.adopt) return healing || behind.length > 0 ? obstacles.notOurs(input) : {}
 
   const immutable = differences.filter((difference) => concerns('immutable', resource.kind.traits, difference))

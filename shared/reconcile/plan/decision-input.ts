@@ -2,7 +2,8 @@ import type { Address } from '../../core/address.ts'
 import type { SecretField } from '../../core/desired-state.ts'
 import { isOpen } from '../../core/policy.ts'
 import type { Difference } from '../../core/trait.ts'
-import { type Assessment, recordFor } from '../observe/assess.ts'
+import { type Assessment, isForeignVersion, recordFor } from '../observe/assess.ts'
+import { isStopByHand } from '../observe/stops.ts'
 import type { MatchedResource, TargetState } from '../observe/target-state.ts'
 import type { Action, RunPermissions, Step } from './permissions.ts'
 
@@ -20,6 +21,11 @@ export interface DecisionInput extends PlanInput, MatchedResource, Assessment {
 
 export function mayHeal({ permissions, resource }: DecisionInput): boolean {
   return permissions.attended || resource.policy.mode === 'auto'
+}
+
+export function mayMend({ state, permissions, resource }: DecisionInput, difference: Difference): boolean {
+  if (isForeignVersion(resource, difference)) return false
+  return permissions.attended || !isStopByHand(resource, state.bindings.get(resource.address), difference)
 }
 
 export function mayRecreate({ state, permissions, resource }: DecisionInput): boolean {

@@ -10,13 +10,16 @@ import { maskTokens } from '../../core/mask.ts'
 import { unmanagedPolicy } from '../../core/policy.ts'
 import { clip, someOf } from '../../core/text.ts'
 import type { Difference } from '../../core/trait.ts'
+import type { Occurrence } from '../../core/value-digest.ts'
 import { toChange } from '../../drift/changes.ts'
 import { concerns, widensAccess } from '../../drift/significance.ts'
 import { findingKey } from '../../ledger/journal.ts'
 import { isExpiring, mintRemedy } from '../minting.ts'
-import { type Assessment, assess, recordFor } from '../observe/assess.ts'
+import { type Assessment, assess, isForeignVersion, recordFor } from '../observe/assess.ts'
 import { isUnstated, pendingChanges } from '../observe/external.ts'
+import { isStopByHand } from '../observe/stops.ts'
 import {
+  declaredElsewhere,
   type Found,
   type MatchedResource,
   type Orphan,
@@ -45,7 +48,7 @@ export function findingsOf(state: TargetState, held: ReadonlyMap<Address, Verdic
         bundle,
         type,
         severity,
-        message: maskTokens(message),
+        message: maskTokens(state.values.hide(message)),
         changes,
       }),
     )
@@ -55,6 +58,7 @@ export function findingsOf(state: TargetState, held: ReadonlyMap<Address, Verdic
   const isLocked = [...state.suspended.values()].includes(undefined)
   const unmanaged = state.unmanaged
     .filter(({ kind }) => unmanagedPolicy(state.target.policy, kind.name) !== 'ignore')
+    .filter((found) => !declaredElsewhere(state, found))
     .filter((found) => !isLocked || state.open[findingKey(unmanagedAddress(state, found), 'unmanaged')])
   return [
     ...[...state.suspended].flatMap(([bundle, why]) =>
@@ -101,7 +105,7 @@ function ofMatch(state: TargetState, match: MatchedResource, now: Date): Stateme
       say('stale_secret', 'low', `${message}; to send it now, run \`driftwarden apply ${resource.address}\`.`),
     )
   }
-  if (resource.external?.unapplied) statements.push(...ofUnapplied(resource, resource.external, live))
+  if (resource.external?.unapplied) statements.push(...ofUnapplied(state, resource, resource.external, live))
   if (isExpiring(state, resource, live, now)) {
     statements.push(say('expiring', 'low', `It expires at ${live.expiresAt}. ${remedy(state, match)}`))
   }
@@ -110,7 +114,12 @@ function ofMatch(state: TargetState, match: MatchedResource, now: Date): Stateme
 }
 
 /** A file that differs from what was applied only in its spelling is not worth a word. A folder cannot be compared. */
-function ofUnapplied(resource: Resource, { tool, unapplied, version }: External, live: Live): Statement[] {
+function ofUnapplied(
+  { values }: TargetState,
+  resource: Resource,
+  { tool, unapplied, version }: External,
+  live: Live,
+): Statement[] {
   const { apply } = TOOLS[tool]
   if (!unapplied?.edited) {
     return [
@@ -121,7 +130,9 @@ function ofUnapplied(resource: Resource, { tool, unapplied, version }: External,
       ),
     ]
   }
-  const changes = pendingChanges(resource, unapplied.edited, live).slice(0, MAX_CHANGES).map(toChange)
+  const changes = pendingChanges(resource, unapplied.edited, live)
+    .slice(0, MAX_CHANGES)
+    .map((one) => toChange(one, values))
   if (changes.length === 0 && !Object.values(resource.kind.traits).some(({ folder }) => folder)) return []
   const isUnproved = isEmpty(resource.spec) && version === undefined
   const caveat = isUnproved
@@ -164,16 +175,57 @@ function ofDifferences(
   const { kind, policy, external } = match.resource
   const widening = differences.filter((difference) => widensAccess(kind.traits, difference, expected))
   const ranked = [...new Set([...widening, ...differences])]
-  const paths = someOf(ranked.map(({ path }) => clip(path, 100)))
+  const paths = pathsOf(state, ranked)
   const risk = widening.length > 0 ? ', and has more access than was declared' : ''
   const anew = !policy.recreate && differences.some((difference) => concerns('immutable', kind.traits, difference))
   const cause =
     overwritten.length === differences.length
       ? `Someone else has written to it, and may have overwritten ${paths}`
       : `It differs from its declaration in ${paths}${risk}`
-  const advice = external ? externalRemedy(match.resource, external, differences) : remedy(state, match, anew)
-  const message = `${cause}. ${advice}`
-  return { ...say('changed', risk ? 'high' : 'low', message), changes: ranked.slice(0, MAX_CHANGES).map(toChange) }
+  const advice = external
+    ? externalRemedy(state, match.resource, external, differences)
+    : (personOnly(state, match, differences) ?? remedy(state, match, anew))
+  const statement = say('changed', risk ? 'high' : 'low', `${cause}. ${advice}`)
+  const changes = ranked.slice(0, MAX_CHANGES).map((difference) => toChange(difference, state.values))
+  return { ...withExposures(state, match.resource.address, statement), changes }
+}
+
+function withExposures({ exposures, secrets }: TargetState, address: Address, statement: Statement): Statement {
+  const stillWorks = ({ secret, version }: Occurrence): boolean =>
+    secrets.get(secret)?.values.some(({ id, state }) => id === version && state !== 'ended') ?? false
+  const leaked = [
+    ...new Set(
+      exposures
+        .get(address)
+        ?.filter(stillWorks)
+        .map(({ secret }) => secret),
+    ),
+  ]
+  if (leaked.length === 0) return statement
+  return say(
+    statement.type,
+    'critical',
+    `The value of ${someOf(leaked)} has leaked into its text. ${statement.message}`,
+  )
+}
+
+function pathsOf({ values }: TargetState, differences: readonly Difference[]): string {
+  return someOf(differences.map(({ path }) => clip(values.hide(path), 100)))
+}
+
+/** The advice for a difference that no heal mends. */
+function personOnly(
+  { bindings }: TargetState,
+  { resource }: MatchedResource,
+  differences: readonly Difference[],
+): string | undefined {
+  const { address, policy } = resource
+  const accept = `\`driftwarden accept ${address}\``
+  if (differences.some((difference) => isForeignVersion(resource, difference)))
+    return `Someone uploaded a version, and what uses it keeps the earlier one. Once you have read it, run ${accept}.`
+  if (policy.mode === 'observe' || !differences.some((one) => isStopByHand(resource, bindings.get(address), one)))
+    return undefined
+  return `Someone stopped it, so only a person starts it again: run \`driftwarden apply ${address}\`, or ${accept} to keep it stopped.`
 }
 
 function ofNote({ type, message, severity = 'high' }: Note): Statement {
@@ -192,8 +244,8 @@ function ofOrphan(state: TargetState, orphan: Orphan): Statement {
   )
 }
 
-function ofUnmanaged({ target }: TargetState, { kind, live }: Found): Statement {
-  const message = `"${clip(live.name, 100)}" is live, and nobody declared it. To declare it, run \`driftwarden import --target ${target.name}\`.`
+function ofUnmanaged({ target, values }: TargetState, { kind, live }: Found): Statement {
+  const message = `"${clip(values.hide(live.name), 100)}" is live, and nobody declared it. To declare it, run \`driftwarden import --target ${target.name}\`.`
   return say('unmanaged', unmanagedPolicy(target.policy, kind.name) === 'alert' ? 'low' : 'info', message)
 }
 
@@ -212,11 +264,16 @@ function remedy(state: TargetState, { resource, live }: MatchedResource, anew = 
     : `Run ${apply} to put it right${accept}.`
 }
 
-function externalRemedy(resource: Resource, { tool, label }: External, differences: readonly Difference[]): string {
+function externalRemedy(
+  state: TargetState,
+  resource: Resource,
+  { tool, label }: External,
+  differences: readonly Difference[],
+): string {
   const { name, restore } = TOOLS[tool]
   // Where the tool's own spec is unknown, every field counts as unstated, and yet the tool would put them back.
   const unstated = isEmpty(resource.spec) ? [] : differences.filter((difference) => isUnstated(resource, difference))
-  const paths = someOf(unstated.map(({ path }) => clip(path, 100)))
+  const paths = pathsOf(state, unstated)
   return [
     unstated.length < differences.length && `${name} owns it, as ${label}: to put it back, run \`${restore}\`.`,
     unstated.length > 0 &&

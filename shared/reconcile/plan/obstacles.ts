@@ -4,6 +4,7 @@ import type { Kind } from '../../core/kind.ts'
 import { someOf } from '../../core/text.ts'
 import type { Difference } from '../../core/trait.ts'
 import { findingKey } from '../../ledger/journal.ts'
+import { recordFor } from '../observe/assess.ts'
 import type { TargetState } from '../observe/target-state.ts'
 import { hasSettled } from '../observe/timing.ts'
 import { healsUndone, MAX_HEALS, workToMatch } from './attempts.ts'
@@ -42,6 +43,9 @@ export function unclearCreate({ state, resource }: DecisionInput): Verdict | und
 export function missingValue({ state, valueless }: DecisionInput, needed: readonly SecretField[]): Verdict | undefined {
   const field = valueless.find((candidate) => needed.includes(candidate))
   if (!field) return undefined
+  if (state.disputes.has(field.address) || recordFor(state, field)?.dispute) {
+    return { blocked: `The ledger is behind on ${field.address}. Run \`driftwarden recover ${field.address}\`.` }
+  }
   if (state.desired.secrets.get(field.address)?.origin) return { waits: `It waits for a value of ${field.address}.` }
   const name = secretArgument(field.address)
   const advice = `Run ${secretCommand('secret set', field.address)}.`

@@ -9,10 +9,11 @@ import { plural, someOf } from '../../core/text.ts'
 import { isBackingOff } from '../../ledger/retry.ts'
 import { valueInUse } from '../minting.ts'
 import { claimants } from '../observe/leftovers.ts'
-import { keyOf, type Orphan, type TargetState, unmanagedAddress } from '../observe/target-state.ts'
+import { declaredElsewhere, keyOf, type Orphan, type TargetState, unmanagedAddress } from '../observe/target-state.ts'
 import { failuresAt, REMOVAL } from './attempts.ts'
 import type { PlanInput } from './decision-input.ts'
 import { unreadUsers } from './obstacles.ts'
+import { policyOfOrphan } from './orphan-policy.ts'
 import { isApproved, type Step, type Verdict } from './permissions.ts'
 
 /** Time to notice a bad push and take it back. */
@@ -52,7 +53,7 @@ export function decidePruning(planInput: PlanInput, specs?: ReadonlyMap<string, 
   )
   let remaining = wanted.filter(({ orphan, step }) => {
     const claimant = orphan.binding.replaced ? undefined : claimantOf(orphan)
-    const owner = externalOwners.get(keyOf(orphan.kind.name, orphan.live.id))
+    const owner = externalOwners.get(keyOf(orphan.kind.name, orphan.live.id)) ?? declaredElsewhere(state, orphan)
     const blocked =
       unreadUsers(state, orphan.kind) ??
       (tooMany && !orphan.binding.replaced ? tooManyMessage(state, dropped) : undefined) ??
@@ -96,21 +97,23 @@ function verbFor({ state, permissions }: PlanInput, orphan: Orphan): RemovalVerb
     configProblems.length > 0
   )
     return undefined
-  if (!permissions.attended && (binding.mode !== 'auto' || !config.bundles.has(binding.bundle))) return undefined
+  if (!permissions.attended && (policyOfOrphan(state, orphan).mode !== 'auto' || !config.bundles.has(binding.bundle)))
+    return undefined
   return allowedRemoval(state, orphan, permissions)
 }
 
 /** What its policy, the `--prune` flag and its bundle's limits come to. */
 export function allowedRemoval(
-  { desired }: TargetState,
-  { kind, binding }: Orphan,
+  state: TargetState,
+  orphan: Orphan,
   flags: { prune?: boolean },
 ): RemovalVerb | undefined {
-  const limit = desired.config.bundles.get(binding.bundle)?.limits.prune
-  if (limit === false || !(binding.prune || flags.prune)) return undefined
-
+  const { kind, binding } = orphan
+  const { mode, prune } = policyOfOrphan(state, orphan, flags)
+  const limit = state.desired.config.bundles.get(binding.bundle)?.limits.prune
+  if (mode === 'observe' || limit === false || !(prune || flags.prune)) return undefined
   const mayDelete = limit !== true
-  if (binding.prune === 'delete' && mayDelete && kind.removals.includes('delete')) return 'delete'
+  if (prune === 'delete' && mayDelete && kind.removals.includes('delete')) return 'delete'
   const [gentlest] = kind.removals
   return gentlest !== 'delete' || (flags.prune && mayDelete) ? gentlest : undefined
 }
@@ -118,7 +121,8 @@ export function allowedRemoval(
 function isTime({ state, permissions }: PlanInput, orphan: Orphan | undefined, now: Date): boolean {
   if (!orphan || permissions.pause || isBackingOff(failuresAt(state.attempts.get(orphan.address), REMOVAL), now))
     return false
-  const { replaced, orphanedAt = now.toISOString(), window } = orphan.binding
+  const { replaced, orphanedAt = now.toISOString() } = orphan.binding
+  const { window } = policyOfOrphan(state, orphan)
   return (replaced || millisecondsSince(orphanedAt, now) >= GRACE) && isOpen(window, now)
 }
 

@@ -11,13 +11,14 @@ import {
 } from '@aws-sdk/client-secrets-manager'
 import type { Clock } from '../../core/clock.ts'
 import { messageOf, RemoteError, UserError } from '../../core/errors.ts'
-import type { SecretStore, SecretVersion } from '../../core/runtime.ts'
+import type { SecretStore, SecretVersion, SweptVersion } from '../../core/runtime.ts'
 import { Secret } from '../../core/secret.ts'
 import { isOwnLocation } from '../../core/secret-location.ts'
 import { awsError, chunks, isNamed } from './calls.ts'
 
 const CURRENT = 'AWSCURRENT'
 const PENDING = 'AWSPENDING'
+const PREVIOUS = 'AWSPREVIOUS'
 const NOT_FOUND = 'ResourceNotFoundException'
 /** What a label move gets when the label is not where the request says that it is. */
 const WRONG_HOLDER = 'InvalidParameterException'
@@ -52,10 +53,10 @@ export class SecretsManagerStore implements SecretStore {
   }
 
   /** A listing does not date versions, so `createdAt` is here the secret's last change. `current` is exact. */
-  async sweep(locations: readonly string[]): Promise<Map<string, SecretVersion>> {
+  async sweep(locations: readonly string[]): Promise<Map<string, SweptVersion>> {
     const named = locations.filter((location) => !isArn(location))
     const listed = await this.#list(named.map((name) => (isOwnLocation(name) ? `${this.#settings.prefix}/` : name)))
-    const found = new Map<string, SecretVersion>()
+    const found = new Map<string, SweptVersion>()
     for (const location of locations) {
       const version = isArn(location)
         ? await this.#lookUp(location).catch(unlessRefused)
@@ -68,16 +69,31 @@ export class SecretsManagerStore implements SecretStore {
   async current(location: string): Promise<SecretVersion | undefined> {
     const version = await this.#lookUp(location)
     if (!version) return undefined
+    const { id, createdAt } = (await this.#versions(location, false)).find(({ id }) => id === version.id) ?? version
+    return { id, createdAt }
+  }
+
+  versions(location: string): Promise<SecretVersion[]> {
+    return this.#versions(location, true)
+  }
+
+  /** A version with no label is deprecated. Secrets Manager keeps the last 100 of those. */
+  async #versions(location: string, IncludeDeprecated: boolean): Promise<SecretVersion[]> {
     const SecretId = this.describe(location)
+    const versions: SecretVersion[] = []
     try {
-      for await (const page of paginateListSecretVersionIds({ client: this.#client }, { SecretId })) {
-        const createdAt = page.Versions?.find(({ VersionId }) => VersionId === version.id)?.CreatedDate
-        if (createdAt) return { id: version.id, createdAt }
+      const pages = paginateListSecretVersionIds(
+        { client: this.#client, pageSize: 100 },
+        { SecretId, IncludeDeprecated },
+      )
+      for await (const page of pages) {
+        for (const { VersionId: id, CreatedDate: createdAt } of page.Versions ?? [])
+          if (id && createdAt) versions.push({ id, createdAt })
       }
     } catch (error) {
-      throw awsError(`list the versions of the secret ${SecretId}`, error)
+      if (!isNamed(error, NOT_FOUND)) throw awsError(`list the versions of the secret ${SecretId}`, error)
     }
-    return version
+    return versions.sort((a, b) => a.createdAt.getTime() - b.createdAt.getTime())
   }
 
   async read(location: string, version?: string): Promise<Secret | undefined> {
@@ -151,7 +167,7 @@ export class SecretsManagerStore implements SecretStore {
     }
   }
 
-  async #lookUp(location: string): Promise<SecretVersion | undefined> {
+  async #lookUp(location: string): Promise<SweptVersion | undefined> {
     const SecretId = this.describe(location)
     try {
       const secret = await this.#client.send(new DescribeSecretCommand({ SecretId }))
@@ -179,10 +195,11 @@ export class SecretsManagerStore implements SecretStore {
   }
 }
 
-function currentIn(entry: SecretListEntry | undefined): SecretVersion | undefined {
-  const [id] = Object.entries(entry?.SecretVersionsToStages ?? {}).find(([, labels]) => labels.includes(CURRENT)) ?? []
-  const createdAt = entry?.LastChangedDate ?? entry?.CreatedDate
-  return id && createdAt && !entry?.DeletedDate ? { id, createdAt } : undefined
+function currentIn(entry: SecretListEntry | undefined): SweptVersion | undefined {
+  const labelled = (label: string): string | undefined =>
+    Object.entries(entry?.SecretVersionsToStages ?? {}).find(([, labels]) => labels.includes(label))?.[0]
+  const [id, createdAt] = [labelled(CURRENT), entry?.LastChangedDate ?? entry?.CreatedDate]
+  return id && createdAt && !entry?.DeletedDate ? { id, createdAt, previous: labelled(PREVIOUS) } : undefined
 }
 
 /** One secret that we may not see must not stop the sweep. Asking for it alone still gives the reason. */

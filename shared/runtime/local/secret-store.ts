@@ -2,14 +2,20 @@ import * as z from 'zod'
 import { digest } from '../../core/data.ts'
 import { UserError } from '../../core/errors.ts'
 import { jsonFields } from '../../core/redactor.ts'
-import type { SecretStore, SecretVersion } from '../../core/runtime.ts'
+import type { SecretStore, SecretVersion, SweptVersion } from '../../core/runtime.ts'
 import { Secret } from '../../core/secret.ts'
 import type { FolderBucket } from './bucket.ts'
 
 /** As many as Secrets Manager keeps. */
 const VERSIONS_KEPT = 100
 
-const versionSchema = z.object({ id: z.string(), created_at: z.iso.datetime(), value: z.string() })
+const versionSchema = z.object({
+  id: z.string(),
+  /** Counts up, so that the order holds whatever the clock said. */
+  number: z.number().optional(),
+  created_at: z.iso.datetime(),
+  value: z.string(),
+})
 const fileSchema = z.object({ location: z.string(), current: versionSchema.optional(), others: z.array(versionSchema) })
 type StoredVersion = z.infer<typeof versionSchema>
 type SecretFile = z.infer<typeof fileSchema>
@@ -26,21 +32,24 @@ export interface ExportedSecret {
 export class FolderSecretStore implements SecretStore {
   readonly #files: FolderBucket
   /** What earlier sweeps found, by key. It holds no value. */
-  readonly #swept = new Map<string, { etag: string; version?: SecretVersion }>()
+  readonly #swept = new Map<string, { etag: string; version?: SweptVersion }>()
 
   constructor(files: FolderBucket) {
     this.#files = files
   }
 
-  async sweep(locations: readonly string[]): Promise<Map<string, SecretVersion>> {
-    const found = new Map<string, SecretVersion>()
+  async sweep(locations: readonly string[]): Promise<Map<string, SweptVersion>> {
+    const found = new Map<string, SweptVersion>()
     for (const location of locations) {
       const key = keyOf(location)
       const stored = await this.#files.get(key, this.#swept.get(key)?.etag)
       if (!stored) continue
       if (stored !== 'unchanged') {
-        const { current } = this.#parse(key, stored.body)
-        this.#swept.set(key, { etag: stored.etag, version: current && withoutValue(current) })
+        const { current, others } = this.#parse(key, stored.body)
+        this.#swept.set(key, {
+          etag: stored.etag,
+          version: current && { ...withoutValue(current), previous: others.at(-1)?.id },
+        })
       }
       const version = this.#swept.get(key)?.version
       if (version) found.set(location, version)
@@ -51,6 +60,11 @@ export class FolderSecretStore implements SecretStore {
   async current(location: string): Promise<SecretVersion | undefined> {
     const current = (await this.#load(keyOf(location)))?.file.current
     return current && withoutValue(current)
+  }
+
+  async versions(location: string): Promise<SecretVersion[]> {
+    const file = (await this.#load(keyOf(location)))?.file
+    return file ? oldestFirst(file).map(withoutValue) : []
   }
 
   async read(location: string, version?: string): Promise<Secret | undefined> {
@@ -64,7 +78,8 @@ export class FolderSecretStore implements SecretStore {
       const existing = versionsOf(file).find(({ id }) => id === version)
       if (existing?.value === value.reveal()) return file
       if (existing) throw new Error(`Version ${version} of ${location} already holds another value`)
-      const staged = { id: version, created_at: new Date().toISOString(), value: value.reveal() }
+      const number = (oldestFirst(file).at(-1)?.number ?? 0) + 1
+      const staged = { id: version, number, created_at: new Date().toISOString(), value: value.reveal() }
       return { ...file, others: [...file.others, staged].slice(-VERSIONS_KEPT) }
     })
   }
@@ -88,9 +103,10 @@ export class FolderSecretStore implements SecretStore {
     for (const { key } of await this.#files.list('')) {
       const file = (await this.#load(key))?.file
       if (!file) continue
-      const versions = versionsOf(file)
-        .map((version) => ({ ...withoutValue(version), value: new Secret(version.value) }))
-        .sort((a, b) => a.createdAt.getTime() - b.createdAt.getTime())
+      const versions = oldestFirst(file).map((version) => ({
+        ...withoutValue(version),
+        value: new Secret(version.value),
+      }))
       secrets.push({ location: file.location, current: file.current?.id, versions })
     }
     return secrets
@@ -127,6 +143,12 @@ function keyOf(location: string): string {
 
 function versionsOf({ current, others }: SecretFile): StoredVersion[] {
   return current ? [...others, current] : others
+}
+
+function oldestFirst(file: SecretFile): StoredVersion[] {
+  return versionsOf(file).toSorted(
+    (a, b) => (a.number ?? 0) - (b.number ?? 0) || Date.parse(a.created_at) - Date.parse(b.created_at),
+  )
 }
 
 function withoutValue({ id, created_at }: StoredVersion): SecretVersion {

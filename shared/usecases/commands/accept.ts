@@ -23,10 +23,13 @@ import { compare } from '../../drift/compare.ts'
 import { widensAccess } from '../../drift/significance.ts'
 import { asPerson, assertNotMigrated, type Engine, targetNamed } from '../../engine/engine.ts'
 import { readTarget, wasRead } from '../../engine/read-target.ts'
-import { assess, isWithdrawal } from '../../reconcile/observe/assess.ts'
+import { findingKey } from '../../ledger/journal.ts'
+import { targetPage } from '../../ledger/page.ts'
+import { assess, isForeignVersion, isWithdrawal, unwrittenFolder } from '../../reconcile/observe/assess.ts'
 import { expectedSpec } from '../../reconcile/observe/expected.ts'
+import { assertNotExposed } from '../../reconcile/observe/exposures.ts'
 import type { TargetState } from '../../reconcile/observe/target-state.ts'
-import { acceptExternal } from './accept-external.ts'
+import { acceptUnstated } from './accept-unstated.ts'
 
 /** Edits a declaration to say what is live. It writes to no platform, and leaves the files as they were if it fails. */
 export async function accept(base: Engine, { dir, address }: { dir: string; address: Address }): Promise<Accepted> {
@@ -34,18 +37,29 @@ export async function accept(base: Engine, { dir, address }: { dir: string; addr
   await assertNotMigrated(engine)
   const inForce = await engine.declared.load()
   const watched = inForce.resources.get(address)
-  if (watched?.external) return acceptExternal(engine, inForce, watched, watched.external)
+  if (watched && (watched.external || (await hasForeignVersion(engine, watched))))
+    return acceptUnstated(engine, inForce, watched)
   const project = await validProject(dir, engine.catalog)
   const resource = resourceAt(project, address)
   const target = targetNamed(project.config, resource.target)
   const state = await readTarget(engine, project.desired, target, { focus: { addresses: [address] } })
   if (!wasRead(state)) throw new UserError(`nothing was accepted from ${target.name}. ${state.message}`)
+  assertNotExposed(state, address)
   try {
     return await takeIn(engine, dir, project, state, resource)
   } catch (error) {
     if (!(error instanceof Unsafe)) throw error
     throw new UserError(printable(maskTokens(`${address} was left as it is: ${error.message}`)))
   }
+}
+
+async function hasForeignVersion({ ledger }: Engine, resource: Resource): Promise<boolean> {
+  const path = unwrittenFolder(resource)
+  if (!path) return false
+  const { findings } = await ledger.read(targetPage(resource.target))
+  return (
+    findings[findingKey(resource.address, 'changed')]?.finding.changes.some((change) => change.path === path) ?? false
+  )
 }
 
 async function takeIn(
@@ -92,7 +106,13 @@ async function takeIn(
       'The next `import --terraform` replaces this edit: make it in Terraform too.',
     ...consequences(state, resource, revised),
   ].filter((note) => note !== false)
-  return { address, changes: differences.map(toChange), files: edits.map(({ file }) => file), remaining, notes }
+  return {
+    address,
+    changes: differences.map((difference) => toChange(difference, state.values)),
+    files: edits.map(({ file }) => file),
+    remaining,
+    notes,
+  }
 }
 
 function resourceAt({ desired: { resources, secrets } }: Project, address: Address): Resource {
@@ -120,11 +140,14 @@ function liveOf({ matches }: TargetState, { address }: Resource): Live {
 }
 
 /** What to do about a difference in something that cannot be read back. */
-function insteadOf({ address, secrets, folder }: Resource, difference: Difference): string | undefined {
+function insteadOf(resource: Resource, difference: Difference): string | undefined {
+  const { address, secrets, folder } = resource
   const { path } = difference
   const apply = `\`driftwarden apply ${address}\``
   if (isWithdrawal(difference))
     return `${path} still holds a secret: declare it again, or run ${apply} to take it away.`
+  if (isForeignVersion(resource, difference))
+    return 'It has a version that no scan has reported: run `driftwarden scan` first.'
   if (path === folder?.path) {
     return `Its files cannot be read back: put the ones that you want in its folder, and run ${apply}.`
   }

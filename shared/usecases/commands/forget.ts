@@ -1,12 +1,26 @@
-import { type Address, covers, parseAddress } from '../../core/address.ts'
+import { type Address, addressOf, covers, isOfKind, parseAddress, SECRET_KIND } from '../../core/address.ts'
 import type { DesiredState } from '../../core/desired-state.ts'
 import { UserError } from '../../core/errors.ts'
 import { someOf } from '../../core/text.ts'
 import { suggest } from '../../declared/nearest.ts'
-import { alertAbout, assertBundleExists, assertNotMigrated, type Engine, targetNamed } from '../../engine/engine.ts'
+import { audit } from '../../engine/audit.ts'
+import {
+  alertAbout,
+  assertBundleExists,
+  assertNotMigrated,
+  type Engine,
+  readSecretRecords,
+  targetNamed,
+} from '../../engine/engine.ts'
+import { findLeftBehind } from '../../engine/left-behind.ts'
 import { withTarget } from '../../engine/read-target.ts'
+import { reviewSecrets } from '../../engine/review-secrets.ts'
 import { Journal } from '../../ledger/journal.ts'
-import { type Page, targetPage } from '../../ledger/page.ts'
+import { bundlePage, type Page, targetPage } from '../../ledger/page.ts'
+import type { SecretValue } from '../../ledger/secret-record.ts'
+import { currentValue } from '../../ledger/secret-record.ts'
+import { isMinted } from '../../reconcile/minting.ts'
+import { amend } from '../../rotation/transitions.ts'
 
 export interface Forgotten {
   /** The live id, where a whole address was given. */
@@ -23,7 +37,9 @@ export interface Forgotten {
 export async function forget(engine: Engine, start: string, { bundle }: { bundle?: string } = {}): Promise<Forgotten> {
   await assertNotMigrated(engine)
   const desired = await engine.declared.load({ allowEmpty: true })
-  if (desired.resources.has(start)) throw new UserError(`${start} is still declared: remove its declaration first`)
+  if (desired.resources.has(start) || desired.secrets.has(start))
+    throw new UserError(`${start} is still declared: remove its declaration first`)
+  if (isOfKind(start, SECRET_KIND)) return forgetSecret(engine, desired, start)
   assertBundleExists(desired.config, bundle)
   const isWhole = parseAddress(start).name !== ''
   const target = targetNamed(desired.config, parseAddress(start).scope)
@@ -31,6 +47,9 @@ export async function forget(engine: Engine, start: string, { bundle }: { bundle
   const isChosen = (thing: { address: Address; bundle: string }): boolean =>
     covers(start, thing.address) && thing.bundle === (bundle ?? thing.bundle)
   const declared = [...desired.resources.values()].filter(isChosen).map(({ address }) => address)
+
+  const isToken = ({ address }: Orphan): boolean =>
+    target.kinds.some((kind) => isMinted(kind) && isOfKind(address, kind.name))
 
   return withTarget(engine, target, async (lease) => {
     const orphans = orphansIn(await engine.ledger.read(name), desired)
@@ -57,7 +76,31 @@ export async function forget(engine: Engine, start: string, { bundle }: { bundle
       }
     })
     await alertAbout(engine, page)
+    for (const { address, id, bundle } of chosen.filter(isToken))
+      await letGo(engine, addressOf(bundle, SECRET_KIND, parseAddress(address).name), ({ handle }) => handle === id)
     return { ...(isWhole && { id: forgotten[0]?.id }), forgotten, declared }
+  })
+}
+
+async function forgetSecret(engine: Engine, desired: DesiredState, address: Address): Promise<Forgotten> {
+  const bundles = [parseAddress(address).scope]
+  const records = await readSecretRecords(engine, desired, bundles)
+  const last = currentValue(records.get(address))
+  if (!last || !(await findLeftBehind(engine, desired, records)).has(address))
+    throw new UserError(`the ledger has no value of ${address} that is left behind`)
+  const id = last.handle ?? last.id
+  await letGo(engine, address, (value) => value.id === last.id)
+  await audit(engine, 'forget', address, `Stopped tracking ${id}.`)
+  await reviewSecrets(engine, desired, { bundles })
+  return { id, forgotten: [{ address, id }], declared: [] }
+}
+
+/** The value goes on working, and is no longer reported. Declaring its secret again takes it back. */
+async function letGo({ ledger }: Engine, address: Address, isMeant: (value: SecretValue) => boolean): Promise<void> {
+  await ledger.update(bundlePage(parseAddress(address).scope), (draft) => {
+    const record = draft.secrets[address]
+    const last = currentValue(record)
+    if (record && last && isMeant(last)) draft.secrets[address] = amend(record, last.id, { forgotten: true })
   })
 }
 

@@ -16,12 +16,19 @@ import { plural } from '../../core/text.ts'
 import type { Project } from '../../declared/working-tree.ts'
 import { alertAbout, asPerson, assertNotMigrated, type Engine, targetNamed } from '../../engine/engine.ts'
 import { readTarget, wasRead, withTarget } from '../../engine/read-target.ts'
+import { valueFinder } from '../../engine/value-digests.ts'
 import { Journal } from '../../ledger/journal.ts'
 import type { Lease } from '../../ledger/lease.ts'
 import { targetPage } from '../../ledger/page.ts'
 import { boundTo } from '../../reconcile/observe/bind.ts'
 import { expectedSpec } from '../../reconcile/observe/expected.ts'
-import { type Found, keyOf, type TargetState, unmanagedAddress } from '../../reconcile/observe/target-state.ts'
+import {
+  declaredElsewhere,
+  type Found,
+  keyOf,
+  type TargetState,
+  unmanagedAddress,
+} from '../../reconcile/observe/target-state.ts'
 
 export interface ImportRequest extends Filter {
   dir: string
@@ -81,7 +88,11 @@ async function importFrom(
   if (!wasRead(read)) throw new UserError(`nothing was imported from ${target.name}. ${read.message}`)
 
   const { state, released } = withDiscardedReleased(read, grant)
-  const { candidates, passedOver } = candidatesIn(state, grant, chooser)
+  const { candidates, passedOver } = candidatesIn(
+    { ...state, values: await valueFinder(engine, state.secrets) },
+    grant,
+    chooser,
+  )
   const location = (name: string): string => secretLocation({ bundle: grant.name }, name)
   const { declared, skipped } = await declareAll(
     lease ? candidates : candidates.map((candidate) => ({ ...candidate, byId: true })),
@@ -146,6 +157,10 @@ function candidatesIn(
   )
   const holderOf = holdersOf(state)
   const obstacleTo = ({ kind, live }: Found): string | undefined => {
+    const [exposed] = state.values.find([live.name, live.spec])
+    if (exposed) return `it holds a value of ${exposed.secret}, which no file may: take that out, and revoke it`
+    const owner = declaredElsewhere(state, { kind, live })
+    if (owner) return `${owner} declares it already`
     const rival = undecided.get(keyOf(kind.name, kind.identity(live.spec)))
     if (rival) return `${rival} may mean this one: give that an \`id:\`, and import again`
     const foreign = fieldsWith(kind.traits, live.spec, (trait) => trait.ref)
@@ -168,7 +183,7 @@ function candidatesIn(
   ]
   const free = state.unmanaged.filter(isChosen).filter((found) => {
     const reason = obstacleTo(found)
-    if (reason) passedOver.push({ what: labelOf(found), reason })
+    if (reason) passedOver.push({ what: labelOf({ ...found, live: state.values.hide(found.live) }), reason })
     if (reason) others.push(found)
     return !reason
   })

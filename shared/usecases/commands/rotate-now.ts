@@ -1,4 +1,3 @@
-import { type DesiredState, mintingTarget, type Target } from '../../core/desired-state.ts'
 import type { FindingDraft } from '../../core/finding.ts'
 import { type Delivery, deliver } from '../../engine/deliver.ts'
 import { asPerson, assertBundleExists, assertNotMigrated, type Engine, readSecretRecords } from '../../engine/engine.ts'
@@ -6,6 +5,7 @@ import { findWritableSecret } from '../../engine/find-secret.ts'
 import { noticeSecrets } from '../../engine/notice-secrets.ts'
 import { readTargets } from '../../engine/read-target.ts'
 import { scanTargets } from '../../engine/scan-target.ts'
+import { owningTargets } from '../../engine/secret-scope.ts'
 import { permissionsFor } from '../../engine/selection.ts'
 import type { RotationResult } from '../../rotation/rotate.ts'
 import type { PlannedRotation } from '../queries/describe-plan.ts'
@@ -63,9 +63,4 @@ export async function rotateNow(
   const delivery = await deliver(engine, desired, addresses)
   await scanTargets(engine, owningTargets(desired, addresses))
   return { rotations: results, delivery }
-}
-
-function owningTargets({ secrets, config }: DesiredState, addresses: readonly string[]): Target[] {
-  const names = new Set(addresses.map((address) => mintingTarget(secrets.get(address)?.origin)))
-  return [...config.targets.values()].filter(({ name }) => names.has(name))
 }

@@ -87,7 +87,7 @@ export async function describeSteps(
     if (before) return at(before) === at(spec)
     return (
       findings[findingKey(address, 'changed')]?.finding.changes.some(
-        (known) => canonicalJson(known) === canonicalJson(toChange(difference)),
+        (known) => canonicalJson(known) === canonicalJson(toChange(difference, state.values)),
       ) ?? false
     )
   }
@@ -102,7 +102,10 @@ export async function describeSteps(
     if (cause === 'change') edited.add(address)
     const causeOf = (difference: Difference): Cause =>
       resource && !follows && wasThereBefore(resource, difference) ? 'drift' : cause
-    const changes = differences.map((difference) => ({ ...toChange(difference), cause: causeOf(difference) }))
+    const changes = differences.map((difference) => ({
+      ...toChange(difference, state.values),
+      cause: causeOf(difference),
+    }))
     return {
       address,
       bundle,

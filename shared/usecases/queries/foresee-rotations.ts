@@ -1,13 +1,14 @@
 import type { Address } from '../../core/address.ts'
 import type { DeclaredSecret, DesiredState } from '../../core/desired-state.ts'
 import { whyOnlyAPerson } from '../../engine/connect.ts'
-import { type Engine, readSecretRecords } from '../../engine/engine.ts'
+import type { Engine } from '../../engine/engine.ts'
+import { foreseeRecords } from '../../engine/foresee-records.ts'
+import { describeDispute } from '../../ledger/evidence.ts'
 import { recordOf, type SecretRecord, type SecretRecords } from '../../ledger/secret-record.ts'
 import { mintsSomething } from '../../reconcile/minting.ts'
 import type { TargetState } from '../../reconcile/observe/target-state.ts'
 import type { RunPermissions } from '../../reconcile/plan/permissions.ts'
 import { planTarget } from '../../reconcile/plan/plan.ts'
-import { findNewVersions, withNewVersion } from '../../rotation/notice.ts'
 import { type Due, whyDue } from '../../rotation/schedule.ts'
 import { makeCurrent, newRecord, withValue } from '../../rotation/transitions.ts'
 import { describeRotation, type PlannedRotation } from './describe-plan.ts'
@@ -31,7 +32,7 @@ export async function foreseeRotations(
   const isSelected = ({ address, owner = address, bundle }: DeclaredSecret): boolean =>
     permissions.covers({ address, bundle }) || permissions.covers({ address: owner, bundle })
   const secrets = [...desired.secrets.values()].filter((secret) => isSelected(secret) || needed.has(secret.address))
-  const records = await recordsWithNewVersions(engine, desired, secrets)
+  const records = await foreseeRecords(engine, desired, secrets, states)
   const { minted, withheld } = verdictsOnOwners(states, permissions, now)
 
   const rotations: PlannedRotation[] = []
@@ -49,24 +50,11 @@ export async function foreseeRotations(
 }
 
 export async function describeDue(engine: Engine, desired: DesiredState, due: Due): Promise<PlannedRotation> {
-  return describeRotation(due, await whyOnlyAPerson(engine, desired, due.secret.address))
-}
-
-async function recordsWithNewVersions(
-  engine: Engine,
-  desired: DesiredState,
-  secrets: readonly DeclaredSecret[],
-): Promise<Map<Address, SecretRecord>> {
-  // A plan may not read values, so it cannot tell that a new one is barred.
-  const stored = [...(await readSecretRecords(engine, desired))]
-  const records = new Map<Address, SecretRecord>(
-    stored.map(([address, record]) => [address, { ...record, barred: undefined }]),
+  const [{ address }, dispute] = [due.secret, due.record?.dispute]
+  return describeRotation(
+    due,
+    dispute ? describeDispute(address, dispute) : await whyOnlyAPerson(engine, desired, address),
   )
-  for (const newVersion of await findNewVersions(engine, secrets, records, (secret) => !recordOf(records, secret))) {
-    const record = recordOf(records, newVersion.secret) ?? newRecord(newVersion.secret)
-    records.set(newVersion.secret.address, withNewVersion(record, newVersion, engine.clock.now()))
-  }
-  return records
 }
 
 function verdictsOnOwners(

@@ -7,7 +7,8 @@ import { mask } from '../../core/mask.ts'
 import type { Redactor } from '../../core/redactor.ts'
 import { suggest } from '../../declared/nearest.ts'
 import { connect } from '../../engine/connect.ts'
-import { type Engine, targetNamed } from '../../engine/engine.ts'
+import { type Engine, readSecretRecords, targetNamed } from '../../engine/engine.ts'
+import { valueFinder } from '../../engine/value-digests.ts'
 import { openFindings } from '../../ledger/journal.ts'
 import { targetPage } from '../../ledger/page.ts'
 
@@ -28,7 +29,9 @@ export async function get(engine: Engine, given: Question): Promise<unknown> {
   const query = own(queries, name)
   if (!query) throw new UserError(`${target.name} has no query ${name}: ${suggest(name, Object.keys(queries))}`)
   if (argument !== undefined && !query.argument) throw new UserError(`${name} takes no argument: leave it out`)
-  return scrubbed(mask(await query.run(await connect(engine, target), argument)), engine.redactor)
+  const answer = await query.run(await connect(engine, target), argument)
+  const values = await valueFinder(engine, await readSecretRecords(engine, await engine.declared.load()))
+  return scrubbed(mask(values.hide(answer)), engine.redactor)
 }
 
 /** The same question, with an id and a target in place of an address. */

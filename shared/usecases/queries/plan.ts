@@ -1,16 +1,19 @@
-import { type Address, covers } from '../../core/address.ts'
+import { type Address, covers, parseAddress } from '../../core/address.ts'
 import type { DesiredState } from '../../core/desired-state.ts'
 import { InvalidFiles } from '../../core/errors.ts'
 import type { FindingDraft } from '../../core/finding.ts'
 import { all } from '../../core/parallel.ts'
 import { asPerson, assertBundleExists, type Engine } from '../../engine/engine.ts'
+import { findLeftBehind } from '../../engine/left-behind.ts'
 import { readTargets } from '../../engine/read-target.ts'
 import { unreadableParts } from '../../engine/review-declared.ts'
 import { assertAddressExists, permissionsFor, type Selection, targetsFor } from '../../engine/selection.ts'
+import type { SecretRecords } from '../../ledger/secret-record.ts'
 import type { TargetState } from '../../reconcile/observe/target-state.ts'
 import { findingsOf } from '../../reconcile/plan/findings.ts'
 import type { RunPermissions, Verdict } from '../../reconcile/plan/permissions.ts'
 import { planTarget, type TargetPlan } from '../../reconcile/plan/plan.ts'
+import { findingsForAPerson } from '../../rotation/findings.ts'
 import { describeSteps, type PlannedRotation, type PlannedStep } from './describe-plan.ts'
 import { foreseeRotations } from './foresee-rotations.ts'
 
@@ -44,18 +47,24 @@ export async function plan(base: Engine, selection: Selection = {}, baseline?: D
   const { rotations, records } = await foreseeRotations(engine, desired, permissions, states)
   const now = engine.clock.now()
   // `apply` waits out a create that got no clear reply, and may then send it again only if the plan showed it.
-  const foreseen = (state: TargetState): TargetState => ({ ...state, secrets: records, intents: new Map() })
+  const foreseen = (state: TargetState): TargetState => ({
+    ...state,
+    secrets: records,
+    disputes: new Map(),
+    intents: new Map(),
+  })
   const plans = states.map((state) => ({ state, ...planTarget(foreseen(state), permissions, now) }))
   const described = await all(plans.map(({ state, steps }) => describeSteps(engine, state, steps, rotations, baseline)))
   const broken = unreadableParts(desired, now).filter(({ bundle }) => bundle === (selection.bundle ?? bundle))
-  const unmended = plans
-    .flatMap((planned) => leftOver(planned, now))
-    .filter((finding) => isSelected(finding, selection, permissions))
+  const unmended = [
+    ...plans.flatMap((planned) => leftOver(planned, now)),
+    ...(await unmendedSecrets(engine, desired, records)),
+  ].filter((finding) => isSelected(finding, selection, permissions))
   return {
     selection,
     rotations,
     steps: described.flat(),
-    held: plans.flatMap(({ held }) => holdsOf(held)),
+    held: plans.flatMap(({ state, held }) => state.values.hide(holdsOf(held))),
     findings: [...broken, ...failures, ...unmended],
   }
 }
@@ -72,6 +81,20 @@ function leftOver({ state, steps, mints, held }: TargetPlan & { state: TargetSta
   const handled = new Set([...steps.map(({ address }) => address), ...mints, ...held.keys()])
   return findingsOf(state, new Map(), now).filter(
     ({ address, type }) => !handled.has(address) || type === 'unhealthy' || type === 'blocked',
+  )
+}
+
+/** What only a person can do about secrets. The rest is in the plan's rotations. */
+async function unmendedSecrets(engine: Engine, desired: DesiredState, records: SecretRecords): Promise<FindingDraft[]> {
+  const leftBehind = await findLeftBehind(engine, desired, records)
+  return [...records].flatMap(([address, record]) =>
+    findingsForAPerson({
+      address,
+      bundle: parseAddress(address).scope,
+      record,
+      secret: desired.secrets.get(address),
+      isLeftBehind: leftBehind.has(address),
+    }),
   )
 }
 

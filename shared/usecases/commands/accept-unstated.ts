@@ -11,21 +11,17 @@ import { readTarget, wasRead, withTarget } from '../../engine/read-target.ts'
 import { recordFindings } from '../../engine/record-findings.ts'
 import { LedgerWriter } from '../../reconcile/apply/ledger-writer.ts'
 import { assess } from '../../reconcile/observe/assess.ts'
+import { assertNotExposed } from '../../reconcile/observe/exposures.ts'
 import { seenAfresh } from '../../reconcile/observe/match.ts'
 import { unattended } from '../../reconcile/plan/permissions.ts'
 import { planTarget } from '../../reconcile/plan/plan.ts'
 
 /**
- * Holds an external resource to the values that it has now, where its tool says nothing of them. Other differences
- * are for that tool's files to take in.
+ * Holds a resource to what it has now, where no file of ours can say so: the values of an external one that its tool
+ * says nothing of, or the version of files that someone else uploads. Other differences are for its files to take in.
  */
-export function acceptExternal(
-  engine: Engine,
-  desired: DesiredState,
-  resource: Resource,
-  external: External,
-): Promise<Accepted> {
-  const { address } = resource
+export function acceptUnstated(engine: Engine, desired: DesiredState, resource: Resource): Promise<Accepted> {
+  const { address, external } = resource
   const target = targetNamed(desired.config, resource.target)
   return withTarget(engine, target, async (lease) => {
     const state = await readTarget(engine, desired, target, { focus: { addresses: [address] }, lease })
@@ -34,20 +30,26 @@ export function acceptExternal(
     if (!match?.live || match.lagging) {
       throw new UserError(`${address} is gone, or cannot be compared now: see \`driftwarden scan\``)
     }
+    assertNotExposed(state, address)
     const before = assess(state, match).differences
-    const next = seenAfresh(state, match, external)
+    const next = seenAfresh(state, match)
     const left = assess(next, match).differences.map(({ path }) => path)
-    const { name, restore } = TOOLS[external.tool]
-    const advice = `${name} owns ${someOf(left)}: make the change in its files, or put it back with \`${restore}\`.`
-    if (left.length > 0) throw new UserError(printable(`${address} was left as it is. ${advice}`))
+    if (left.length > 0)
+      throw new UserError(printable(`${address} was left as it is. ${adviceOn(someOf(left), external)}`))
     const plan = planTarget(next, unattended(undefined), engine.clock.now())
     await recordFindings(engine, new LedgerWriter(engine, lease), next, plan)
     return {
       address,
-      changes: before.map(toChange),
+      changes: before.map((difference) => toChange(difference, state.values)),
       files: [],
       remaining: [],
       notes: before.length > 0 ? ['It is held to these values from now on.'] : [],
     }
   })
+}
+
+function adviceOn(paths: string, external: External | undefined): string {
+  if (!external) return `It also differs in ${paths}: correct its declaration first.`
+  const { name, restore } = TOOLS[external.tool]
+  return `${name} owns ${paths}: make the change in its files, or put it back with \`${restore}\`.`
 }

@@ -1,0 +1,5 @@
+import { UserError } from '../core/errors.ts'
+
+export class NeedsPerson extends UserError {
+  override readonly name = 'NeedsPerson'
+}
