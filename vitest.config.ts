@@ -19,6 +19,8 @@ export default defineConfig({
     maxWorkers: '100%',
     // Vitest shuffles files only if it is given no sequencer.
     sequence: process.argv.some((word) => word.startsWith('--sequence.')) ? {} : { sequencer: LongestFirst },
+    // Keeps each file's transform from one run to the next, by its contents.
+    experimental: { fsModuleCache: true },
     projects: [
       {
         test: {

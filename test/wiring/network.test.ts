@@ -3,8 +3,9 @@ import { copyFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { getRequestListener } from '@hono/node-server'
-import { describe, expect, it } from 'vitest'
+import { beforeEach, describe, expect, it, vi } from 'vitest'
 import { KEYS } from '../../sandbox/sandbox.ts'
+import { systemClock } from '../../shared/core/clock.ts'
 import { agent, configFor, createProject } from '../cli/project.ts'
 import { useCliProcess } from '../support/cli.ts'
 import { CERTIFICATES, serveTls, startProxy, useNetwork } from '../support/company-network.ts'
@@ -12,6 +13,12 @@ import { CERTIFICATES, serveTls, startProxy, useNetwork } from '../support/compa
 const MANIFEST = '---\nname: triage\ndescription: Sorts tickets\n---\nBody\n'
 const SKILL = { kind: 'claude.skill', name: 'triage', spec: { content: { dir: 'triage' } } }
 const FIELD = { kind: 'pistra.field', name: 'max_body_bytes', spec: { source: 'ours', value: 1024 } }
+
+// A read that fails is tried again, with no need for the wait between.
+beforeEach(() => {
+  const sleep = vi.spyOn(systemClock, 'sleep').mockResolvedValue()
+  return () => sleep.mockRestore()
+})
 
 /** A project whose one target, `prod`, is the sandbox behind TLS with a private CA. */
 async function behindTls({ host = 'claude.test', trust = { ca: { file: 'private.pem' } } as object } = {}) {
