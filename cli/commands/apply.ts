@@ -35,7 +35,9 @@ export const define: Define = (command, session) => {
     session.show(planLines(proposal, full))
 
     const unapplied = { applied: false, plan: proposal }
-    if (!yes && !hasWork(proposal)) return session.report({ data: unapplied, lines: [], exit: exitOfPlan(proposal) })
+    // `--recreate` also moves a target to another workspace, which takes no step where all is only observed.
+    if (!yes && !recreate && !hasWork(proposal))
+      return session.report({ data: unapplied, lines: [], exit: exitOfPlan(proposal) })
     if (!(yes || (await isConfirmed(session, proposal))) || session.host.signal.aborted) {
       session.report({ data: unapplied, lines: [], exit: EXIT.error })
       throw new UserError(

@@ -27,7 +27,7 @@ const GITHUB_KEYS = generateKeyPairSync('rsa', {
 export const ISSUERS = ['random', 'halos', 'oauth2', 'github_app', 'http'] as const
 export type IssuerName = (typeof ISSUERS)[number]
 
-const SETTINGS = {
+export const SETTINGS = {
   random: {},
   oauth2: {
     token_url: `${ENDPOINT}/oauth/token`,
@@ -50,13 +50,16 @@ export async function rotatingWorld(issuer: IssuerName, spec = {}, rest = {}, op
     String(url).endsWith('/issuer') ? endpoint.fetch(new Request(url, init)) : platforms(url, init)
   sandbox.issuers.trustGithubApp(1, GITHUB_KEYS.publicKey)
 
-  const declare = (settings = {}) =>
+  const everyConsumer = [
+    ...[vault(), bearer('c', 'key'), sealed('KEY', { secret: 'key' })],
+    ...[agent('worker'), environment('box'), deployment('d', { resources: [repository('key')] })],
+  ]
+  const declare = (settings = {}, consumers: object[] = everyConsumer) =>
     world.declare([
       issuer === 'halos'
         ? token('key', { ...spec, ...settings }, rest)
         : secret('key', { issuer: { type: issuer, ...SETTINGS[issuer] }, ...spec, ...settings }, rest),
-      ...[vault(), bearer('c', 'key'), sealed('KEY', { secret: 'key' })],
-      ...[agent('worker'), environment('box'), deployment('d', { resources: [repository('key')] })],
+      ...consumers,
     ])
   await declare()
   if (NEEDED[issuer]) await world.setSecret('needed', NEEDED[issuer])
