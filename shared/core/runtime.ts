@@ -6,6 +6,11 @@ export interface StoredObject {
   etag: string
 }
 
+export interface ObjectVersion {
+  body: Uint8Array
+  savedAt: Date
+}
+
 /**
  * The only lasting state. A read gives the latest write, and every write is conditional, so that two runs can never
  * overwrite each other unnoticed. An outage throws, and never passes for an object that does not exist.
@@ -17,6 +22,11 @@ export interface Bucket {
   put(key: string, body: Uint8Array, ifEtag: string | null): Promise<{ etag: string } | 'conflict'>
   /** Sorted by key. */
   list(prefix: string): Promise<{ key: string; etag: string }[]>
+  /**
+   * What has been written to a key, newest first, as far as it is kept. It outlasts damage to the object and its loss.
+   * Only a recovery reads it, so a bucket that is never recovered through may leave it out.
+   */
+  versions?(key: string): AsyncIterable<ObjectVersion>
 }
 
 /** A hint that there is work. `scope` is also its FIFO group. */

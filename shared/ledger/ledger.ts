@@ -5,12 +5,15 @@ import { sameData } from '../core/data.ts'
 import { UserError } from '../core/errors.ts'
 import type { Run } from '../core/run.ts'
 import type { Bucket } from '../core/runtime.ts'
+import { DamagedPage, onlyDamage } from './damage.ts'
 import { draftOf, emptyPage, type Page, type PageName, pageSchema } from './page.ts'
-import { decode, encode } from './stored-json.ts'
+import { keyOfPage, LEDGER_PREFIX, pageAt } from './page-keys.ts'
+import { Damaged, decode, encode } from './stored-json.ts'
 
-const PREFIX = 'ledger/'
 const MAX_TRIES = 20
 const REMEMBERED_WRITES = 16
+/** A bucket may keep thousands of versions of a page, each of many megabytes. */
+const MAX_VERSIONS = 50
 
 /** A page has an entry for each resource, and a compiled schema is quicker to read that many. */
 const compiledPage = z.compile(pageSchema)
@@ -21,6 +24,16 @@ export interface LedgerRun extends Run {
 
 /** It may run more than once, each time on a fresh draft. If it throws, it must do so before it changes anything. */
 export type Edit = (draft: Page) => void
+
+export interface Pages {
+  sound: Map<PageName, Page>
+  damaged: DamagedPage[]
+}
+
+export interface EarlierPage {
+  page: Page
+  savedAt: Date
+}
 
 interface Snapshot {
   page: Page
@@ -38,6 +51,7 @@ export class Ledger {
   readonly #bucket: Bucket
   readonly #clock: Clock
   readonly #snapshots = new Map<PageName, Snapshot>()
+  readonly #damage = new Map<PageName, DamagedPage>()
   readonly #waiting = new Map<PageName, Waiting[]>()
 
   constructor(bucket: Bucket, clock: Clock) {
@@ -45,23 +59,59 @@ export class Ledger {
     this.#clock = clock
   }
 
+  /** A page that was never written is empty. A damaged one throws `DamagedPage`, as `update` does. */
   async read(name: PageName): Promise<Page> {
     return (await this.#fetch(name)).page
   }
 
   async names(): Promise<PageName[]> {
-    return (await this.#bucket.list(PREFIX)).map(({ key }) => nameOf(key))
+    return (await this.#bucket.list(LEDGER_PREFIX)).flatMap(({ key }) => pageAt(key) ?? [])
   }
 
-  /** Every page that exists, those of targets and bundles that are no longer configured included. */
-  async readAll(): Promise<Map<PageName, Page>> {
-    const listed = await this.#bucket.list(PREFIX)
-    const pages = listed.map(async ({ key, etag }): Promise<[PageName, Page]> => {
-      const name = nameOf(key)
-      const known = this.#snapshots.get(name)
-      return [name, known?.etag === etag ? known.page : await this.read(name)]
+  /** Every page whose name has this start, those of targets and bundles that are no longer configured included. */
+  async pages(start = ''): Promise<Pages> {
+    const listed = await this.#bucket.list(LEDGER_PREFIX + start)
+    const reads = listed.flatMap(({ key, etag }) => {
+      const name = pageAt(key)
+      return name ? this.#readListed(name, etag) : []
     })
-    return new Map(await Promise.all(pages))
+    const found = await Promise.all(reads)
+    for (const name of this.#damage.keys())
+      if (name.startsWith(start) && !listed.some(({ key }) => key === keyOfPage(name))) this.#damage.delete(name)
+    return {
+      sound: new Map(found.flatMap((one) => (one instanceof DamagedPage ? [] : [one]))),
+      damaged: found.filter((one) => one instanceof DamagedPage),
+    }
+  }
+
+  /** Leaves out what is damaged, so it is for callers that conclude nothing from the absence of a page. */
+  async readAll(): Promise<Map<PageName, Page>> {
+    return (await this.pages()).sound
+  }
+
+  /** The pages that were damaged when they were last read. It reads nothing. */
+  knownDamaged(): PageName[] {
+    return [...this.#damage.keys()]
+  }
+
+  /** The newest version that the bucket has kept, that parses and that is `wanted`. It may be the current one. */
+  async earlier(name: PageName, wanted = (_page: Page): boolean => true): Promise<EarlierPage | undefined> {
+    let tried = 0
+    for await (const { body, savedAt } of this.#bucket.versions?.(keyOfPage(name)) ?? []) {
+      const page = parse(name, body)
+      if (!(page instanceof Damaged) && wanted(page)) return { page, savedAt }
+      if (++tried === MAX_VERSIONS) break
+    }
+    return undefined
+  }
+
+  /** Keeps a copy of a damaged page, and only then puts `page` in its place. False if another writer got there first. */
+  async replace({ page: name, stored, copyKey }: DamagedPage, page: Page): Promise<boolean> {
+    const writeId = newWriteId()
+    await this.#bucket.put(copyKey, stored.body, null)
+    if (!(await this.#bucket.get(copyKey))) return false
+    await this.#bucket.put(keyOfPage(name), encode({ ...page, writes: [writeId] }), stored.etag)
+    return (await this.read(name)).writes.includes(writeId)
   }
 
   /** Writes nothing if the edit changes nothing. */
@@ -88,7 +138,7 @@ export class Ledger {
   }
 
   async #commit(name: PageName, group: Set<Waiting>): Promise<Page> {
-    const writeId = randomUUID().slice(0, 13)
+    const writeId = newWriteId()
     for (let tries = 1; tries <= MAX_TRIES; tries++) {
       const { page, etag } = await this.#fetch(name)
       if (page.writes.includes(writeId)) return page
@@ -104,32 +154,49 @@ export class Ledger {
       if (sameData(draft, page)) return page
 
       draft.writes = [...page.writes, writeId].slice(-REMEMBERED_WRITES)
-      const result = await this.#bucket.put(keyOf(name), encode(draft), etag)
+      const result = await this.#bucket.put(keyOfPage(name), encode(draft), etag)
       if (result !== 'conflict') return this.#keep(name, { page: draft, etag: result.etag }).page
       if (tries > 1) await this.#clock.sleep(Math.random() * 25 * tries)
     }
-    throw new UserError(`${keyOf(name)} keeps being changed by another writer: try again`)
+    throw new UserError(`${keyOfPage(name)} keeps being changed by another writer: try again`)
+  }
+
+  async #readListed(name: PageName, etag: string): Promise<[PageName, Page] | DamagedPage> {
+    const known = this.#snapshots.get(name)
+    if (known?.etag === etag) return [name, known.page]
+    return this.read(name).then((page): [PageName, Page] => [name, page], onlyDamage)
   }
 
   async #fetch(name: PageName): Promise<Snapshot> {
-    const known = this.#snapshots.get(name)
-    const object = await this.#bucket.get(keyOf(name), known?.etag ?? undefined)
+    const [known, damage] = [this.#snapshots.get(name), this.#damage.get(name)]
+    const object = await this.#bucket.get(keyOfPage(name), damage?.stored.etag ?? known?.etag ?? undefined)
+    if (object === 'unchanged' && damage) throw damage
     if (object === 'unchanged' && known) return known
-    const stored = typeof object === 'object' ? object : undefined
-    const page = stored ? decode(keyOf(name), stored.body, compiledPage) : emptyPage()
-    return this.#keep(name, { page, etag: stored?.etag ?? null })
+    if (typeof object !== 'object') return this.#keep(name, { page: emptyPage(), etag: null })
+    const page = parse(name, object.body)
+    if (!(page instanceof Damaged)) return this.#keep(name, { page, etag: object.etag })
+    const found = new DamagedPage(name, object, page.fault)
+    this.#snapshots.delete(name)
+    this.#damage.set(name, found)
+    throw found
   }
 
   #keep(name: PageName, snapshot: Snapshot): Snapshot {
+    this.#damage.delete(name)
     this.#snapshots.set(name, snapshot)
     return snapshot
   }
 }
 
-function keyOf(name: PageName): string {
-  return `${PREFIX}${name}.json`
+function parse(name: PageName, body: Uint8Array): Page | Damaged {
+  try {
+    return decode(keyOfPage(name), body, compiledPage)
+  } catch (error) {
+    if (error instanceof Damaged) return error
+    throw error
+  }
 }
 
-function nameOf(key: string): PageName {
-  return key.slice(PREFIX.length, -'.json'.length) as PageName
+function newWriteId(): string {
+  return randomUUID().slice(0, 13)
 }

@@ -8,18 +8,30 @@ export function encode(value: object): Uint8Array {
   return Buffer.from(JSON.stringify({ format: FORMAT, ...value }))
 }
 
+/** An object that is not JSON, or has the wrong shape. One of a newer format is not damaged. */
+export class Damaged extends UserError {
+  override readonly name = 'Damaged'
+  readonly fault: string
+
+  constructor(fault: string) {
+    super(`${fault}: restore an earlier version of it`)
+    this.fault = fault
+  }
+}
+
 /** Refuses what it cannot read in full, so that no later write can lose a part of it. */
 export function decode<T>(key: string, body: Uint8Array, schema: z.ZodType<T>): T {
-  const stored = jsonFields(new TextDecoder().decode(body))
-  if (typeof stored?.format === 'number' && stored.format > FORMAT) {
-    throw new UserError(
-      `${key} has format ${stored.format}, and this Driftwarden reads up to ${FORMAT}: upgrade Driftwarden`,
-    )
+  const text = new TextDecoder().decode(body)
+  const stored = jsonFields(text)
+  // Even one that is cut short still begins with its format.
+  const format = stored ? stored.format : Number(/^\{"format":(\d+),/.exec(text)?.[1])
+  if (typeof format === 'number' && format > FORMAT) {
+    throw new UserError(`${key} has format ${format}, and this Driftwarden reads up to ${FORMAT}: upgrade Driftwarden`)
   }
   const parsed = schema.safeParse(stored)
-  if (parsed.success && isKnownFormat(stored?.format)) return parsed.data
+  if (parsed.success && isKnownFormat(format)) return parsed.data
   const at = z.core.toDotPath(parsed.error?.issues[0]?.path ?? ['format'])
-  throw new UserError(`${key} in the bucket is damaged${at && ` at ${at}`}: restore an earlier version of it`)
+  throw new Damaged(`${key} in the bucket is damaged${at && ` at ${at}`}`)
 }
 
 export async function readStored<T>(

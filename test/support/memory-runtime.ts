@@ -6,6 +6,8 @@ import { MemoryQueue } from '../../shared/runtime/local/queue.ts'
 export class MemoryBucket implements Bucket {
   objects = new Map<string, StoredObject>()
   puts: { key: string; bytes: number }[] = []
+  /** The last few bodies that were put under each key of the ledger, newest first. */
+  kept = new Map<string, Uint8Array[]>()
 
   async get(key: string, knownEtag?: string) {
     const object = this.objects.get(key)
@@ -16,7 +18,12 @@ export class MemoryBucket implements Bucket {
     if ((this.objects.get(key)?.etag ?? null) !== ifEtag) return 'conflict'
     const etag = String(this.puts.push({ key, bytes: body.length }))
     this.objects.set(key, { body, etag })
+    if (key.startsWith('ledger/')) this.kept.set(key, [body, ...(this.kept.get(key) ?? [])].slice(0, 8))
     return { etag }
+  }
+
+  async *versions(key: string) {
+    for (const body of this.kept.get(key) ?? []) yield { body, savedAt: new Date(0) }
   }
 
   async list(prefix: string) {

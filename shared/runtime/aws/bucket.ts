@@ -1,5 +1,11 @@
-import { GetObjectCommand, PutObjectCommand, paginateListObjectsV2, type S3Client } from '@aws-sdk/client-s3'
-import type { Bucket, StoredObject } from '../../core/runtime.ts'
+import {
+  GetObjectCommand,
+  ListObjectVersionsCommand,
+  PutObjectCommand,
+  paginateListObjectsV2,
+  type S3Client,
+} from '@aws-sdk/client-s3'
+import type { Bucket, ObjectVersion, StoredObject } from '../../core/runtime.ts'
 import { awsError, isNamed, statusOf } from './calls.ts'
 
 export class S3Bucket implements Bucket {
@@ -52,5 +58,20 @@ export class S3Bucket implements Bucket {
       throw awsError(`list s3://${this.#name}/${prefix}`, error)
     }
     return objects
+  }
+
+  /** One listing has up to 1,000, which is more than a recovery tries. A key's own come before those of longer keys. */
+  async *versions(key: string): AsyncIterable<ObjectVersion> {
+    const place = { Bucket: this.#name }
+    try {
+      const { Versions = [] } = await this.#client.send(new ListObjectVersionsCommand({ ...place, Prefix: key }))
+      for (const { Key, VersionId, LastModified } of Versions) {
+        if (Key !== key || !LastModified) continue
+        const { Body } = await this.#client.send(new GetObjectCommand({ ...place, Key, VersionId }))
+        if (Body) yield { body: await Body.transformToByteArray(), savedAt: LastModified }
+      }
+    } catch (error) {
+      throw awsError(`read earlier versions of s3://${this.#name}/${key}`, error)
+    }
   }
 }

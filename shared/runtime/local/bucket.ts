@@ -1,19 +1,23 @@
 import { randomUUID } from 'node:crypto'
 import { type BigIntStats, closeSync, fstatSync, openSync, readFileSync } from 'node:fs'
-import { mkdir, readdir, rename, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises'
+import { mkdir, readdir, readFile, rename, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises'
 import { dirname, join, relative, sep } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { digest } from '../../core/data.ts'
-import type { Bucket, StoredObject } from '../../core/runtime.ts'
-import { unless } from './file-errors.ts'
+import type { Bucket, ObjectVersion, StoredObject } from '../../core/runtime.ts'
+import { explainUnsaved, unless } from './file-errors.ts'
 
 /** Drafts and locks. No key maps to it, since a leading dot is escaped. */
 const WORK = '.work'
+/** The spare copies, to which no key maps either. */
+const SPARES = '.spare'
 const EVICT_AFTER_MS = 2000
 const POLL_MS = 5
 
 export interface FolderOptions {
   ownerOnly?: boolean
+  /** The keys of which a second copy is kept, as their one earlier version. */
+  hasSpare?(key: string): boolean
   beforeWrite?(): Promise<void>
 }
 
@@ -41,6 +45,27 @@ export class FolderBucket implements Bucket {
   }
 
   async put(key: string, body: Uint8Array, ifEtag: string | null): Promise<{ etag: string } | 'conflict'> {
+    const result = await this.#write(key, body, ifEtag).catch(explainUnsaved(this.pathOf(key)))
+    if (result !== 'conflict' && this.#options.hasSpare?.(key)) await this.#keepSpare(key, body)
+    return result
+  }
+
+  async *versions(key: string): AsyncIterable<ObjectVersion> {
+    const path = this.#spareOf(key)
+    const body = await readFile(path).catch(unless('ENOENT'))
+    if (body) yield { body, savedAt: (await stat(path)).mtime }
+  }
+
+  async list(prefix: string): Promise<{ key: string; etag: string }[]> {
+    const paths = await filesUnder(dirname(this.pathOf(`${prefix}*`)))
+    const listed = paths
+      .map((path) => ({ path, key: relative(this.#root, path).split(sep).map(segmentOf).join('/') }))
+      .filter(({ key }) => key.startsWith(prefix))
+      .sort((a, b) => (a.key < b.key ? -1 : 1))
+    return Promise.all(listed.map(async ({ key, path }) => ({ key, etag: etagOf(await statOf(path)) })))
+  }
+
+  async #write(key: string, body: Uint8Array, ifEtag: string | null): Promise<{ etag: string } | 'conflict'> {
     const { ownerOnly, beforeWrite } = this.#options
     const folders = { recursive: true, mode: ownerOnly ? 0o700 : 0o777 }
     const path = this.pathOf(key)
@@ -62,13 +87,21 @@ export class FolderBucket implements Bucket {
     }
   }
 
-  async list(prefix: string): Promise<{ key: string; etag: string }[]> {
-    const paths = await filesUnder(dirname(this.pathOf(`${prefix}*`)))
-    const listed = paths
-      .map((path) => ({ path, key: relative(this.#root, path).split(sep).map(segmentOf).join('/') }))
-      .filter(({ key }) => key.startsWith(prefix))
-      .sort((a, b) => (a.key < b.key ? -1 : 1))
-    return Promise.all(listed.map(async ({ key, path }) => ({ key, etag: etagOf(await statOf(path)) })))
+  /** A copy, where a link would share in damage that is done in place. It is not flushed, which keeps it cheap. */
+  async #keepSpare(key: string, body: Uint8Array): Promise<void> {
+    const [draft, spare] = [join(this.#root, WORK, randomUUID()), this.#spareOf(key)]
+    try {
+      await mkdir(dirname(spare), { recursive: true })
+      await writeFile(draft, body)
+      await rename(draft, spare)
+    } catch {
+      // The write itself has landed, and must not seem to have failed. The spare before it stays.
+      await rm(draft, { force: true })
+    }
+  }
+
+  #spareOf(key: string): string {
+    return join(this.#root, SPARES, ...key.split('/').map(fileName))
   }
 }
 

@@ -1,13 +1,16 @@
-import { mkdir, writeFile } from 'node:fs/promises'
+import { mkdir, stat, writeFile } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import type { Runtime } from '../../core/runtime.ts'
 import { FolderBucket } from './bucket.ts'
-import { unless } from './file-errors.ts'
+import { explainUnsaved, unless } from './file-errors.ts'
 import { localProcess } from './process.ts'
 import { MemoryQueue } from './queue.ts'
 import { FolderSecretStore } from './secret-store.ts'
 
 export const STATE_FOLDER = '.driftwarden'
+
+/** The ledger's pages are all that cannot be made again from the files. */
+const hasSpare = (key: string): boolean => key.startsWith('ledger/') && !key.startsWith('ledger/damaged/')
 
 export interface LocalRuntime extends Runtime {
   queue: MemoryQueue
@@ -19,7 +22,7 @@ export function localRuntime(projectDir: string): LocalRuntime {
   const root = resolve(projectDir, STATE_FOLDER)
   const beforeWrite = (): Promise<void> => makeStateFolder(root)
   return {
-    bucket: new FolderBucket(join(root, 'bucket'), { beforeWrite }),
+    bucket: new FolderBucket(join(root, 'bucket'), { beforeWrite, hasSpare }),
     queue: new MemoryQueue(),
     secrets: new FolderSecretStore(new FolderBucket(join(root, 'secrets'), { beforeWrite, ownerOnly: true })),
     process: localProcess(),
@@ -28,6 +31,9 @@ export function localRuntime(projectDir: string): LocalRuntime {
 
 /** It holds secrets, so it never exists without the file that keeps it out of git. */
 export async function makeStateFolder(root: string): Promise<void> {
-  await mkdir(root, { recursive: true })
-  await writeFile(join(root, '.gitignore'), '*\n', { flag: 'wx' }).catch(unless('EEXIST'))
+  const file = join(root, '.gitignore')
+  // A full disk leaves an empty one, which ignores nothing.
+  if ((await stat(file).catch(unless('ENOENT')))?.size) return
+  await mkdir(root, { recursive: true }).catch(explainUnsaved(root))
+  await writeFile(file, '*\n').catch(explainUnsaved(file))
 }
