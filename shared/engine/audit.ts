@@ -1,7 +1,7 @@
 import { Journal } from '../ledger/journal.ts'
 import { type Page, SERVICE_PAGE } from '../ledger/page.ts'
 import type { Engine } from './engine.ts'
-import { alertAbout } from './engine.ts'
+import { alertAbout, updateService } from './engine.ts'
 
 /** Records who did something, in the same write as any change that it makes to the service's page. */
 export async function audit(
@@ -11,7 +11,7 @@ export async function audit(
   message: string,
   change?: (draft: Page) => void,
 ): Promise<void> {
-  const page = await engine.ledger.update(SERVICE_PAGE, (draft) => {
+  const page = await updateService(engine, (draft) => {
     change?.(draft)
     new Journal(engine, SERVICE_PAGE, draft).audit(action, subject, message)
   })

@@ -6,9 +6,11 @@ import type { LeaseHooks } from '../core/platform.ts'
 import type { Job } from '../core/runtime.ts'
 import { EVERY_SCOPE } from '../core/runtime.ts'
 import { suggest } from '../declared/nearest.ts'
-import type { LedgerRun } from '../ledger/ledger.ts'
+import { DamagedPage, onlyDamage } from '../ledger/damage.ts'
+import type { Edit, LedgerRun } from '../ledger/ledger.ts'
 import { bundlePage, type Page, SERVICE_PAGE } from '../ledger/page.ts'
 import type { SecretRecords } from '../ledger/secret-record.ts'
+import { standInFor } from '../ledger/service-stand-in.ts'
 
 export const SERVICE_ACTOR = 'driftwarden'
 
@@ -39,9 +41,24 @@ export function enqueue(engine: Engine, type: Job['type'], scopes: Iterable<stri
   return engine.queue.send([...new Set(scopes)].map((scope) => ({ type, scope, trace: engine.trace })))
 }
 
+/** The service's page or, if that is damaged, a stand-in on which everything is paused. It writes nothing. */
+export async function readService(engine: Engine): Promise<Page> {
+  const page = await engine.ledger.read(SERVICE_PAGE).catch(onlyDamage)
+  return page instanceof DamagedPage ? standInFor(engine, page) : page
+}
+
+/** Edits the service's page. A damaged one is first copied, and replaced by its stand-in. */
+export async function updateService(engine: Engine, edit: Edit): Promise<Page> {
+  const { ledger } = engine
+  const page = await ledger.update(SERVICE_PAGE, edit).catch(onlyDamage)
+  if (!(page instanceof DamagedPage)) return page
+  await ledger.replace(page, await standInFor(engine, page))
+  return ledger.update(SERVICE_PAGE, edit)
+}
+
 /** The pauses and silences. It throws once the project has moved to a stack, since two ledgers would undo each other. */
 export async function servicePage(engine: Engine): Promise<Page> {
-  const page = await engine.ledger.read(SERVICE_PAGE)
+  const page = await readService(engine)
   if (page.migratedTo === undefined) return page
   throw new UserError(
     `this project has moved to the stack ${page.migratedTo}: add \`--stack ${page.migratedTo}\`, or \`stack:\` in driftwarden.yaml`,
@@ -52,24 +69,34 @@ export async function assertNotMigrated(engine: Engine): Promise<void> {
   await servicePage(engine)
 }
 
-/** Those of each configured bundle, and of any `former` ones. */
+/**
+ * Those of each configured bundle, and of any `former` ones. A damaged page gives none, so that other bundles go on.
+ * `readTarget` and `readConsumers` then conclude nothing from their absence, and no write to that page succeeds.
+ */
 export async function readSecretRecords(
   { ledger }: Engine,
   { config }: DesiredState,
   former: readonly string[] = [],
 ): Promise<SecretRecords> {
   const pages = await Promise.all(
-    [...new Set([...config.bundles.keys(), ...former])].map((bundle) => ledger.read(bundlePage(bundle))),
+    [...new Set([...config.bundles.keys(), ...former])].map((bundle) =>
+      ledger.read(bundlePage(bundle)).catch(onlyDamage),
+    ),
   )
-  return new Map(pages.flatMap((page) => Object.entries(page.secrets)))
+  return new Map(pages.flatMap((page) => (page instanceof DamagedPage ? [] : Object.entries(page.secrets))))
 }
 
-/** The one that is named, or else all. Those that are no longer configured count, since what they issued may still work. */
+/**
+ * The bundles whose secrets are to be tended: the one that is named, or else all, bar those with a damaged page.
+ * Those that are no longer configured count, since what they issued may still work.
+ */
 export async function bundlesOnRecord({ ledger }: Engine, { bundles }: Config, only?: string): Promise<string[]> {
-  if (only !== undefined) return [only]
+  if (only !== undefined)
+    return (await ledger.read(bundlePage(only)).catch(onlyDamage)) instanceof DamagedPage ? [] : [only]
   const prefix = bundlePage('')
-  const withPage = (await ledger.names()).flatMap((name) => (name.startsWith(prefix) ? name.slice(prefix.length) : []))
-  return [...new Set([...bundles.keys(), ...withPage])]
+  const { sound, damaged } = await ledger.pages(prefix)
+  const names = new Set([...bundles.keys(), ...[...sound.keys()].map((name) => name.slice(prefix.length))])
+  return [...names].filter((bundle) => !damaged.some(({ page }) => page === bundlePage(bundle)))
 }
 
 export function targetNamed({ targets }: Config, name: string): Target {

@@ -4,24 +4,40 @@ import { HOUR } from '../core/duration.ts'
 import { formatProblem, type Problem } from '../core/errors.ts'
 import type { FindingDraft } from '../core/finding.ts'
 import { clip, someOf } from '../core/text.ts'
+import { damageFinding } from '../ledger/damage.ts'
 import { Journal } from '../ledger/journal.ts'
-import { type PageName, SERVICE_PAGE, targetPage } from '../ledger/page.ts'
-import { alertAbout, assertNotMigrated, type Engine } from './engine.ts'
+import type { Pages } from '../ledger/ledger.ts'
+import { type Page, SERVICE_PAGE, targetPage } from '../ledger/page.ts'
+import { isStandInFinding } from '../ledger/service-stand-in.ts'
+import { alertAbout, assertNotMigrated, type Engine, updateService } from './engine.ts'
 
 const LONGEST_LOCK = HOUR
 const CONFIG_ADDRESS = 'driftwarden.yaml'
 
-/** Reports what could not be read, and resolves the findings of targets that are no longer configured. */
+/** Reports the files and pages that could not be read, and resolves the findings of targets that are no longer configured. */
 export async function reviewDeclared(engine: Engine, desired: DesiredState): Promise<void> {
-  const { targets } = desired.config
+  const { ledger, clock } = engine
   await assertNotMigrated(engine)
-  await observeAll(engine, SERVICE_PAGE, unreadableParts(desired, engine.clock.now()))
+  const pages = await ledger.pages()
+  const drafts = [...unreadableParts(desired, clock.now()), ...findingsAboutPages(pages)]
+  // Only `recover` ends the finding of a service page that was damaged.
+  const review = (draft: Page): void =>
+    new Journal(engine, SERVICE_PAGE, draft).observe(drafts, (finding) => !isStandInFinding(finding))
+  await alertAbout(engine, await updateService(engine, review))
 
-  const configured = new Set([...targets.keys()].map(targetPage))
-  const dropped = (await engine.ledger.names()).filter(
-    (name) => name.startsWith(targetPage('')) && !configured.has(name),
-  )
-  for (const name of dropped) await observeAll(engine, name, [])
+  const configured = new Set([...desired.config.targets.keys()].map(targetPage))
+  const dropped = [...pages.sound.keys()].filter((name) => name.startsWith(targetPage('')) && !configured.has(name))
+  for (const name of dropped) {
+    await alertAbout(
+      engine,
+      await ledger.update(name, (draft) => new Journal(engine, name, draft).observe([], () => true)),
+    )
+  }
+}
+
+/** What is wrong with the ledger itself. It is recorded on the service's page, since a damaged one can take nothing. */
+export function findingsAboutPages({ damaged }: Pages): FindingDraft[] {
+  return damaged.map(({ page }) => damageFinding(page))
 }
 
 export function unreadableParts({ broken, configProblems, external }: DesiredState, now: Date): FindingDraft[] {
@@ -45,9 +61,4 @@ function locked(bundle: string, since: string, now: Date): FindingDraft {
     return { ...about, type: 'blocked', severity: 'info', message: `${cause}.` }
   const message = `${cause}. If no run is under way, run \`terraform force-unlock\`.`
   return { ...about, type: 'unreadable', severity: 'high', message }
-}
-
-async function observeAll(engine: Engine, name: PageName, drafts: FindingDraft[]): Promise<void> {
-  const page = await engine.ledger.update(name, (draft) => new Journal(engine, name, draft).observe(drafts, () => true))
-  await alertAbout(engine, page)
 }

@@ -1,9 +1,11 @@
+import { all } from '../../core/parallel.ts'
 import { EVERY_SCOPE } from '../../core/runtime.ts'
 import { assertBundleExists, bundlesOnRecord, type Engine, enqueue, targetsOf } from '../../engine/engine.ts'
 import { noticeSecrets } from '../../engine/notice-secrets.ts'
 import { reviewDeclared } from '../../engine/review-declared.ts'
 import { reviewSecrets } from '../../engine/review-secrets.ts'
-import { scanTargets } from '../../engine/scan-target.ts'
+import { scanTarget } from '../../engine/scan-target.ts'
+import { onlyDamage } from '../../ledger/damage.ts'
 import { type Status, status } from '../queries/status.ts'
 
 /** What the schedule does. It compares and records here, and queues the healing, rotating and alerting. */
@@ -16,7 +18,8 @@ export async function scanNow(engine: Engine, { bundle }: { bundle?: string } = 
   const desired = await engine.declared.load({ accept: true })
   await reviewDeclared(engine, desired)
   await noticeSecrets(engine, desired, secrets)
-  await scanTargets(engine, targets)
+  // A damaged page has just been reported, and stops only its own target.
+  await all(targets.map((target) => scanTarget(engine, target, {}).catch(onlyDamage)))
   await reviewSecrets(engine, desired, secrets)
   await enqueue(engine, 'rotate', [bundle ?? EVERY_SCOPE])
   await enqueue(engine, 'notify', [EVERY_SCOPE])

@@ -1,9 +1,12 @@
+import { digest } from '../../core/data.ts'
 import { FINDING_TYPES, type Finding, type FindingType, SEVERITIES, type Severity } from '../../core/finding.ts'
-import { assertBundleExists, bundlesOnRecord, type Engine, targetsOf } from '../../engine/engine.ts'
+import { assertBundleExists, type Engine, readService, targetsOf } from '../../engine/engine.ts'
+import { findingsAboutPages } from '../../engine/review-declared.ts'
 import { pauseOn, silenceOn } from '../../ledger/controls.ts'
 import { openFindings } from '../../ledger/journal.ts'
-import { bundlePage, type Pause, SERVICE_PAGE, targetPage } from '../../ledger/page.ts'
+import { bundlePage, type Pause, targetPage } from '../../ledger/page.ts'
 import { readScanStatus, type ScanStatus } from '../../ledger/scan-status.ts'
+import { isStandInFinding } from '../../ledger/service-stand-in.ts'
 
 export type OpenFinding = Finding & { silenced_until?: string }
 
@@ -42,18 +45,28 @@ export async function status(engine: Engine, { bundle }: { bundle?: string } = {
   const config = await engine.declared.config()
   assertBundleExists(config, bundle)
   const targets = targetsOf(config, bundle)
-  const bundles = await bundlesOnRecord(engine, config)
-  const names = [...targets.map(({ name }) => targetPage(name)), ...bundles.map(bundlePage)]
-  const [service, ...pages] = await Promise.all([ledger.read(SERVICE_PAGE), ...names.map((name) => ledger.read(name))])
+  const [service, ledgerPages] = await Promise.all([readService(engine), ledger.pages()])
+  const shown = new Set(targets.map(({ name }) => targetPage(name)))
+  const pages = [...ledgerPages.sound].flatMap(([name, page]) =>
+    shown.has(name) || name.startsWith(bundlePage('')) ? page : [],
+  )
+  // No scan may have recorded these yet.
+  const aboutPages = findingsAboutPages(ledgerPages)
+  const unrecorded = aboutPages
+    .filter((draft) => !openFindings(service).some(({ message }) => message.includes(draft.message)))
+    .map((draft): Finding => ({ id: digest(draft), ...draft, first_seen: clock.now().toISOString() }))
+  // A silence on a target or bundle is about its drift. It must not hide that nothing is being compared.
+  const isDamage = (finding: Finding): boolean =>
+    isStandInFinding(finding) ||
+    (finding.type === 'unreadable' && aboutPages.some(({ message }) => finding.message.includes(message)))
 
   const concernsBundle = (finding: Finding): boolean =>
     bundle === undefined || finding.bundle === bundle || (finding.bundle === null && finding.type !== 'unmanaged')
-  const findings = [service, ...pages]
-    .flatMap(openFindings)
+  const findings = [...[service, ...pages].flatMap(openFindings), ...unrecorded]
     .filter(concernsBundle)
     .map((finding): OpenFinding => {
       const silence = silenceOn(service, finding.address, clock.now())
-      return silence ? { ...finding, silenced_until: silence.until } : finding
+      return silence && !isDamage(finding) ? { ...finding, silenced_until: silence.until } : finding
     })
     .sort(mostSevereFirst)
   const describe = async ({ name, platform }: (typeof targets)[number]): Promise<TargetStatus> => {
