@@ -1,27 +1,36 @@
 import type { Address } from '../core/address.ts'
 import { groupBy } from '../core/data.ts'
 import type { DesiredState } from '../core/desired-state.ts'
-import { type Page, targetPage } from '../ledger/page.ts'
+import { isOwnLocation } from '../core/secret-location.ts'
+import { DamagedPage, onlyDamage } from '../ledger/damage.ts'
+import { type Page, type PageName, targetPage } from '../ledger/page.ts'
+import { type Subject, subjectOf } from '../ledger/page-keys.ts'
 import type { Consumer, ConsumersOf } from '../ledger/secret-record.ts'
 import { isAhead, recordOf, type SecretRecords } from '../ledger/secret-record.ts'
 import type { Engine } from './engine.ts'
 
-/** Finds every field that holds a secret, or that a write in flight may have given it to. */
+/**
+ * Finds every field that holds a secret, or that a write in flight may have given it to. A damaged page that could
+ * list more counts as one that holds every value, so none is revoked.
+ */
 export async function readConsumers(
   { ledger }: Engine,
   desired: DesiredState,
   records: SecretRecords,
 ): Promise<ConsumersOf> {
-  if (records.size === 0) return () => []
-  const pages = await Promise.all([...desired.config.targets.keys()].map((target) => ledger.read(targetPage(target))))
+  if (records.size === 0) return unknownConsumers(desired, ledger.knownDamaged())
+  const pages = await Promise.all(
+    [...desired.config.targets.keys()].map((target) => ledger.read(targetPage(target)).catch(onlyDamage)),
+  )
+  const unknown = unknownConsumers(desired, ledger.knownDamaged())
   const byLineage = groupBy(
-    pages.flatMap((page) => [...holdings(page, desired, records)]),
+    pages.flatMap((page) => (page instanceof DamagedPage ? [] : [...holdings(page, desired, records)])),
     ({ lineage }) => lineage,
   )
   const byLocation = groupBy(records.values(), ({ location }) => location)
 
   // Another bundle may read the same place in the store, under a name and with generations of its own.
-  return (record) =>
+  const known: ConsumersOf = (record) =>
     (byLocation.get(record?.location ?? '') ?? []).flatMap((reader) =>
       (byLineage.get(reader.lineage) ?? []).map(({ address, path, generation }) => {
         if (reader.lineage === record?.lineage) return { address, path, generation }
@@ -29,6 +38,21 @@ export async function readConsumers(
         return { address, path, generation: upToDate ? (record?.generation ?? 0) : 0 }
       }),
     )
+  return (record) => [...known(record), ...unknown(record)]
+}
+
+/** Any target may hold any secret. Another bundle matters only where it may read the same place in the store. */
+function unknownConsumers({ config, secrets }: DesiredState, damaged: readonly PageName[]): ConsumersOf {
+  const mayList = ({ type, address }: Subject, location: string | undefined): boolean => {
+    if (type !== 'bundle') return type === 'target' && config.targets.has(address)
+    if (location === undefined || !isOwnLocation(location)) return true
+    return [...secrets.values()].some((secret) => secret.bundle === address && secret.location === location)
+  }
+  return (record) =>
+    damaged
+      .map(subjectOf)
+      .filter((subject) => mayList(subject, record?.location))
+      .map(({ address }) => ({ address, path: 'what its damaged page lists', generation: 0 }))
 }
 
 function* holdings(

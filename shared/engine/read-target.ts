@@ -1,23 +1,29 @@
+import { parseAddress } from '../core/address.ts'
 import { own } from '../core/data.ts'
 import type { DesiredState, Target } from '../core/desired-state.ts'
 import type { FindingDraft } from '../core/finding.ts'
 import { all } from '../core/parallel.ts'
+import { DamagedPage, damageFinding, onlyDamage } from '../ledger/damage.ts'
 import { findingKey } from '../ledger/journal.ts'
 import { type Lease, LeaseLost, withLease } from '../ledger/lease.ts'
-import { SERVICE_PAGE, targetPage } from '../ledger/page.ts'
+import { bundlePage, type Page, type PageName, targetPage } from '../ledger/page.ts'
+import { subjectOf } from '../ledger/page-keys.ts'
 import { isSameFailure } from '../ledger/retry.ts'
+import { isMinted } from '../reconcile/minting.ts'
 import { WrongAccount } from '../reconcile/observe/absences.ts'
 import type { ReadRequest } from '../reconcile/observe/observe.ts'
 import { observe } from '../reconcile/observe/observe.ts'
-import { siblingsOf } from '../reconcile/observe/siblings.ts'
+import { type Sibling, siblingsOf } from '../reconcile/observe/siblings.ts'
 import type { TargetState } from '../reconcile/observe/target-state.ts'
 import { connect } from './connect.ts'
 import { readConsumers } from './consumers.ts'
-import { type Engine, readSecretRecords } from './engine.ts'
+import { type Engine, readSecretRecords, readService } from './engine.ts'
 import { valueFinder } from './value-digests.ts'
 
 export interface ReadOptions extends Pick<ReadRequest, 'focus' | 'hint' | 'everything' | 'expectEmpty'> {
   lease?: Lease
+  /** Stands in for the target's page, for a recovery. */
+  page?: Page
   /** For a caller that goes on to write with the same client. */
   connection?: () => Promise<unknown>
 }
@@ -32,29 +38,33 @@ export async function readTarget(
   engine: Engine,
   desired: DesiredState,
   target: Target,
-  { lease, connection = () => connect(engine, target, lease), ...options }: ReadOptions = {},
+  { lease, connection = () => connect(engine, target, lease), page: given, ...options }: ReadOptions = {},
 ): Promise<TargetState | FindingDraft> {
-  const page = await engine.ledger.read(targetPage(target.name))
-  const { workspaces = {} } = await engine.ledger.read(SERVICE_PAGE)
+  const page = given ?? (await engine.ledger.read(targetPage(target.name)).catch(onlyDamage))
+  if (page instanceof DamagedPage) return damageFinding(page.page)
+  const { workspaces = {} } = await readService(engine)
+  let hasUnknownSibling = false
+  const readSibling = async ({ name }: Target): Promise<Sibling> => {
+    const theirs = await engine.ledger.read(targetPage(name)).catch(onlyDamage)
+    hasUnknownSibling ||= theirs instanceof DamagedPage
+    return { name, bindings: theirs instanceof DamagedPage ? {} : theirs.bindings }
+  }
   engine.progress(`Reading ${target.name}`, 0, 0)
   try {
     const state = await observe({
       ...{ desired, target, page, clock: engine.clock, client: await connection(), ...options },
       pinned: own(workspaces, target.name),
       readSiblings: (workspace) =>
-        all(
-          siblingsOf(desired.config, target, { ...workspaces, [target.name]: workspace }).map(async ({ name }) => ({
-            name,
-            bindings: (await engine.ledger.read(targetPage(name))).bindings,
-          })),
-        ),
+        all(siblingsOf(desired.config, target, { ...workspaces, [target.name]: workspace }).map(readSibling)),
       readFinder: (secrets) => valueFinder(engine, secrets),
       readSecrets: () => readSecretRecords(engine, desired),
       readConsumers: (secrets) => readConsumers(engine, desired, secrets),
     })
     // A platform may quote that text in an error.
     for (const { text } of [...state.exposures.values()].flat()) engine.redactor.remember(text)
-    return state
+    // Nothing is removed that a damaged page of the same workspace may have bound.
+    const known = hasUnknownSibling ? { ...state, orphans: new Map() } : state
+    return withoutUnknownSecrets(known, engine.ledger.knownDamaged())
   } catch (error) {
     if (error instanceof LeaseLost) throw error
     const about = { address: target.name, bundle: null, changes: [] }
@@ -70,6 +80,21 @@ export async function readTarget(
       message: earlier && isSameFailure(earlier, message) ? earlier : message,
     }
   }
+}
+
+/** Nothing is concluded about what holds or owns a secret whose record is on a damaged page, and it is not written. */
+function withoutUnknownSecrets(state: TargetState, damaged: readonly PageName[]): TargetState {
+  if (damaged.length === 0) return state
+  const matches = [...state.matches].map(([address, match]) => {
+    const { kind, bundle, secrets } = match.resource
+    const bundles = [...secrets.map((field) => parseAddress(field.address).scope), ...(isMinted(kind) ? [bundle] : [])]
+    const isUnknown = bundles.some((name) => damaged.includes(bundlePage(name)))
+    return [address, isUnknown ? { ...match, lagging: true as const } : match] as const
+  })
+  // Not even a person may prune a token that a damaged page could list a holder of.
+  const subjects = new Set(damaged.map((page) => subjectOf(page).address))
+  const orphans = [...state.orphans].filter(([, { holders = [] }]) => !holders.some((holder) => subjects.has(holder)))
+  return { ...state, matches: new Map(matches), orphans: new Map(orphans) }
 }
 
 export async function readTargets(

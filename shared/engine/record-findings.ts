@@ -35,6 +35,8 @@ export async function recordFailedRead(
   failure: FindingDraft,
 ): Promise<void> {
   const name = targetPage(target.name)
+  // That finding is kept on the service's page.
+  if (engine.ledger.knownDamaged().includes(name)) return
   await lease.keep()
   const page = await engine.ledger.update(name, (draft) => {
     lease.assertHeld()

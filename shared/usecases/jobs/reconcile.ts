@@ -2,6 +2,7 @@ import { covers } from '../../core/address.ts'
 import type { Job } from '../../core/runtime.ts'
 import { type Engine, enqueue, forJob } from '../../engine/engine.ts'
 import { reconcileTarget, reconcileUnattended } from '../../engine/reconcile-target.ts'
+import { DamagedPage, onlyDamage } from '../../ledger/damage.ts'
 import { targetPage } from '../../ledger/page.ts'
 import type { RunPermissions } from '../../reconcile/plan/permissions.ts'
 
@@ -11,7 +12,10 @@ export async function handleReconcile(base: Engine, job: Job): Promise<void> {
   const target = desired.config.targets.get(job.scope)
   if (!target) return
   const name = targetPage(target.name)
-  for (const { id, actor, address } of (await engine.ledger.read(name)).requests) {
+  const page = await engine.ledger.read(name).catch(onlyDamage)
+  // A scan reports it, and trying again would not help.
+  if (page instanceof DamagedPage) return
+  for (const { id, actor, address } of page.requests) {
     // With an empty approval, a request made through the API can mend things, and can never remove or replace them.
     const permissions: RunPermissions = {
       attended: true,
