@@ -34,6 +34,7 @@ export const COMMANDS: Record<string, Record<string, Entry>> = {
     silence: ["Mute a finding's alerts and exit code for a time", () => import('./commands/silence.ts')],
     pause: ['Stop unattended writes; scans go on', () => import('./commands/pause.ts')],
     resume: ['Restart unattended writes', () => import('./commands/resume.ts')],
+    recover: ['Rebuild a damaged, lost or restored ledger from the evidence', () => import('./commands/recover.ts')],
     serve: ['Run the whole service and its dashboard in this process', () => import('./commands/serve.ts')],
     sandbox: ['Serve the stand-in platforms', () => import('./commands/sandbox.ts')],
   },
