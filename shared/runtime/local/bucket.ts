@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto'
 import { type BigIntStats, closeSync, fstatSync, openSync, readFileSync } from 'node:fs'
-import { mkdir, readdir, readFile, rename, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises'
+import { readdir, readFile, rename, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises'
 import { dirname, join, relative, sep } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { digest } from '../../core/data.ts'
 import type { Bucket, ObjectVersion, StoredObject } from '../../core/runtime.ts'
 import { explainUnsaved, unless } from './file-errors.ts'
+import { makeFolder } from './make-folder.ts'
 
 /** Drafts and locks. No key maps to it, since a leading dot is escaped. */
 const WORK = '.work'
@@ -67,7 +68,7 @@ export class FolderBucket implements Bucket {
 
   async #write(key: string, body: Uint8Array, ifEtag: string | null): Promise<{ etag: string } | 'conflict'> {
     const { ownerOnly, beforeWrite } = this.#options
-    const folders = { recursive: true, mode: ownerOnly ? 0o700 : 0o777 }
+    const folderMode = ownerOnly ? 0o700 : 0o777
     const path = this.pathOf(key)
     const name = randomUUID()
     const staging = join(this.#root, WORK, name)
@@ -75,9 +76,9 @@ export class FolderBucket implements Bucket {
     const draft = join(lock, name)
 
     await beforeWrite?.()
-    await mkdir(staging, folders)
+    await makeFolder(staging, folderMode)
     try {
-      await mkdir(dirname(path), folders)
+      await makeFolder(dirname(path), folderMode)
       await writeFile(join(staging, name), body, { mode: ownerOnly ? 0o600 : 0o666, flush: true })
       await acquire(lock, staging)
       return (await commit(draft, path, ifEtag).catch(unless('ENOENT'))) ?? 'conflict'
@@ -91,7 +92,7 @@ export class FolderBucket implements Bucket {
   async #keepSpare(key: string, body: Uint8Array): Promise<void> {
     const [draft, spare] = [join(this.#root, WORK, randomUUID()), this.#spareOf(key)]
     try {
-      await mkdir(dirname(spare), { recursive: true })
+      await makeFolder(dirname(spare))
       await writeFile(draft, body)
       await rename(draft, spare)
     } catch {

@@ -1,8 +1,9 @@
-import { mkdir, stat, writeFile } from 'node:fs/promises'
+import { stat, writeFile } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import type { Runtime } from '../../core/runtime.ts'
 import { FolderBucket } from './bucket.ts'
 import { explainUnsaved, unless } from './file-errors.ts'
+import { makeFolder } from './make-folder.ts'
 import { localProcess } from './process.ts'
 import { MemoryQueue } from './queue.ts'
 import { FolderSecretStore } from './secret-store.ts'
@@ -34,6 +35,6 @@ export async function makeStateFolder(root: string): Promise<void> {
   const file = join(root, '.gitignore')
   // A full disk leaves an empty one, which ignores nothing.
   if ((await stat(file).catch(unless('ENOENT')))?.size) return
-  await mkdir(root, { recursive: true }).catch(explainUnsaved(root))
+  await makeFolder(root).catch(explainUnsaved(root))
   await writeFile(file, '*\n').catch(explainUnsaved(file))
 }
