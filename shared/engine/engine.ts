@@ -7,12 +7,13 @@ import type { Job } from '../core/runtime.ts'
 import { EVERY_SCOPE } from '../core/runtime.ts'
 import { suggest } from '../declared/nearest.ts'
 import { DamagedPage, onlyDamage } from '../ledger/damage.ts'
+import { SERVICE_ACTOR } from '../ledger/journal.ts'
 import type { Edit, LedgerRun } from '../ledger/ledger.ts'
 import { bundlePage, type Page, SERVICE_PAGE } from '../ledger/page.ts'
 import type { SecretRecords } from '../ledger/secret-record.ts'
 import { standInFor } from '../ledger/service-stand-in.ts'
 
-export const SERVICE_ACTOR = 'driftwarden'
+export { SERVICE_ACTOR }
 
 /** All that a use case may touch. */
 export interface Engine extends LedgerRun {

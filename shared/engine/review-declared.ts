@@ -9,6 +9,7 @@ import { Journal } from '../ledger/journal.ts'
 import type { Pages } from '../ledger/ledger.ts'
 import { type Page, SERVICE_PAGE, targetPage } from '../ledger/page.ts'
 import { isStandInFinding } from '../ledger/service-stand-in.ts'
+import { clockFinding } from '../ledger/wrong-clock.ts'
 import { alertAbout, assertNotMigrated, type Engine, updateService } from './engine.ts'
 
 const LONGEST_LOCK = HOUR
@@ -36,8 +37,11 @@ export async function reviewDeclared(engine: Engine, desired: DesiredState): Pro
 }
 
 /** What is wrong with the ledger itself. It is recorded on the service's page, since a damaged one can take nothing. */
-export function findingsAboutPages({ damaged }: Pages): FindingDraft[] {
-  return damaged.map(({ page }) => damageFinding(page))
+export function findingsAboutPages({ damaged, corrections }: Pages): FindingDraft[] {
+  return [
+    ...damaged.map(({ page }) => damageFinding(page)),
+    ...[...corrections].flatMap(([name, correction]) => clockFinding(name, correction)),
+  ]
 }
 
 export function unreadableParts({ broken, configProblems, external }: DesiredState, now: Date): FindingDraft[] {

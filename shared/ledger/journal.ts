@@ -7,13 +7,17 @@ import { type Finding, type FindingDraft, isAtLeast, type Severity } from '../co
 import type { Run } from '../core/run.ts'
 import type { Page, PageName } from './page.ts'
 
+export const SERVICE_ACTOR = 'driftwarden'
+
+type Author = Pick<Run, 'clock' | 'actor' | 'trace'>
+
 /** Writes findings and their events into one draft, so that neither is ever saved without the other. */
 export class Journal {
-  readonly #run: Run
+  readonly #run: Author
   readonly #name: PageName
   readonly #draft: Page
 
-  constructor(run: Run, name: PageName, draft: Page) {
+  constructor(run: Author, name: PageName, draft: Page) {
     this.#run = run
     this.#name = name
     this.#draft = draft

@@ -6,9 +6,11 @@ import { UserError } from '../core/errors.ts'
 import type { Run } from '../core/run.ts'
 import type { Bucket } from '../core/runtime.ts'
 import { DamagedPage, onlyDamage } from './damage.ts'
+import { Journal, SERVICE_ACTOR } from './journal.ts'
 import { draftOf, emptyPage, type Page, type PageName, pageSchema } from './page.ts'
-import { keyOfPage, LEDGER_PREFIX, pageAt } from './page-keys.ts'
+import { keyOfPage, LEDGER_PREFIX, pageAt, subjectOf } from './page-keys.ts'
 import { Damaged, decode, encode } from './stored-json.ts'
+import { type Believed, believed, type Correction, clockKeys, latestTime, type TimedPage } from './wrong-clock.ts'
 
 const MAX_TRIES = 20
 const REMEMBERED_WRITES = 16
@@ -16,7 +18,7 @@ const REMEMBERED_WRITES = 16
 const MAX_VERSIONS = 50
 
 /** A page has an entry for each resource, and a compiled schema is quicker to read that many. */
-const compiledPage = z.compile(pageSchema)
+const compiledPage = z.compile(pageSchema.extend(clockKeys))
 
 export interface LedgerRun extends Run {
   ledger: Ledger
@@ -28,6 +30,8 @@ export type Edit = (draft: Page) => void
 export interface Pages {
   sound: Map<PageName, Page>
   damaged: DamagedPage[]
+  /** Of the sound pages that have had times in the future. */
+  corrections: Map<PageName, Correction>
 }
 
 export interface EarlierPage {
@@ -35,8 +39,9 @@ export interface EarlierPage {
   savedAt: Date
 }
 
-interface Snapshot {
-  page: Page
+/** A page as it is stored. */
+interface Snapshot extends TimedPage {
+  latest: string
   etag: string | null
 }
 
@@ -46,7 +51,10 @@ interface Waiting {
   reject(error: unknown): void
 }
 
-/** Reads pages through an ETag cache, and changes them only by conditional write. Edits that arrive together share one. */
+/**
+ * Reads pages through an ETag cache, and changes them only by conditional write. Edits that arrive together share one.
+ * No time in the future gets past it: a read gives the page corrected, and the next update saves that correction.
+ */
 export class Ledger {
   readonly #bucket: Bucket
   readonly #clock: Clock
@@ -61,7 +69,7 @@ export class Ledger {
 
   /** A page that was never written is empty. A damaged one throws `DamagedPage`, as `update` does. */
   async read(name: PageName): Promise<Page> {
-    return (await this.#fetch(name)).page
+    return this.#believed(await this.#fetch(name)).page
   }
 
   async names(): Promise<PageName[]> {
@@ -78,8 +86,10 @@ export class Ledger {
     const found = await Promise.all(reads)
     for (const name of this.#damage.keys())
       if (name.startsWith(start) && !listed.some(({ key }) => key === keyOfPage(name))) this.#damage.delete(name)
+    const sound = found.flatMap((one) => (one instanceof DamagedPage ? [] : [one]))
     return {
-      sound: new Map(found.flatMap((one) => (one instanceof DamagedPage ? [] : [one]))),
+      sound: new Map(sound.map(([name, { page }]) => [name, page])),
+      corrections: new Map(sound.flatMap(([name, { correction }]) => (correction ? [[name, correction]] : []))),
       damaged: found.filter((one) => one instanceof DamagedPage),
     }
   }
@@ -98,8 +108,8 @@ export class Ledger {
   async earlier(name: PageName, wanted = (_page: Page): boolean => true): Promise<EarlierPage | undefined> {
     let tried = 0
     for await (const { body, savedAt } of this.#bucket.versions?.(keyOfPage(name)) ?? []) {
-      const page = parse(name, body)
-      if (!(page instanceof Damaged) && wanted(page)) return { page, savedAt }
+      const found = parse(name, body)
+      if (!(found instanceof Damaged) && wanted(found.page)) return { page: found.page, savedAt }
       if (++tried === MAX_VERSIONS) break
     }
     return undefined
@@ -110,11 +120,12 @@ export class Ledger {
     const writeId = newWriteId()
     await this.#bucket.put(copyKey, stored.body, null)
     if (!(await this.#bucket.get(copyKey))) return false
-    await this.#bucket.put(keyOfPage(name), encode({ ...page, writes: [writeId] }), stored.etag)
+    const savedAt = this.#clock.now().toISOString()
+    await this.#bucket.put(keyOfPage(name), encode({ ...page, writes: [writeId], savedAt }), stored.etag)
     return (await this.read(name)).writes.includes(writeId)
   }
 
-  /** Writes nothing if the edit changes nothing. */
+  /** Writes nothing if the edit changes nothing, and no time needs correcting. */
   update(name: PageName, edit: Edit): Promise<Page> {
     return new Promise((resolve, reject) => {
       const waiting = this.#waiting.get(name)
@@ -140,9 +151,11 @@ export class Ledger {
   async #commit(name: PageName, group: Set<Waiting>): Promise<Page> {
     const writeId = newWriteId()
     for (let tries = 1; tries <= MAX_TRIES; tries++) {
-      const { page, etag } = await this.#fetch(name)
+      const stored = await this.#fetch(name)
+      const { page, correction, news } = this.#believed(stored)
       if (page.writes.includes(writeId)) return page
       const draft = draftOf(page)
+      if (news) this.#journal(name, draft).audit('correct times', subjectOf(name).address, news)
       for (const waiting of group) {
         try {
           waiting.edit(draft)
@@ -151,20 +164,29 @@ export class Ledger {
           waiting.reject(error)
         }
       }
-      if (sameData(draft, page)) return page
+      if (correction === stored.correction && sameData(draft, page)) return page
 
       draft.writes = [...page.writes, writeId].slice(-REMEMBERED_WRITES)
-      const result = await this.#bucket.put(keyOfPage(name), encode(draft), etag)
-      if (result !== 'conflict') return this.#keep(name, { page: draft, etag: result.etag }).page
+      const times = { savedAt: this.#clock.now().toISOString(), correction }
+      const result = await this.#bucket.put(keyOfPage(name), encode({ ...draft, ...times }), stored.etag)
+      if (result !== 'conflict') return this.#keep(name, { page: draft, ...times }, result.etag).page
       if (tries > 1) await this.#clock.sleep(Math.random() * 25 * tries)
     }
     throw new UserError(`${keyOfPage(name)} keeps being changed by another writer: try again`)
   }
 
-  async #readListed(name: PageName, etag: string): Promise<[PageName, Page] | DamagedPage> {
+  #believed(stored: Snapshot): Believed {
+    return believed(stored, stored.latest, this.#clock.now())
+  }
+
+  #journal(name: PageName, draft: Page): Journal {
+    return new Journal({ clock: this.#clock, actor: SERVICE_ACTOR, trace: randomUUID() }, name, draft)
+  }
+
+  async #readListed(name: PageName, etag: string): Promise<[PageName, Believed] | DamagedPage> {
     const known = this.#snapshots.get(name)
-    if (known?.etag === etag) return [name, known.page]
-    return this.read(name).then((page): [PageName, Page] => [name, page], onlyDamage)
+    const stored = known?.etag === etag ? known : await this.#fetch(name).catch(onlyDamage)
+    return stored instanceof DamagedPage ? stored : [name, this.#believed(stored)]
   }
 
   async #fetch(name: PageName): Promise<Snapshot> {
@@ -172,25 +194,27 @@ export class Ledger {
     const object = await this.#bucket.get(keyOfPage(name), damage?.stored.etag ?? known?.etag ?? undefined)
     if (object === 'unchanged' && damage) throw damage
     if (object === 'unchanged' && known) return known
-    if (typeof object !== 'object') return this.#keep(name, { page: emptyPage(), etag: null })
+    if (typeof object !== 'object') return this.#keep(name, { page: emptyPage() }, null)
     const page = parse(name, object.body)
-    if (!(page instanceof Damaged)) return this.#keep(name, { page, etag: object.etag })
+    if (!(page instanceof Damaged)) return this.#keep(name, page, object.etag)
     const found = new DamagedPage(name, object, page.fault)
     this.#snapshots.delete(name)
     this.#damage.set(name, found)
     throw found
   }
 
-  #keep(name: PageName, snapshot: Snapshot): Snapshot {
+  #keep(name: PageName, stored: TimedPage, etag: string | null): Snapshot {
+    const snapshot = { ...stored, latest: latestTime(stored), etag }
     this.#damage.delete(name)
     this.#snapshots.set(name, snapshot)
     return snapshot
   }
 }
 
-function parse(name: PageName, body: Uint8Array): Page | Damaged {
+function parse(name: PageName, body: Uint8Array): TimedPage | Damaged {
   try {
-    return decode(keyOfPage(name), body, compiledPage)
+    const { savedAt, correction, ...page } = decode(keyOfPage(name), body, compiledPage)
+    return { page, savedAt, correction }
   } catch (error) {
     if (error instanceof Damaged) return error
     throw error

@@ -1,7 +1,7 @@
 import type { FindingDraft } from '../core/finding.ts'
 import type { Run } from '../core/run.ts'
 import { type DamagedPage, damageFinding } from './damage.ts'
-import { Journal, openFindings } from './journal.ts'
+import { Journal, openFindings, SERVICE_ACTOR } from './journal.ts'
 import type { LedgerRun } from './ledger.ts'
 import { draftOf, emptyPage, type Page, SERVICE_PAGE } from './page.ts'
 import { overlay, salvage } from './salvage.ts'
@@ -25,7 +25,7 @@ export async function standInFor(run: LedgerRun, damage: DamagedPage): Promise<P
   const earlier = await run.ledger.earlier(SERVICE_PAGE).catch(() => undefined)
   const page = draftOf(overlay(earlier?.page ?? emptyPage(), salvage(damage.stored.body)))
   if (page.pauses.every(({ target }) => target !== undefined))
-    page.pauses.push({ actor: 'driftwarden', at: run.clock.now().toISOString(), reason: REASON })
+    page.pauses.push({ actor: SERVICE_ACTOR, at: run.clock.now().toISOString(), reason: REASON })
   new Journal(run, SERVICE_PAGE, page).observe([FINDING], () => false)
   return page
 }
