@@ -10,7 +10,18 @@ import { encode, readStored } from './stored-json.ts'
 const MARGIN = 15 * SECOND
 const POLL = SECOND / 5
 
-const leaseSchema = z.object({ id: z.string(), process: z.string(), actor: z.string(), until: z.string() })
+const leaseSchema = z.object({
+  id: z.string(),
+  process: z.string(),
+  actor: z.string(),
+  until: z.string(),
+  /** How far ahead `until` was when it was written. It holds whatever the holder's clock said. */
+  termMs: z.number().optional(),
+  /** How long a write of the holder may still take effect after its process has ended. */
+  settleMs: z.number().optional(),
+  /** When a waiter first found that the holder had ended, or that `until` was too far ahead to be true. */
+  doubtedAt: z.string().optional(),
+})
 type Holder = z.infer<typeof leaseSchema>
 
 export class LeaseBusy extends UserError {
@@ -26,7 +37,9 @@ export interface Lease {
   keep(): Promise<void>
   /** For the inside of a ledger edit, which cannot wait. */
   assertHeld(): void
-  /** Keeps the next holder away for this long from now, however soon the work ends. */
+  /** Keeps the next holder away for this long should the process be killed. The next `keep` stores that. */
+  lingerIfKilled(milliseconds: number): void
+  /** Keeps the next holder away for this long from now, however soon the work or the process ends. */
   linger(milliseconds: number): void
 }
 
@@ -61,6 +74,8 @@ class HeldLease implements Lease {
   #etag: string | null = null
   #until = 0
   #freeAt = 0
+  #settleMs: number | undefined
+  #storedSettleMs: number | undefined
   #renewal: Promise<void> | undefined
 
   constructor(run: Run, terms: LeaseTerms) {
@@ -78,6 +93,9 @@ class HeldLease implements Lease {
       if (!stored || this.#isFree(stored.value)) {
         this.#etag = stored?.etag ?? null
         if (await this.#write(this.#term)) return
+      } else if (this.#isNewlyInDoubt(stored.value)) {
+        // Stored, so that the wait need not fit into one run.
+        await bucket.put(this.#key, encode({ ...stored.value, doubtedAt: clock.now().toISOString() }), stored.etag)
       } else if (this.#now() >= giveUpAt || shouldStop()) {
         const { actor, until } = stored.value
         throw new LeaseBusy(`${actor} is working on ${this.#terms.name}, with a lease until ${until}: try again later`)
@@ -90,7 +108,7 @@ class HeldLease implements Lease {
 
   async keep(): Promise<void> {
     // A renewal's answer can be so long on its way that the lease has run out again.
-    while (this.#until - this.#now() < this.#terms.requestMs + MARGIN) {
+    while (this.#until - this.#now() < this.#terms.requestMs + MARGIN || this.#storedSettleMs !== this.#settleMs) {
       this.#renewal ??= this.#renew().finally(() => {
         this.#renewal = undefined
       })
@@ -102,7 +120,12 @@ class HeldLease implements Lease {
     if (this.#now() >= this.#until) throw this.#lost()
   }
 
+  lingerIfKilled(milliseconds: number): void {
+    this.#settleMs = milliseconds
+  }
+
   linger(milliseconds: number): void {
+    this.lingerIfKilled(milliseconds)
     this.#freeAt = this.#now() + milliseconds
   }
 
@@ -118,19 +141,35 @@ class HeldLease implements Lease {
 
   async #write(term: number): Promise<boolean> {
     const { bucket, clock, process, actor } = this.#run
-    const holder: Holder = { id: this.#id, process: process.id, actor, until: timestampAfter(clock.now(), term) }
+    const times = { until: timestampAfter(clock.now(), term), termMs: Math.max(term, 0), settleMs: this.#settleMs }
+    const holder: Holder = { id: this.#id, process: process.id, actor, ...times }
     const result = await bucket.put(this.#key, encode(holder), this.#etag)
     // A write that landed can still be reported as a conflict.
     const stored =
       result === 'conflict' ? await readStored(bucket, this.#key, leaseSchema) : { ...result, value: holder }
     if (stored?.value.id !== this.#id) return false
     this.#etag = stored.etag
+    // The conflict was with a waiter's note, so this write has yet to be made.
+    if (stored.value.doubtedAt) return this.#write(term)
     this.#until = Date.parse(stored.value.until)
+    this.#storedSettleMs = stored.value.settleMs
     return true
   }
 
   #isFree(holder: Holder): boolean {
-    return Date.parse(holder.until) <= this.#now() || this.#run.process.hasEnded(holder.process)
+    const inDoubtFor = holder.doubtedAt ? Math.max(0, this.#now() - Date.parse(holder.doubtedAt)) : 0
+    return Date.parse(holder.until) <= this.#now() || inDoubtFor >= (this.#waitIfInDoubt(holder) ?? Infinity)
+  }
+
+  #isNewlyInDoubt(holder: Holder): boolean {
+    const isNoted = holder.doubtedAt !== undefined && Date.parse(holder.doubtedAt) <= this.#now() + MARGIN
+    return !isNoted && this.#waitIfInDoubt(holder) !== undefined
+  }
+
+  /** Undefined where `until` can be gone by. A holder with a fast clock may still be at work, so it gets its full term. */
+  #waitIfInDoubt({ process, until, termMs = this.#term, settleMs = 0 }: Holder): number | undefined {
+    if (this.#run.process.hasEnded(process)) return settleMs
+    return Date.parse(until) > this.#now() + termMs + MARGIN ? termMs : undefined
   }
 
   #lost(): LeaseLost {

@@ -4,9 +4,13 @@ import { HOUR, MINUTE } from '../core/duration.ts'
 export const LONGEST_BACKOFF = HOUR
 
 /** The first failure is tried again by the next run. Later ones wait 1, 2, 4… minutes, and at most an hour. */
+export function backoffAfter(failures: number): number {
+  return failures < 2 ? 0 : Math.min(LONGEST_BACKOFF, MINUTE * 2 ** (failures - 2))
+}
+
+/** A failure that is dated further ahead than its own backoff had a wrong clock, and holds nothing back. */
 export function isBackingOff(failures: { count: number; at: string } | undefined, now: Date): boolean {
-  if (!failures || failures.count < 2) return false
-  return millisecondsSince(failures.at, now) < Math.min(LONGEST_BACKOFF, MINUTE * 2 ** (failures.count - 2))
+  return failures !== undefined && Math.abs(millisecondsSince(failures.at, now)) < backoffAfter(failures.count)
 }
 
 /** Request ids and timestamps differ from one try to the next, and that is no news. */

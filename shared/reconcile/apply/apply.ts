@@ -216,23 +216,19 @@ class Applier {
 
   /** Resolves to whether the call went well. */
   async #perform(tasks: readonly Task[]): Promise<boolean> {
-    const results = await send(this.#sender, tasks)
+    const results = await this.#request.writer.allowToSettle(tasks, () => send(this.#sender, tasks))
     for (const result of results) this.#take(result)
     return results.every(({ type }) => type !== 'failed')
   }
 
   #take(result: Result): void {
     const { run, writer } = this.#request
-    const { step, work, match } = result.task
+    const { step, work } = result.task
     const { attended } = this.#permissions
     const earlier = failuresAt(this.#next.attempts.get(step.address), work)?.message
     recordResult(this.#next, result, attended)
     if (isCreation(step) && 'sent' in result && result.sent) this.#intended.delete(step.address)
-    if (result.type === 'failed') {
-      this.#failed.add(step.address)
-      // A late secret would replace a newer one, and a late removal would take with it what has come to use the resource.
-      if (!result.failure.refused && (!match || match.resource.secrets.length > 0)) writer.allowToSettle()
-    }
+    if (result.type === 'failed') this.#failed.add(step.address)
     const outcome = this.#next.values.hide(outcomeOf(result))
     if (!outcome) return
     const { address, action, error } = outcome

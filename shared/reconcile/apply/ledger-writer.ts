@@ -6,7 +6,7 @@ import { type Page, targetPage } from '../../ledger/page.ts'
 import type { TargetLedger, TargetState } from '../observe/target-state.ts'
 import { SETTLE } from '../observe/timing.ts'
 import type { Action } from '../plan/permissions.ts'
-import type { Result } from './results.ts'
+import type { Result, Task } from './results.ts'
 
 export interface StepOutcome {
   address: Address
@@ -59,9 +59,16 @@ export class LedgerWriter {
     this.#unreported.push(outcome)
   }
 
-  /** A write with no clear reply may yet land, or not show at once. This keeps the next run behind it. */
-  allowToSettle(): void {
-    this.#lease.linger(SETTLE)
+  /**
+   * Makes a write. With no clear reply, or none that the process lives to see, it may yet land. A late secret would
+   * replace a newer one, and a late removal would take what has come to use the resource, so the next run waits for those.
+   */
+  async allowToSettle(tasks: readonly Task[], write: () => Promise<Result[]>): Promise<Result[]> {
+    if (tasks.every(({ match }) => match?.resource.secrets.length === 0)) return write()
+    this.#lease.lingerIfKilled(SETTLE)
+    const results = await write()
+    if (results.some((result) => result.type === 'failed' && !result.failure.refused)) this.#lease.linger(SETTLE)
+    return results
   }
 
   /** Saving after a fixed share of the page keeps a large run's bytes in step with its work. Markers cover the gaps. */
