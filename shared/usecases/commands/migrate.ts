@@ -13,8 +13,9 @@ import type { Project } from '../../declared/working-tree.ts'
 import { audit } from '../../engine/audit.ts'
 import type { Engine } from '../../engine/engine.ts'
 import { withLease } from '../../ledger/lease.ts'
-import { type Page, type Pause, SERVICE_PAGE } from '../../ledger/page.ts'
+import { type Pause, SERVICE_PAGE } from '../../ledger/page.ts'
 import { encode, readStored } from '../../ledger/stored-json.ts'
+import { mergePage } from './migrate-pages.ts'
 import { SecretCopier, type SecretWithVersions } from './migrate-secrets.ts'
 import { pushConfig } from './push.ts'
 
@@ -65,7 +66,8 @@ export async function migrate(migration: Migration): Promise<Migrated> {
   await secrets.copy(await migration.readSecrets())
   await copyHistory(local.bucket, stack.bucket)
   const pages = await local.ledger.readAll()
-  await inParallel([...pages], ([page, contents]) => stack.ledger.update(page, (draft) => merge(draft, contents)))
+  await inParallel([...pages], ([page, contents]) => stack.ledger.update(page, (draft) => mergePage(draft, contents)))
+  await copyAppliedStates(migration)
   await publish(stack, project)
 
   const bindings = [...pages.values()].reduce((sum, page) => sum + Object.keys(page.bindings).length, 0)
@@ -116,18 +118,13 @@ async function copyHistory(from: Bucket, to: Bucket): Promise<void> {
   })
 }
 
-/** What the stack has of its own, such as an alert that it has yet to send, stays. */
-function merge(draft: Page, page: Page): void {
-  const union = <T>(a: readonly T[], b: readonly T[], keyOf: (entry: T) => string): T[] => [
-    ...new Map([...a, ...b].map((entry) => [keyOf(entry), entry])).values(),
-  ]
-  for (const section of ['bindings', 'intents', 'attempts', 'secrets', 'findings'] as const) {
-    Object.assign(draft[section], page[section])
-  }
-  draft.outbox = union(page.outbox, draft.outbox, ({ event }) => event.id)
-  draft.requests = union(draft.requests, page.requests, ({ id }) => id)
-  draft.pauses = union(draft.pauses, page.pauses, ({ at, target }) => `${at} ${target}`)
-  draft.silences = union(draft.silences, page.silences, ({ address }) => address)
+/** While another tool's file has an edit that is not applied, only the last good revision says what was. */
+async function copyAppliedStates({ local, stack }: Migration): Promise<void> {
+  const { external } = await local.declared.load()
+  await inParallel([...external.keys()].map(KEYS.acceptedBundle), async (key) => {
+    const accepted = await local.bucket.get(key)
+    if (typeof accepted === 'object') await overwrite(stack.bucket, key, accepted.body)
+  })
 }
 
 /** The config goes last: it starts a scan, which would take every binding without a declaration for an orphan. */
