@@ -8,8 +8,9 @@ import type { Job } from '../core/runtime.ts'
 import { pauseOn } from '../ledger/controls.ts'
 import type { Lease } from '../ledger/lease.ts'
 import { targetPage } from '../ledger/page.ts'
+import { isDue } from '../ledger/requests.ts'
 import type { ScanStatus } from '../ledger/scan-status.ts'
-import { readScanStatus, writeScanStatus } from '../ledger/scan-status.ts'
+import { readScanStatus, unlessInFuture, writeScanStatus } from '../ledger/scan-status.ts'
 import { LedgerWriter } from '../reconcile/apply/ledger-writer.ts'
 import type { TargetState } from '../reconcile/observe/target-state.ts'
 import { unattended } from '../reconcile/plan/permissions.ts'
@@ -34,7 +35,7 @@ type ScanRequest = Pick<Job, 'only' | 'requestedAt'>
 export async function scanTarget(engine: Engine, target: Target, request: ScanRequest): Promise<void> {
   const { bucket, clock } = engine
   const service = unattended(pauseOn(await servicePage(engine), target.name))
-  const last = request.requestedAt ? await readScanStatus(bucket, target.name) : undefined
+  const last = request.requestedAt ? unlessInFuture(await readScanStatus(bucket, target.name), clock.now()) : undefined
   const { trouble } = request.only ?? {}
   if (!trouble && last?.readable && request.requestedAt && last.startedAt > request.requestedAt) return
 
@@ -61,9 +62,10 @@ export async function scanTarget(engine: Engine, target: Target, request: ScanRe
     if (state.full) await saveStatus(true, state.matches.size)
     return plan.steps.length > 0
   })
-  // A request is saved before it is queued, so one that still waits may have lost its message.
+  // A request that is still there has lost its message, or waits for another try.
   const { requests } = await engine.ledger.read(targetPage(target.name))
-  if (hasWork || requests.length > 0) await enqueue(engine, 'reconcile', [target.name])
+  if (hasWork || requests.some((waiting) => isDue(waiting, clock.now())))
+    await enqueue(engine, 'reconcile', [target.name])
 }
 
 /** Another tool takes no lease of ours. If its files moved during the read, so may what is live, and both are read again. */

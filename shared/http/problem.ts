@@ -3,6 +3,7 @@ import { HTTPException } from 'hono/http-exception'
 import type { ContentfulStatusCode } from 'hono/utils/http-status'
 import * as z from 'zod'
 import { InvalidFiles, UserError } from '../core/errors.ts'
+import { Overtaken } from '../usecases/commands/request.ts'
 import type { RequestContext } from './context.ts'
 
 /** RFC 9457. */
@@ -37,6 +38,7 @@ export function answerWithProblem(error: unknown, c: RequestContext): Response {
 
 function statusOf(error: unknown): ContentfulStatusCode {
   if (error instanceof HTTPException) return error.status
+  if (error instanceof Overtaken) return 409
   if (error instanceof InvalidFiles) return 503
   return error instanceof UserError ? 422 : 500
 }

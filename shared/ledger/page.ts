@@ -24,7 +24,7 @@ const outboxEntrySchema = z.object({
 })
 export type OutboxEntry = z.infer<typeof outboxEntrySchema>
 
-/** Work that a person asked for through the API, saved before it is queued. */
+/** Work that a person asked for through the API, saved before it is queued, and kept until it has an outcome. */
 const requestSchema = signed.extend({
   id: z.string(),
   action: z.enum(['reconcile', 'rotate', 'revoke']),
@@ -32,6 +32,12 @@ const requestSchema = signed.extend({
   reason: z.string().optional(),
   /** The secret's generation when it was asked for. */
   generation: z.number().optional(),
+  /** The secret's lineage, by which it is found after a rename. */
+  lineage: z.string().optional(),
+  /** The correlation id that whoever asked was given. */
+  trace: z.string().optional(),
+  /** Why it could not be done yet. `count` tries have come to nothing since `since`, the last of them `at`. */
+  waiting: z.object({ reason: z.string(), since: z.string(), count: z.number(), at: z.string() }).optional(),
 })
 export type WorkRequest = z.infer<typeof requestSchema>
 

@@ -5,6 +5,7 @@ import { pause, resume, silence } from '../../usecases/commands/controls.ts'
 import { requestReconcile, requestRevocation, requestRotation, requestScan } from '../../usecases/commands/request.ts'
 import { scanBodySchema } from '../webhooks.ts'
 import { type Operation, operation } from './operation.ts'
+import { pauseSchema } from './pause-schema.ts'
 
 const name = z.string().trim().min(1).max(500)
 const reason = z.string().trim().min(1).max(500)
@@ -41,8 +42,16 @@ export const ACTIONS: readonly Operation[] = [
     ...queued,
     name: 'rotate',
     summary: 'Rotate a secret, and deliver it',
-    input: secretChoice,
-    run: (engine, choice) => saved(engine, requestRotation(engine, choice)),
+    input: secretChoice.extend({
+      generation: z
+        .int()
+        .min(0)
+        .optional()
+        .describe(
+          'The generation to replace. If it has been replaced already, the answer is 409 and nothing is issued.',
+        ),
+    }),
+    run: (engine, { generation, ...choice }) => saved(engine, requestRotation(engine, choice, generation)),
   }),
   operation({
     ...queued,
@@ -75,8 +84,14 @@ export const ACTIONS: readonly Operation[] = [
   operation({
     ...done,
     name: 'resume',
-    summary: 'Lift the pause on one target, or every pause',
-    input: scanBodySchema,
-    run: (engine, { target }) => saved(engine, resume(engine, target)),
+    summary: 'Lift the pause on one target, or every pause, and queue the work that was held back',
+    input: scanBodySchema.extend({
+      keep_targets: z.boolean().optional().describe('Lift only the pause on the whole service.'),
+    }),
+    output: receipt.extend({ lifted: z.array(pauseSchema), remaining: z.array(pauseSchema) }),
+    run: async (engine, { target, keep_targets: keepTargets }) => ({
+      trace: engine.trace,
+      ...(await resume(engine, target, { keepTargets })),
+    }),
   }),
 ]

@@ -4,6 +4,7 @@ import { FINDING_TYPES, findingSchema, SEVERITIES } from '../../core/finding.ts'
 import { history } from '../../usecases/queries/history.ts'
 import { listSecrets, type SecretSummary } from '../../usecases/queries/list-secrets.ts'
 import { outputs, type ResourceOutput } from '../../usecases/queries/outputs.ts'
+import { type OpenRequest, serviceStatus } from '../../usecases/queries/service-status.ts'
 import { status, type TargetStatus } from '../../usecases/queries/status.ts'
 import {
   filterFindings,
@@ -15,13 +16,21 @@ import {
 } from '../filters.ts'
 import { type Operation, operation } from './operation.ts'
 import { pageOf, paging, takePage, thatFit } from './paging.ts'
+import { pauseSchema } from './pause-schema.ts'
 
 const time = z.iso.datetime({ offset: true })
-const pauseSchema = z.object({
+
+const requestSchema = z.object({
+  action: z.enum(['reconcile', 'rotate', 'revoke']),
+  address: z.string(),
   actor: z.string(),
   at: time,
-  target: z.string().optional(),
-  reason: z.string().optional(),
+  trace: z.string().optional().describe('As in the reply that accepted it.'),
+  state: z.enum(['queued', 'waiting']),
+  reason: z.string().optional().describe('Why it waits.'),
+  tries: z.int(),
+  next_try: time.describe('The first scheduled run from this time on takes it up.'),
+  gives_up_at: time.optional().describe('When it fails, if it still waits. A revocation never does.'),
 })
 
 const targetSchema = z.object({
@@ -42,6 +51,8 @@ const statusSchema = z.object({
   }),
   targets: z.array(targetSchema),
   pause: pauseSchema.optional().describe('A pause on the whole service.'),
+  pauses: z.array(pauseSchema).describe('Every pause, on the service and on single targets.'),
+  requests: z.array(requestSchema).describe('Accepted requests that have no outcome yet, the oldest first.'),
   undelivered: z.int().describe('Events that some destination has yet to take.'),
 })
 
@@ -77,12 +88,19 @@ export const READS: readonly Operation[] = [
   operation({
     ...reading,
     name: 'status',
-    summary: 'Counts of findings, and the last scan and any pause of each target',
+    summary: 'Counts of findings, the last scan of each target, pauses, and requests that wait',
     input: secretFilter.pick({ bundle: true }).strict(),
     output: statusSchema,
     async run(engine, input) {
-      const { summary, targets, pause, undelivered } = await status(engine, input)
-      return { summary, targets: targets.map(showTarget), pause, undelivered }
+      const { summary, targets, pause, pauses, requests, undelivered } = await serviceStatus(engine, input)
+      return {
+        summary,
+        targets: targets.map(showTarget),
+        pause,
+        pauses,
+        requests: requests.map(showRequest),
+        undelivered,
+      }
     },
   }),
   operation({
@@ -137,6 +155,10 @@ function showTarget({ lastScan, ...target }: TargetStatus): z.input<typeof targe
   if (!lastScan) return target
   const { startedAt, finishedAt, ...scan } = lastScan
   return { ...target, last_scan: { started_at: startedAt, finished_at: finishedAt, ...scan } }
+}
+
+function showRequest({ nextTry, givesUpAt, ...request }: OpenRequest): z.input<typeof requestSchema> {
+  return { ...request, next_try: nextTry, gives_up_at: givesUpAt }
 }
 
 function showResource({ dependsOn, ...resource }: ResourceOutput): z.input<typeof resourceSchema> {

@@ -1,6 +1,7 @@
 import { Hono } from 'hono'
 import type { JSX } from 'hono/jsx/jsx-runtime'
 import type { Engine } from '../../engine/engine.ts'
+import { Overtaken } from '../../usecases/commands/request.ts'
 import { ACTIONS } from '../api/actions.ts'
 import { actAs, type Env, type RequestContext } from '../context.ts'
 import { limitBody } from '../input.ts'
@@ -80,11 +81,14 @@ export function dashboard(options: SessionOptions): Hono<Env> {
   for (const { name, run } of ACTIONS.filter(({ name }) => Object.hasOwn(NOTICES, name))) {
     routes.post(`/actions/${name}`, async (c) => {
       const role = await sessions.role(c)
-      const { back, ...input } = await form(c)
+      const { back, ...fields } = await form(c)
       if (!role) return toSignIn(c, back)
       if (role !== 'write') throw refusal(403, 'this session may only read: sign out, and sign in with the write token')
-      await run(actAs(c, `dashboard:${role}`), input)
-      return c.redirect(localPath(back, { done: name }), 303)
+      const done = await run(actAs(c, `dashboard:${role}`), inputOf(name, fields)).then(
+        () => name,
+        (error: unknown) => (error instanceof Overtaken ? 'overtaken' : Promise.reject(error)),
+      )
+      return c.redirect(localPath(back, { done }), 303)
     })
   }
 
@@ -96,6 +100,13 @@ export function dashboard(options: SessionOptions): Hono<Env> {
 
 async function form(c: RequestContext): Promise<Record<string, string>> {
   return Object.fromEntries(new URLSearchParams(await c.req.text()))
+}
+
+/** What the API would be sent for a button's form, whose fields are all text. */
+function inputOf(action: string, fields: Record<string, string>): object {
+  // A button lifts only the pause that it stands beside.
+  if (action === 'resume') return { ...fields, keep_targets: fields.target === undefined }
+  return /^\d+$/.test(fields.generation ?? '') ? { ...fields, generation: Number(fields.generation) } : fields
 }
 
 function toSignIn(c: RequestContext, from: string | undefined): Response {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { covers, parseAddress, secretArgument } from '../../core/address.ts'
-import type { DeclaredSecret } from '../../core/desired-state.ts'
+import type { DeclaredSecret, DesiredState } from '../../core/desired-state.ts'
 import { UserError } from '../../core/errors.ts'
 import { EVERY_SCOPE } from '../../core/runtime.ts'
 import { suggest } from '../../declared/nearest.ts'
@@ -13,10 +13,10 @@ import {
   readSecretRecords,
   targetNamed,
 } from '../../engine/engine.ts'
-import { findWritableSecret, type SecretChoice } from '../../engine/find-secret.ts'
+import { findSecretToRevoke, findWritableSecret, type SecretChoice } from '../../engine/find-secret.ts'
 import { Journal } from '../../ledger/journal.ts'
 import { bundlePage, type PageName, targetPage, type WorkRequest } from '../../ledger/page.ts'
-import { currentValue, isDeliverable, recordOf, type SecretRecord } from '../../ledger/secret-record.ts'
+import { currentValue, recordOf } from '../../ledger/secret-record.ts'
 import { isMinted } from '../../reconcile/minting.ts'
 import { queueScan } from './webhook.ts'
 
@@ -29,20 +29,18 @@ export async function requestScan(engine: Engine, target?: string): Promise<void
   await audit(engine, 'scan', target ?? EVERY_SCOPE, 'Asked for a scan.')
 }
 
+/** The secret has come past the generation that a request meant to replace, so nothing was saved. */
+export class Overtaken extends UserError {
+  override readonly name = 'Overtaken'
+}
+
 /** Mends what a target's name, an address or the start of one covers. It never removes or replaces anything. */
 export async function requestReconcile(engine: Engine, address: string): Promise<WorkRequest> {
   await assertNotMigrated(engine)
-  const { config, resources } = await engine.declared.load()
-  const target = targetNamed(config, parseAddress(address).scope)
-  const covered = [...resources.values()].filter((resource) => covers(address, resource.address))
-  if (covered.length === 0) {
-    const known = [...resources.keys()].filter((other) => covers(target.name, other))
-    throw new UserError(`nothing is declared at ${address}: ${suggest(address, known, 'declare something first')}`)
-  }
-  const writable = covered.filter(({ policy }) => policy.mode !== 'observe')
-  if (writable.length === 0)
-    throw new UserError(`${address} is in observe mode, so it is never written: change its policy first`)
-  if (writable.every(({ kind }) => isMinted(kind))) throw mintedByHand(address, `apply ${address}`)
+  const desired = await engine.declared.load()
+  const target = targetNamed(desired.config, parseAddress(address).scope)
+  const refusal = whyNotReconcile(desired, address)
+  if (refusal) throw new UserError(refusal)
 
   const request = await save(
     engine,
@@ -54,35 +52,52 @@ export async function requestReconcile(engine: Engine, address: string): Promise
   return request
 }
 
-export async function requestRotation(engine: Engine, choice: SecretChoice): Promise<WorkRequest> {
-  const { secret, record } = await secretChosen(engine, choice)
-  const { address, owner, origin } = secret
-  const name = secretArgument(address)
-  if (owner) throw mintedByHand(owner, `rotate ${name}`)
-  if (!origin && !isDeliverable(record))
-    throw new UserError(`${address} has no issuer, and no value to send again: run \`driftwarden secret set ${name}\``)
-  return askRotator(engine, secret, { action: 'rotate', generation: record?.generation ?? 0 }, 'Asked to rotate it.')
+/** Asked when a request is made, and again when it is carried out. */
+export function whyNotReconcile({ resources }: DesiredState, address: string): string | undefined {
+  const covered = [...resources.values()].filter((resource) => covers(address, resource.address))
+  if (covered.length === 0) {
+    const known = [...resources.keys()].filter((other) => covers(parseAddress(address).scope, other))
+    return `nothing is declared at ${address}: ${suggest(address, known, 'declare something first')}`
+  }
+  const writable = covered.filter(({ policy }) => policy.mode !== 'observe')
+  if (writable.length === 0) return `${address} is in observe mode, so it is never written: change its policy first`
+  return writable.every(({ kind }) => isMinted(kind)) ? mintedByHand(address, `apply ${address}`) : undefined
 }
 
-export async function requestRevocation(engine: Engine, choice: SecretChoice, reason: string): Promise<WorkRequest> {
-  const { secret, record } = await secretChosen(engine, choice)
-  if (!record || !currentValue(record))
-    throw new UserError(`${secret.address} has no value on record, so there is nothing to revoke`)
-  const { generation } = record
-  return askRotator(engine, secret, { action: 'revoke', reason, generation }, `Asked to revoke it: ${reason}`)
-}
-
-type Work = Omit<WorkRequest, 'id' | 'actor' | 'at'>
-
-async function secretChosen(
-  engine: Engine,
-  choice: SecretChoice,
-): Promise<{ secret: DeclaredSecret; record: SecretRecord | undefined }> {
+/** `replacing` is the generation that the caller saw. By default it is the current one. */
+export async function requestRotation(engine: Engine, choice: SecretChoice, replacing?: number): Promise<WorkRequest> {
   await assertNotMigrated(engine)
   const desired = await engine.declared.load()
   const secret = findWritableSecret(desired, choice)
-  return { secret, record: recordOf(await readSecretRecords(engine, desired), secret) }
+  const record = recordOf(await readSecretRecords(engine, desired), secret)
+  const { address, owner, origin } = secret
+  const { generation = 0, lineage } = record ?? {}
+  const name = secretArgument(address)
+  if (owner) throw new UserError(mintedByHand(owner, `rotate ${name}`))
+  if (replacing !== undefined && replacing < generation) {
+    throw new Overtaken(
+      `generation ${replacing} of ${address} has already been replaced: to rotate it once more, name generation ${generation}`,
+    )
+  }
+  if (replacing !== undefined && replacing > generation)
+    throw new UserError(`${address} has no generation ${replacing}: its current one is ${generation}`)
+  if (!origin && currentValue(record)?.state !== 'active')
+    throw new UserError(`${address} has no issuer, and no value to send again: run \`driftwarden secret set ${name}\``)
+  return askRotator(engine, secret, { action: 'rotate', generation, lineage }, 'Asked to rotate it.')
 }
+
+export async function requestRevocation(engine: Engine, choice: SecretChoice, reason: string): Promise<WorkRequest> {
+  await assertNotMigrated(engine)
+  const desired = await engine.declared.load()
+  const secret = await findSecretToRevoke(engine, desired, choice)
+  const record = recordOf(await readSecretRecords(engine, desired, [secret.bundle]), secret)
+  if (!record || !currentValue(record))
+    throw new UserError(`${secret.address} has no value on record, so there is nothing to revoke`)
+  const { generation, lineage } = record
+  return askRotator(engine, secret, { action: 'revoke', reason, generation, lineage }, `Asked to revoke it: ${reason}`)
+}
+
+type Work = Omit<WorkRequest, 'id' | 'actor' | 'at' | 'trace' | 'waiting'>
 
 async function askRotator(
   engine: Engine,
@@ -97,16 +112,19 @@ async function askRotator(
 
 /** It takes the place of a waiting request for the same work, so that asking again piles nothing up. */
 async function save(engine: Engine, name: PageName, work: Work, message: string): Promise<WorkRequest> {
-  const request = { id: randomUUID(), actor: engine.actor, at: engine.clock.now().toISOString(), ...work }
+  const { actor, trace, clock } = engine
+  const request = { id: randomUUID(), actor, at: clock.now().toISOString(), trace, ...work }
   const page = await engine.ledger.update(name, (draft) => {
     const others = draft.requests.filter(({ action, address }) => action !== work.action || address !== work.address)
+    const isRepeat = others.length < draft.requests.length
     draft.requests = [...others, request]
-    new Journal(engine, name, draft).audit(work.action, work.address, message)
+    const note = isRepeat ? ' This takes the place of the same request, which had no outcome yet.' : ''
+    new Journal(engine, name, draft).audit(work.action, work.address, message + note)
   })
   await alertAbout(engine, page)
   return request
 }
 
-function mintedByHand(address: string, command: string): UserError {
-  return new UserError(`only a signed-in person can mint ${address}: run \`driftwarden ${command}\``)
+function mintedByHand(address: string, command: string): string {
+  return `only a signed-in person can mint ${address}: run \`driftwarden ${command}\``
 }

@@ -1,18 +1,17 @@
 import { type DesiredState, mintingTarget } from '../../core/desired-state.ts'
 import { EVERY_SCOPE, type Job } from '../../core/runtime.ts'
-import { withIssuers } from '../../engine/connect.ts'
 import { bundlesOnRecord, type Engine, enqueue, forJob, servicePage } from '../../engine/engine.ts'
 import { noticeSecrets } from '../../engine/notice-secrets.ts'
 import { retireSecrets } from '../../engine/retire-secrets.ts'
 import { reviewSecrets } from '../../engine/review-secrets.ts'
-import { revokeAndReplace } from '../../engine/revoke.ts'
 import { rotateEach } from '../../engine/rotate-each.ts'
 import { type SecretScope, secretsIn } from '../../engine/secret-scope.ts'
 import { pauseOn } from '../../ledger/controls.ts'
-import { bundlePage } from '../../ledger/page.ts'
+import { bundlePage, targetPage } from '../../ledger/page.ts'
 import { recordOf, type SecretRecords } from '../../ledger/secret-record.ts'
-import { rotateSecret } from '../../rotation/rotate.ts'
 import { type Due, unattendedShare, whyDue } from '../../rotation/schedule.ts'
+import { answerRequests } from './answer-requests.ts'
+import { trySecretRequest } from './secret-request.ts'
 
 /** Notices new values, rotates what is due, revokes what is done with, and queues the deliveries. */
 export async function handleRotate(base: Engine, job: Job): Promise<void> {
@@ -23,9 +22,9 @@ export async function handleRotate(base: Engine, job: Job): Promise<void> {
     suspects: ({ location }) => job.location !== undefined && isSamePlace(location, job.location),
   }
   const service = await servicePage(engine)
+  // First, so that a leak is not kept waiting by a sweep that may fail.
+  const errors = await answerRequests(engine, scope.bundles.map(bundlePage), trySecretRequest)
   try {
-    // A leak is not kept waiting by a sweep that may fail.
-    await answerRequests(engine, desired, scope)
     const due = dueSecrets(desired, scope, await noticeSecrets(engine, desired, scope), engine.clock.now())
     const allowed = due.filter(({ secret: { origin, owner }, reason }) => {
       const paused = pauseOn(service, mintingTarget(origin))
@@ -36,7 +35,9 @@ export async function handleRotate(base: Engine, job: Job): Promise<void> {
   } finally {
     await enqueue(engine, 'reconcile', await reviewSecrets(engine, desired, scope))
   }
+  if (job.scope === EVERY_SCOPE) await enqueue(engine, 'reconcile', await formerTargetsWithRequests(engine, desired))
   if (engine.shouldStop()) await engine.queue.send([job])
+  if (errors.length > 0) throw errors[0]
 }
 
 function dueSecrets(desired: DesiredState, scope: SecretScope, records: SecretRecords, now: Date): Due[] {
@@ -47,20 +48,14 @@ function dueSecrets(desired: DesiredState, scope: SecretScope, records: SecretRe
   })
 }
 
-async function answerRequests(engine: Engine, desired: DesiredState, { bundles }: SecretScope): Promise<void> {
-  for (const name of bundles.map(bundlePage)) {
-    for (const { id, actor, action, address, reason = '', generation = 0 } of (await engine.ledger.read(name))
-      .requests) {
-      const secret = desired.secrets.get(address)
-      const asker = { ...engine, actor }
-      if (secret && action === 'revoke') await revokeAndReplace(asker, desired, secret, reason, generation)
-      else if (secret)
-        await rotateSecret(withIssuers(asker, desired), { secret, reason: 'asked', byPerson: true, generation })
-      await engine.ledger.update(name, (draft) => {
-        draft.requests = draft.requests.filter((request) => request.id !== id)
-      })
-    }
-  }
+/** No scan comes to a target that has left the config, so this sweep has its requests answered. */
+async function formerTargetsWithRequests({ ledger }: Engine, { config }: DesiredState): Promise<string[]> {
+  const prefix = targetPage('')
+  const former = (await ledger.names())
+    .flatMap((name) => (name.startsWith(prefix) ? name.slice(prefix.length) : []))
+    .filter((target) => !config.targets.has(target))
+  const pages = await Promise.all(former.map((target) => ledger.read(targetPage(target))))
+  return former.filter((_target, index) => pages[index]?.requests.length)
 }
 
 /** The store's events name a secret, where a declaration may give its ARN. */

@@ -1,15 +1,17 @@
 import type { FC } from 'hono/jsx'
 import type { JSX } from 'hono/jsx/jsx-runtime'
 import { SEVERITIES, type Severity } from '../../../core/finding.ts'
-import { plural } from '../../../core/text.ts'
+import { plural, someOf } from '../../../core/text.ts'
 import type { Engine } from '../../../engine/engine.ts'
 import { dailyCounts, history } from '../../../usecases/queries/history.ts'
-import { countsAsDrift, type Status, status } from '../../../usecases/queries/status.ts'
+import { serviceStatus } from '../../../usecases/queries/service-status.ts'
+import { countsAsDrift, type Status } from '../../../usecases/queries/status.ts'
 import { link } from '../links.ts'
 import { Action } from '../parts/actions.tsx'
 import { Chart } from '../parts/chart.tsx'
 import { Card, Empty, Layout } from '../parts/layout.tsx'
 import { EventList, FindingList } from '../parts/lists.tsx'
+import { Requests } from '../parts/requests.tsx'
 import { Targets } from '../parts/targets.tsx'
 import { count, label, Time } from '../parts/text.tsx'
 import type { View } from '../view.ts'
@@ -20,18 +22,19 @@ const EVENTS_SHOWN = 6
 
 export async function overviewPage(engine: Engine, view: View): Promise<JSX.Element> {
   const [state, days, { events }] = await Promise.all([
-    status(engine),
+    serviceStatus(engine),
     dailyCounts(engine, CHART_DAYS),
     history(engine, { limit: EVENTS_SHOWN }),
   ])
-  const { summary, targets, findings, pause, undelivered } = state
+  const { summary, targets, findings, pause, pauses, requests, undelivered } = state
+  const staying = pauses.flatMap(({ target }) => target ?? [])
   const pressing = findings.filter(countsAsDrift).slice(0, FINDINGS_SHOWN)
   const resources = targets.reduce((sum, { lastScan }) => sum + (lastScan?.resources ?? 0), 0)
   const silenced = summary.silenced > 0 ? ` · ${plural(summary.silenced, 'finding')} silenced` : ''
   const actions = (
     <>
       <Action view={view} name={pause ? 'resume' : 'pause'}>
-        {pause ? 'Resume all' : 'Pause all'}
+        {pause ? `Resume all${staying.length > 0 ? ` but ${someOf(staying)}` : ''}` : 'Pause all'}
       </Action>
       <Action view={view} name="scan" look="primary">
         Scan all
@@ -46,12 +49,13 @@ export async function overviewPage(engine: Engine, view: View): Promise<JSX.Elem
       lead={`${plural(resources, 'resource')} scanned on ${plural(targets.length, 'target')}${silenced}`}
       actions={actions}
     >
-      {pause && (
+      {pauses.map(({ actor, at, target, reason }) => (
         <p class="notice low">
-          {pause.actor} paused all unattended writes <Time at={pause.at} now={view.now} />
-          {pause.reason ? `: ${pause.reason}` : '.'}
+          {actor} paused {target ? `unattended writes to ${target}` : 'all unattended writes'}{' '}
+          <Time at={at} now={view.now} />
+          {reason ? `: ${reason}` : '.'}
         </p>
-      )}
+      ))}
       {undelivered > 0 && (
         <p class="notice low">
           {plural(undelivered, 'alert')} not yet delivered: held by a silence, or a destination is failing. To check,
@@ -63,6 +67,7 @@ export async function overviewPage(engine: Engine, view: View): Promise<JSX.Elem
           <Tile severity={severity} total={summary.by_severity[severity]} />
         ))}
       </div>
+      <Requests requests={requests} now={view.now} />
       <Targets view={view} status={state} />
       <Card title="Findings per day" aside={<span class="muted">Last {CHART_DAYS} days, UTC</span>}>
         <Chart days={days} />

@@ -1,10 +1,11 @@
 import type { Child, FC } from 'hono/jsx'
 import type { JSX } from 'hono/jsx/jsx-runtime'
 import * as z from 'zod'
-import { parseAddress } from '../../../core/address.ts'
+import { covers, parseAddress } from '../../../core/address.ts'
 import type { Engine } from '../../../engine/engine.ts'
 import { history } from '../../../usecases/queries/history.ts'
 import { type AddressDetails, describeAddress } from '../../../usecases/queries/resource.ts'
+import { type OpenRequest, serviceStatus } from '../../../usecases/queries/service-status.ts'
 import { parseInput } from '../../input.ts'
 import { refusal } from '../../problem.ts'
 import { link } from '../links.ts'
@@ -12,6 +13,7 @@ import { Reconcile, Rotate } from '../parts/actions.tsx'
 import { Diff } from '../parts/diff.tsx'
 import { Card, Empty, Layout } from '../parts/layout.tsx'
 import { EventList, FindingAge } from '../parts/lists.tsx'
+import { Requests } from '../parts/requests.tsx'
 import { SecretState, SyncStatus } from '../parts/status.tsx'
 import { AddressLink, Badge, count, label, Message } from '../parts/text.tsx'
 import { Axis, reachOf, Timeline } from '../parts/timeline.tsx'
@@ -22,15 +24,19 @@ const LINKS_SHOWN = 50
 
 export async function resourcePage(engine: Engine, view: View): Promise<JSX.Element> {
   const { address } = parseInput(z.object({ address: z.string() }), view.query)
-  const [details, past] = await Promise.all([
+  const [details, past, { targets, requests }] = await Promise.all([
     describeAddress(engine, address),
     history(engine, { address, limit: EVENTS_SHOWN }),
+    serviceStatus(engine),
   ])
-  const { resource, secret, source, findings, targets } = details
+  const { resource, secret, source, findings } = details
   if (!source && findings.length === 0 && past.events.length === 0 && !past.cursor)
     throw refusal(404, `nothing is declared, found or recorded at ${address}`)
 
   const { now } = view
+  // A target may have the same name as a secret's bundle.
+  const isAboutIt = (request: OpenRequest): boolean =>
+    request.address === address || (resource !== undefined && covers(request.address, address))
   const canReconcile = resource && resource.mode !== 'observe' && !engine.catalog.kinds.get(resource.kind)?.issuer
   const heading = (
     <>
@@ -48,6 +54,7 @@ export async function resourcePage(engine: Engine, view: View): Promise<JSX.Elem
     <Layout view={view} title={address} heading={heading} lead={address} actions={actions}>
       <div class={source ? 'columns' : undefined}>
         <div class="stack">
+          <Requests requests={requests.filter(isAboutIt)} now={now} />
           {findings.map((finding) => (
             <Card
               title={

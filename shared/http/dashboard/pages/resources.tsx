@@ -3,7 +3,7 @@ import { groupBy } from '../../../core/data.ts'
 import { plural } from '../../../core/text.ts'
 import type { Engine } from '../../../engine/engine.ts'
 import { outputs } from '../../../usecases/queries/outputs.ts'
-import { status } from '../../../usecases/queries/status.ts'
+import { serviceStatus } from '../../../usecases/queries/service-status.ts'
 import { filterResources, resourceFilter } from '../../filters.ts'
 import { parseInput } from '../../input.ts'
 import { Empty, Layout } from '../parts/layout.tsx'
@@ -13,7 +13,7 @@ import { AddressLink, count } from '../parts/text.tsx'
 import type { View } from '../view.ts'
 
 export async function resourcesPage(engine: Engine, view: View): Promise<JSX.Element> {
-  const [{ resources }, { findings, targets }] = await Promise.all([outputs(engine), status(engine)])
+  const [{ resources }, { findings, targets }] = await Promise.all([outputs(engine), serviceStatus(engine)])
   const shown = slice(filterResources(resources, parseInput(resourceFilter, view.query)), view)
   const findingsAt = groupBy(findings, ({ address }) => address)
   const every = (field: 'kind' | 'bundle'): string[] => [...new Set(resources.map((one) => one[field]))].sort()

@@ -10,8 +10,11 @@ export const NOTICES = {
   reconcile: 'Reconciling is queued. The history will show what it did.',
   rotate: 'The rotation is queued. The history will show how it went.',
   pause: 'Unattended writes are paused. Scans and alerts go on.',
-  resume: 'Unattended writes are back on.',
+  resume: 'Unattended writes are back on, except where a pause is shown below. What was held back is queued.',
 }
+
+/** Each of those, and what it says to the second click of a double click. */
+export const ALL_NOTICES = { ...NOTICES, overtaken: 'It had already been rotated, so nothing more was issued.' }
 
 interface ActionProps {
   view: View
@@ -73,7 +76,7 @@ export const Reconcile: FC<ButtonProps & { address: string }> = ({ address, ...b
 }
 
 export const Rotate: FC<ButtonProps & { secret: SecretSummary }> = ({
-  secret: { address, issuer, state },
+  secret: { address, issuer, state, generation },
   ...button
 }) => {
   // An issuer with a dot is a platform's kind, whose tokens only a signed-in person can mint.
@@ -86,7 +89,7 @@ export const Rotate: FC<ButtonProps & { secret: SecretSummary }> = ({
     <Action
       {...button}
       name="rotate"
-      input={{ name: address }}
+      input={{ name: address, generation }}
       confirm={{ question: `${verb} ${address}?`, consequence }}
     >
       {verb}

@@ -3,7 +3,7 @@ import { own } from '../../../core/data.ts'
 import { ASSETS } from '../assets.ts'
 import { link, localPath } from '../links.ts'
 import type { View } from '../view.ts'
-import { NOTICES } from './actions.tsx'
+import { ALL_NOTICES } from './actions.tsx'
 
 const SECTIONS = [
   ['/', 'Overview'],
@@ -43,7 +43,7 @@ interface LayoutProps {
 }
 
 export const Layout: FC<PropsWithChildren<LayoutProps>> = ({ view, title, heading, lead, actions, children }) => {
-  const notice = own(NOTICES, view.query.done ?? '')
+  const notice = own(ALL_NOTICES, view.query.done ?? '')
   return (
     <Document title={title}>
       <a class="skip" href="#main">

@@ -1,16 +1,18 @@
 import type { FC } from 'hono/jsx'
 import { covers, parseAddress, SECRET_KIND } from '../../../core/address.ts'
 import { plural } from '../../../core/text.ts'
-import { countsAsDrift, type OpenFinding, type Status, type TargetStatus } from '../../../usecases/queries/status.ts'
+import type { ServiceStatus } from '../../../usecases/queries/service-status.ts'
+import { countsAsDrift, type OpenFinding, type TargetStatus } from '../../../usecases/queries/status.ts'
 import { link } from '../links.ts'
 import type { View } from '../view.ts'
 import { Action, Reconcile } from './actions.tsx'
 import { Badge, label, Time, type Tone } from './text.tsx'
 
-export const Targets: FC<{ view: View; status: Status }> = ({ view, status }) => (
+export const Targets: FC<{ view: View; status: ServiceStatus }> = ({ view, status }) => (
   <section class="targets" aria-label="Targets">
     {status.targets.map((target) => {
       const { name, platform, lastScan, pause } = target
+      const own = status.pauses.find((one) => one.target === name)
       const [tone, health] = healthOf(target, status.findings)
       return (
         <article class="card">
@@ -27,7 +29,7 @@ export const Targets: FC<{ view: View; status: Status }> = ({ view, status }) =>
             {lastScan?.readable && `${plural(lastScan.resources, 'resource')} · scanned `}
             {lastScan?.readable === false && 'The last scan failed '}
             {lastScan ? <Time at={lastScan.finishedAt} now={view.now} /> : 'No scan has finished'}
-            {pause?.target && ` · paused by ${pause.actor}${pause.reason ? `: ${pause.reason}` : ''}`}
+            {own && ` · paused by ${own.actor}${own.reason ? `: ${own.reason}` : ''}`}
           </p>
           <div class="actions">
             <Action view={view} name="scan" input={{ target: name }} look="small">
