@@ -5,6 +5,7 @@ import type { Severity } from '../../core/finding.ts'
 import { sentence } from '../../core/text.ts'
 import { alertAbout, type Engine, servicePage } from '../../engine/engine.ts'
 import { pauseOn } from '../../ledger/controls.ts'
+import { DamagedPage } from '../../ledger/damage.ts'
 import { Journal } from '../../ledger/journal.ts'
 import type { PageName, Pause, WorkRequest } from '../../ledger/page.ts'
 import { hasWaitedTooLong, isDue, LONGEST_WAIT, withWait } from '../../ledger/requests.ts'
@@ -57,7 +58,10 @@ export async function answerRequests(
   const errors: unknown[] = []
   const due: { page: PageName; request: WorkRequest }[] = []
   for (const page of pages) {
-    const found = await engine.ledger.read(page).catch((error: unknown) => void errors.push(error))
+    const found = await engine.ledger.read(page).catch((error: unknown) => {
+      // Damage has a finding of its own, and failing the job would not mend it.
+      if (!(error instanceof DamagedPage)) errors.push(error)
+    })
     for (const request of found?.requests ?? []) if (isDue(request, engine.clock.now())) due.push({ page, request })
   }
   due.sort((a, b) => Number(b.request.action === 'revoke') - Number(a.request.action === 'revoke'))

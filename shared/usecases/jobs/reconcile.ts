@@ -1,6 +1,7 @@
 import type { Job } from '../../core/runtime.ts'
 import { type Engine, enqueue, forJob } from '../../engine/engine.ts'
 import { reconcileUnattended } from '../../engine/reconcile-target.ts'
+import { DamagedPage, onlyDamage } from '../../ledger/damage.ts'
 import { targetPage } from '../../ledger/page.ts'
 import { answerRequests } from './answer-requests.ts'
 import { tryReconcileRequest } from './reconcile-request.ts'
@@ -8,7 +9,10 @@ import { tryReconcileRequest } from './reconcile-request.ts'
 /** Answers what people have asked for on a target, and then heals and delivers what the service may by itself. */
 export async function handleReconcile(base: Engine, job: Job): Promise<void> {
   const engine = forJob(base, job)
-  const errors = await answerRequests(engine, [targetPage(job.scope)], tryReconcileRequest)
+  const page = targetPage(job.scope)
+  // A scan reports the damage, and trying again would not help.
+  if ((await engine.ledger.read(page).catch(onlyDamage)) instanceof DamagedPage) return
+  const errors = await answerRequests(engine, [page], tryReconcileRequest)
   const desired = await engine.declared.load()
   const target = desired.config.targets.get(job.scope)
   if (target && !engine.shouldStop()) await reconcileUnattended(engine, desired, target)
