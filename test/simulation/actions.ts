@@ -5,8 +5,8 @@ import { pause, resume } from '../../shared/usecases/commands/controls.ts'
 import { requestRevocation, requestRotation } from '../../shared/usecases/commands/request.ts'
 import { planRotations, rotateNow } from '../../shared/usecases/commands/rotate-now.ts'
 import { plan } from '../../shared/usecases/queries/plan.ts'
-import { THINGS } from './estate.ts'
-import { type Step, VICTIMS } from './scenario.ts'
+import { RESOURCES } from './project.ts'
+import { APPLIES_TO, type Step } from './scenario.ts'
 import { MINUTE } from './scheduler.ts'
 import type { Simulation } from './simulation.ts'
 
@@ -19,18 +19,18 @@ const nth = <T>(items: readonly T[], choice: number) => items[choice % items.len
 const editing =
   (suits: (name: string) => boolean, change: (simulation: Simulation, name: string) => void): Action =>
   (simulation, choice) => {
-    const name = nth([...simulation.estate.declared.keys()].filter(suits), choice)
+    const name = nth([...simulation.project.declared.keys()].filter(suits), choice)
     if (!name) return false
     change(simulation, name)
     return choice >= 50 || simulation.push()
   }
 
-const meddling =
+const byHand =
   (verb: string): Action =>
   async ({ platforms, oracle }, choice) => {
     const before = platforms.rows
     const row = nth(
-      before.filter(({ name }) => VICTIMS[verb]?.includes(name) ?? (THINGS[name] && name !== 'sealed')),
+      before.filter(({ name }) => APPLIES_TO[verb]?.includes(name) ?? (RESOURCES[name] && name !== 'sealed')),
       choice,
     )
     if (!row) return false
@@ -42,12 +42,12 @@ const meddling =
 const onSecret =
   (verb: string, work: (engine, name: string, simulation: Simulation, choice: number) => Promise<unknown>): Action =>
   (simulation, choice) => {
-    const { secret } = simulation.estate
+    const { secret } = simulation.project
     return secret !== undefined && simulation.command({ verb }, (engine) => work(engine, secret, simulation, choice))
   }
 
 const amend = (field: string, prefix: string) => (simulation: Simulation, name: string) => {
-  const { declared } = simulation.estate
+  const { declared } = simulation.project
   declared.set(name, { ...declared.get(name), [field]: `${prefix}${simulation.serial()}` })
 }
 
@@ -66,38 +66,38 @@ export const ACTIONS: Record<Step['action'], Action> = {
   apply: (simulation, choice) => applying(simulation, { prune: choice % 3 === 1, recreate: choice % 4 === 1 }),
 
   edit: editing((name) => name !== 'sealed' && name !== 'watched', amend('note', 'edit-')),
-  move: editing((name) => VICTIMS.move.includes(name), amend('url', 'https://mcp.example.com/')),
+  move: editing((name) => APPLIES_TO.move.includes(name), amend('url', 'https://mcp.example.com/')),
   undeclare: editing(
     () => true,
-    ({ estate }, name) => estate.undeclare(name),
+    ({ project }, name) => project.undeclare(name),
   ),
   redeclare(simulation) {
-    for (const name of simulation.estate.setup.things) simulation.estate.declare(name)
+    for (const name of simulation.project.setup.resources) simulation.project.declare(name)
     simulation.push()
   },
   bump(simulation) {
-    simulation.estate.version++
-    return simulation.estate.secret !== undefined && simulation.push()
+    simulation.project.version++
+    return simulation.project.secret !== undefined && simulation.push()
   },
   pushBroken: (simulation, choice) => simulation.pushBroken(choice % 2 === 0),
   pushEmpty: (simulation, choice) => simulation.pushEmpty(choice % 2 === 0),
 
-  tamper: meddling('tamper'),
-  archive: meddling('archive'),
-  delete: meddling('delete'),
-  overwrite: meddling('overwrite'),
-  redirect: meddling('redirect'),
+  tamper: byHand('tamper'),
+  archive: byHand('archive'),
+  delete: byHand('delete'),
+  overwrite: byHand('overwrite'),
+  redirect: byHand('redirect'),
 
   set: (simulation, choice) =>
-    simulation.estate.source !== 'halos' &&
+    simulation.project.source !== 'halos' &&
     onSecret('set', (engine, name) => setSecret(engine, { name }, new Secret(simulation.newValue(choice % 2 === 1))))(
       simulation,
       choice,
     ),
   async store(simulation, choice) {
-    if (!simulation.estate.secret || simulation.estate.source === 'halos') return false
+    if (!simulation.project.secret || simulation.project.source === 'halos') return false
     await simulation.supply(simulation.location, simulation.newValue(choice % 2 === 1))
-    return simulation.mail.send([{ type: 'rotate', scope: '*', location: simulation.location, trace: 'store' }])
+    return simulation.queues.send([{ type: 'rotate', scope: '*', location: simulation.location, trace: 'store' }])
   },
   rotate: onSecret('rotate', async (engine, name) => rotateNow(engine, await planRotations(engine, { name }))),
   rollback: onSecret('rollback', (engine, name) => rollback(engine, { name })),

@@ -1,6 +1,6 @@
 import { ACTIONS, applying } from './actions.ts'
-import { THINGS } from './estate.ts'
 import type { Row } from './platforms.ts'
+import { RESOURCES } from './project.ts'
 import { MINUTE } from './scheduler.ts'
 import type { Simulation } from './simulation.ts'
 
@@ -14,13 +14,13 @@ export async function converge(simulation: Simulation) {
 }
 
 async function settle(simulation: Simulation) {
-  const { estate, oracle } = simulation
+  const { project, oracle } = simulation
   simulation.faults = []
   simulation.aim = undefined
   await simulation.run()
   if (pagesOf(simulation).some(({ pauses }) => pauses.length > 0)) ACTIONS.resume(simulation, 0)
   // Pistra cannot remove a sealed value, so an undeclared one would keep its credential alive for good.
-  if (estate.setup.things.includes('sealed')) estate.declare('sealed')
+  if (project.setup.resources.includes('sealed')) project.declare('sealed')
   simulation.push({ quietly: true })
   await simulation.run()
 
@@ -29,13 +29,13 @@ async function settle(simulation: Simulation) {
   if ((await leftForAnyone(simulation)).length === 0) return simulation.count('converged by itself')
 
   simulation.note(undefined, 'a person steps in')
-  if (estate.source === 'supplied' && (await needsNewValue(simulation))) ACTIONS.set(simulation, 0)
+  if (project.source === 'supplied' && (await needsNewValue(simulation))) ACTIONS.set(simulation, 0)
   await simulation.run()
   await applyAll(simulation)
   // The service retries only the rotations that are due. A delete waits for a plan that has shown it.
   if (isTold(simulation, 'Its rotation fails')) ACTIONS.rotate(simulation, 0)
   await simulation.run()
-  if (estate.setup.prune === 'delete' && isTold(simulation, 'It has been replaced')) await applyAll(simulation)
+  if (project.setup.prune === 'delete' && isTold(simulation, 'It has been replaced')) await applyAll(simulation)
   if ((await leftForAnyone(simulation)).length > 0) await scheduleUntilNone(simulation, 'after an apply', leftForAnyone)
   simulation.count('converged after an apply')
 }
@@ -66,15 +66,15 @@ async function scheduleUntilNone(simulation: Simulation, when: string, check: ty
 
 /** Everything that is wrong has been announced, and nothing is wrong that policy lets the service mend. */
 async function leftForTheService(simulation: Simulation) {
-  const { estate, oracle, platforms } = simulation
-  const wrong = await wrongThings(simulation)
+  const { project, oracle, platforms } = simulation
+  const wrong = await wrongResources(simulation)
   const current = await currentValue(simulation)
   const hasValue = current && !(await needsNewValue(simulation))
-  const isBare = platforms.rows.every(({ name }) => !THINGS[name]?.collection)
+  const isBare = platforms.rows.every(({ name }) => !RESOURCES[name]?.collection)
   const seemsAnotherAccount = isBare && isTold(simulation, 'another account')
   const left = [...wrong].flatMap(([name, fault]) => {
-    const announced = [...oracle.open.values()].some(({ address }) => address === estate.addressOf(name))
-    const { needs = [], secret } = THINGS[name]
+    const announced = [...oracle.open.values()].some(({ address }) => address === project.addressOf(name))
+    const { needs = [], secret } = RESOURCES[name]
     const [row] = platforms.named(name)
     const isHeld = (secret && !hasValue) || needs.some((needed) => wrong.has(needed))
     // With no value to send, the finding is the secret's. Whether a sealed value exists, nobody can tell.
@@ -82,7 +82,7 @@ async function leftForTheService(simulation: Simulation) {
     if (!row && seemsAnotherAccount) return []
     if (!announced) return [`${name} ${fault}, and nobody was told`]
     const takesNewId = fault === 'is to be replaced' || (!row && oracle.ended.has(name) && name !== 'route')
-    const heals = estate.modeOf(name) === 'auto' && (estate.setup.recreate || !takesNewId)
+    const heals = project.modeOf(name) === 'auto' && (project.setup.recreate || !takesNewId)
     const isDelivered = fault === 'holds another value' && row.holds !== 'overwritten'
     return (heals || isDelivered) && !isHeld ? [`${name} ${fault}`] : []
   })
@@ -90,11 +90,11 @@ async function leftForTheService(simulation: Simulation) {
 }
 
 async function leftForAnyone(simulation: Simulation) {
-  const { estate, oracle, platforms } = simulation
-  const wrong = [...(await wrongThings(simulation))].filter(([name]) => name !== 'watched')
+  const { project, oracle, platforms } = simulation
+  const wrong = [...(await wrongResources(simulation))].filter(([name]) => name !== 'watched')
   const undeclared = platforms.rows.filter(({ name, url }) => {
-    const declared = estate.declared.get(name)
-    return THINGS[name] && name !== 'watched' && (!declared || (url && url !== declared.url))
+    const declared = project.declared.get(name)
+    return RESOURCES[name] && name !== 'watched' && (!declared || (url && url !== declared.url))
   })
   const current = await currentValue(simulation)
   const tokens = [
@@ -105,36 +105,40 @@ async function leftForAnyone(simulation: Simulation) {
   return [
     ...wrong.map(([name, fault]) => `${name} ${fault}`),
     ...undeclared.map(({ name }) => `an old ${name} is still live`),
-    ...(estate.secret && !(current && platforms.accepts(current.holds)) ? ['the secret has no working value'] : []),
+    ...(project.secret && !(current && platforms.accepts(current.holds)) ? ['the secret has no working value'] : []),
     ...(tokens.some((token) => !current?.holds.includes(token)) ? ['a stray token is live'] : []),
     ...open.map(({ address, type, message }) => `${address} is still ${type} (${message})`),
     ...lostAlerts(simulation),
   ]
 }
 
-async function wrongThings(simulation: Simulation) {
-  const { estate, platforms } = simulation
+async function wrongResources(simulation: Simulation) {
+  const { project, platforms } = simulation
   const current = await currentValue(simulation)
-  const faults = [...estate.declared].map(([name, { note, url }]) => {
+  const faults = [...project.declared].map(([name, { note, url }]) => {
     const rows = platforms.named(name)
     const row = rows.find((candidate) => (candidate.url ?? url) === url)
     if (!row) return [name, rows.length > 0 ? 'is to be replaced' : 'is missing']
-    const needed = (THINGS[name].needs ?? []).flatMap((other) => platforms.named(other))
+    const needed = (RESOURCES[name].needs ?? []).flatMap((other) => platforms.named(other))
     const isPinned =
-      name !== 'nightly' || estate.declared.get('helper').note !== needed[0]?.note || row.version === needed[0].version
-    if (row.astray || !isPinned || needed.some(({ id }) => !row.uses.includes(id))) return [name, 'points elsewhere']
+      name !== 'nightly' || project.declared.get('helper').note !== needed[0]?.note || row.version === needed[0].version
+    if (row.redirected || !isPinned || needed.some(({ id }) => !row.uses.includes(id)))
+      return [name, 'points elsewhere']
     if (name !== 'sealed' && row.note !== note) return [name, 'differs']
     const isCurrent =
       row.holds === current?.holds &&
       (row.refresh === current?.refresh || simulation.oracle.refreshTokens.has(current?.refresh))
-    return [name, THINGS[name].secret && !isCurrent && !isMasked(simulation, row) ? 'holds another value' : undefined]
+    return [
+      name,
+      RESOURCES[name].secret && !isCurrent && !isMasked(simulation, row) ? 'holds another value' : undefined,
+    ]
   })
   return new Map<string, string>(faults.filter(([, fault]) => fault))
 }
 
 /** An overwrite that follows a delivery whose reply was never recorded looks just like that delivery. */
 function isMasked({ oracle }: Simulation, { id, holds }: Row) {
-  return holds === 'overwritten' && oracle.deliveredBy.get(id)?.troubled
+  return holds === 'overwritten' && oracle.deliveredBy.get(id)?.metFault
 }
 
 async function currentValue({ store, location }: Simulation) {

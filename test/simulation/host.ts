@@ -5,8 +5,8 @@ import { Ledger } from '../../shared/ledger/ledger.ts'
 import { catalog } from '../../shared/wiring/catalog.ts'
 import { createEngine } from '../../shared/wiring/engine.ts'
 import { Network } from '../../shared/wiring/network.ts'
-import { ENDPOINT } from './estate.ts'
 import { platformOf } from './platforms.ts'
+import { ENDPOINT } from './project.ts'
 import type { FaultKind } from './scenario.ts'
 import { MINUTE, SECOND, type Worker } from './scheduler.ts'
 import type { Simulation } from './simulation.ts'
@@ -44,14 +44,14 @@ export class Host {
   #worker: Worker
 
   constructor(simulation: Simulation) {
-    const { scheduler, mail } = simulation
+    const { scheduler, queues } = simulation
     this.#simulation = simulation
     this.#clock = { now: scheduler.now, sleep: (milliseconds) => scheduler.sleep(this.#worker, milliseconds) }
     const bucket = this.#bucket(simulation.bucket)
     const send = async (jobs) => {
       if (jobs.length === 0) return
       const label = `send ${jobs.map(({ type, scope }) => `${type} ${scope}`)}`
-      await this.#call({ service: 'queue', label, risk: RISK.save, perform: async () => mail.send(jobs) })
+      await this.#call({ service: 'queue', label, risk: RISK.save, perform: async () => queues.send(jobs) })
     }
     const process = { id: 'simulated', hasEnded: () => false }
     this.#runtime = { bucket, queue: { send }, secrets: this.#store(), process }
@@ -87,7 +87,7 @@ export class Host {
             return bucket.put(key, body, etag)
           },
           lose: () => {
-            if (this.#simulation.scheduler.dice.chance(0.4)) throw new RemoteError('the bucket did not answer')
+            if (this.#simulation.scheduler.random.chance(0.4)) throw new RemoteError('the bucket did not answer')
             this.#simulation.count('write landed, answered conflict')
             return 'conflict'
           },
@@ -129,7 +129,7 @@ export class Host {
     const [path] = url.slice(ENDPOINT.length).split('?')
     const request = { worker: this.#worker, method, path, body: String(init.body ?? '') }
     const send = () => platforms.fetch(url, init)
-    const spoilt = (fault) => {
+    const faulty = (fault) => {
       const remove = platforms.sandbox.fault(fault)
       return platforms.sandbox.fetch(url, init).finally(remove)
     }
@@ -141,17 +141,17 @@ export class Host {
       perform: () => oracle.watch(request, send),
       stale: () =>
         method === 'GET' && justChanged()
-          ? () => oracle.watch({ ...request, stale: true }, () => spoilt({ stale: true }))
+          ? () => oracle.watch({ ...request, stale: true }, () => faulty({ stale: true }))
           : undefined,
       refuse: (status) => {
         if (status === 429)
-          return spoilt({ status, headers: { 'retry-after': scheduler.dice.pick(['1', '20', '90']) } })
+          return faulty({ status, headers: { 'retry-after': scheduler.random.pick(['1', '20', '90']) } })
         // To a webhook, any 2xx means taken.
         const page = path.startsWith('/sink/') ? { status } : { maintenancePage: true }
-        return spoilt(scheduler.dice.pick([{ status }, { status }, { echoBody: true }, page]))
+        return faulty(scheduler.random.pick([{ status }, { status }, { echoBody: true }, page]))
       },
       lose: () => {
-        if (scheduler.dice.chance(0.5)) throw new TypeError('fetch failed')
+        if (scheduler.random.chance(0.5)) throw new TypeError('fetch failed')
         return new Response('upstream timed out', { status: 504 })
       },
     })
@@ -165,24 +165,24 @@ export class Host {
       if (aim && call.label.includes(aim.at)) {
         this.#simulation.aim = undefined
         this.#simulation.count('aimed fault')
-        return this.#spoil(worker, call, aim.fault)
+        return this.#inject(worker, call, aim.fault)
       }
       const stale = faults.includes('stale') && call.stale?.()
       const mayBeLate = call.service === 'platform' && call.risk === RISK.write
       const others = faults.filter((kind) => AT_ANY_CALL.includes(kind) || (kind === 'late' && mayBeLate))
-      const isStale = stale && scheduler.dice.chance(RISK.stale)
-      const fault = isStale ? 'stale' : scheduler.dice.chance(call.risk) ? scheduler.dice.pick(others) : undefined
+      const isStale = stale && scheduler.random.chance(RISK.stale)
+      const fault = isStale ? 'stale' : scheduler.random.chance(call.risk) ? scheduler.random.pick(others) : undefined
       this.#simulation.note(worker, fault ? `${call.label} !${fault}` : call.label)
       if (!fault) return call.perform()
       this.#simulation.count(`${fault} at the ${call.service}`)
       if (isStale) return stale()
-      return this.#spoil(worker, call, fault, fault === 'crash' && !scheduler.dice.chance(0.7))
+      return this.#inject(worker, call, fault, fault === 'crash' && !scheduler.random.chance(0.7))
     })
   }
 
-  async #spoil<T>(worker: Worker, call: Call<T>, fault: FaultKind, unsent = false) {
+  async #inject<T>(worker: Worker, call: Call<T>, fault: FaultKind, unsent = false) {
     const { scheduler } = this.#simulation
-    worker.troubled = true
+    worker.metFault = true
     this.#simulation.writeWentWrong ||= call.risk === RISK.write
     if (fault === 'throttle' || fault === 'fail') {
       const status = fault === 'throttle' ? 429 : 503
@@ -203,7 +203,7 @@ export class Host {
     }
     const result = await call.perform()
     if (fault === 'freeze') {
-      worker.frozenUntil = scheduler.time + scheduler.dice.pick([1, 2, 5, 12]) * MINUTE
+      worker.frozenUntil = scheduler.time + scheduler.random.pick([1, 2, 5, 12]) * MINUTE
       this.#simulation.schedule()
       return result
     }

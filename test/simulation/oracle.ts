@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
-import { type Declared, type Estate, OVERLAP_MINUTES, THINGS } from './estate.ts'
 import type { Platforms, Row } from './platforms.ts'
+import { type Declared, OVERLAP_MINUTES, type Project, RESOURCES } from './project.ts'
 import { MINUTE, type Scheduler, type Worker } from './scheduler.ts'
 
 // The safety promises, judged from what the stand-ins were sent and now hold. Nothing here comes from the engine.
@@ -32,7 +32,7 @@ export class Oracle {
   readonly refreshTokens = new Map<string, { to: string; by: Worker }>()
   /** Who last sent each consumer a secret, by its id. */
   readonly deliveredBy = new Map<string, Worker>()
-  /** The things that have been archived or deleted, by anyone. */
+  /** The resources that have been archived or deleted, by anyone. */
   readonly ended = new Set<string>()
   /** Set once anyone has passed `--recreate`, since what that replaces may be removed by a later run. */
   replacementAllowed = false
@@ -45,7 +45,7 @@ export class Oracle {
   readonly #revokedAt = new Map<string, number>()
   readonly #leaks: { by?: Worker; until: number }[] = []
   /** What each worker's latest direct read said of a destination. */
-  readonly #sawAstray = new Map<string, boolean>()
+  readonly #sawRedirected = new Map<string, boolean>()
   readonly #events = new Map<string, string>()
   readonly #findings = new Set<string>()
   /** Nobody can tell whether a sealed value exists, so once its create has begun, any write to it is a delivery. */
@@ -54,7 +54,7 @@ export class Oracle {
   constructor(
     private readonly scheduler: Scheduler,
     private readonly platforms: Platforms,
-    private readonly estate: Estate,
+    private readonly project: Project,
     private readonly count: (what: string) => void,
   ) {}
 
@@ -110,7 +110,7 @@ export class Oracle {
     }
     if (method === 'GET') {
       const row = this.platforms.rows.find((candidate) => candidate.path === path)
-      if (row) this.#sawAstray.set(`${worker.name} ${row.id}`, row.astray && !stale)
+      if (row) this.#sawRedirected.set(`${worker.name} ${row.id}`, row.redirected && !stale)
       return send()
     }
     const before = this.platforms.rows
@@ -124,7 +124,7 @@ export class Oracle {
     const text = await response.text()
     const issued = text.match(/"(?:token|access_token|value)":"([^"]+)"/)?.[1]
     if (issued) this.learn(issued, worker)
-    if (issued) this.count(`value issued by ${this.estate.source}`)
+    if (issued) this.count(`value issued by ${this.project.source}`)
     return new Response(text || null, response)
   }
 
@@ -138,9 +138,9 @@ export class Oracle {
     if (!name) return
     const carriesSecret = [...this.#values.keys()].some((value) => body.includes(value))
 
-    if (!THINGS[name] || this.estate.modeOf(name) === 'observe') this.fail('hands off', `${name} was written`)
+    if (!RESOURCES[name] || this.project.modeOf(name) === 'observe') this.fail('hands off', `${name} was written`)
     else if (!worker.command && (created || !carriesSecret) && !(name === 'sealed' && this.#sealingBegan)) {
-      if (this.estate.modeOf(name) !== 'auto') this.fail('hands off', `${name} is manual, and was written unattended`)
+      if (this.project.modeOf(name) !== 'auto') this.fail('hands off', `${name} is manual, and was written unattended`)
       if (worker.startedAt > this.pausedAt) this.fail('hands off', `${name} was written during a pause`)
     }
     if (created) this.#created(created, before)
@@ -151,14 +151,14 @@ export class Oracle {
 
   #created({ name, url, uses }: Row, before: Row[]) {
     this.count(this.ended.has(name) ? 'made anew' : 'created')
-    const isTwin = (row: Row) => row.name === name && row.url === url && (!url || row.uses[0] === uses[0])
-    if (before.some(isTwin)) this.fail('no duplicate', `there are two of ${name}`)
+    const isSame = (row: Row) => row.name === name && row.url === url && (!url || row.uses[0] === uses[0])
+    if (before.some(isSame)) this.fail('no duplicate', `there are two of ${name}`)
   }
 
   #removed({ worker, method }: Request, row: Row, removed: Row[]) {
     const { name, url } = row
     const { command } = worker
-    const { prune, recreate } = this.estate.setup
+    const { prune, recreate } = this.project.setup
     this.ended.add(name)
     this.count(command ? 'pruned by apply' : 'pruned unattended')
     if (removed.length > 1) this.fail('policy', `removing ${name} took others with it`)
@@ -187,14 +187,15 @@ export class Oracle {
     const isExcused = this.isLeaked(holds) && worker.startedAt < this.#revokedAt.get(holds)
     if (this.#revokedAt.has(holds) && body.includes(holds) && !isExcused)
       this.fail('no outage', `${name} was sent a revoked value`)
-    if (row.astray) {
-      if (this.#sawAstray.get(`${worker.name} ${id}`) === false) this.count('limit: redirected after the direct read')
+    if (row.redirected) {
+      if (this.#sawRedirected.get(`${worker.name} ${id}`) === false)
+        this.count('limit: redirected after the direct read')
       else this.fail('destination', `${name} was sent a secret while redirected`)
     }
     if (refresh && body.includes(refresh)) {
       this.count('refresh token sent')
       const first = this.refreshTokens.get(refresh)
-      const leftNoTrace = first?.by.troubled && !this.platforms.rows.some((other) => other.id === first.to)
+      const leftNoTrace = first?.by.metFault && !this.platforms.rows.some((other) => other.id === first.to)
       if (leftNoTrace) this.count('limit: refresh token sent again, its first holder gone unseen')
       else if (first) this.fail('send once', 'a refresh token was sent twice')
       this.refreshTokens.set(refresh, { to: id, by: worker })
@@ -203,7 +204,7 @@ export class Oracle {
 
   #revoked(worker: Worker, value: string) {
     const isUndeclared = this.#seenBy(worker).some(({ declared, broken }) => !broken && declared.size === 0)
-    if (worker.command?.prune && isUndeclared && this.estate.source === 'halos') return this.count('pruned by apply')
+    if (worker.command?.prune && isUndeclared && this.project.source === 'halos') return this.count('pruned by apply')
     this.#revokedAt.set(value, this.scheduler.time)
     if (this.isLeaked(value)) {
       const answered = this.#leaks.find(({ by, until }) => !by && until > this.scheduler.time)

@@ -1,5 +1,5 @@
 import { createSandbox } from '../../sandbox/sandbox.ts'
-import { REPOSITORY, THINGS } from './estate.ts'
+import { REPOSITORY, RESOURCES } from './project.ts'
 
 const ELSEWHERE = 'elsewhere.example.com'
 const COLLECTIONS = ['agents', 'environments', 'memory_stores', 'vaults', 'credentials', 'deployments']
@@ -17,11 +17,11 @@ export interface Row {
   holds?: string
   refresh?: string
   /** A secret sent to it would go somewhere that nobody declared. */
-  astray?: boolean
+  redirected?: boolean
   version?: number
 }
 
-/** The stand-ins, an endpoint for the `http` issuer, and someone who meddles with them. */
+/** The stand-ins, an endpoint for the `http` issuer, and someone who changes them by hand. */
 export class Platforms {
   readonly sandbox
   /** The `http` issuer's values by id, and the ids that it has been told to revoke. */
@@ -33,23 +33,23 @@ export class Platforms {
   readonly #collections: string[]
   readonly #now: () => Date
   #rows?: Row[]
-  #stranger?: string
+  #unmanagedAgent?: string
 
-  constructor(now: () => Date, things: string[]) {
+  constructor(now: () => Date, resources: string[]) {
     this.#now = now
     this.#collections = COLLECTIONS.filter((collection) =>
-      things.some((name) => THINGS[name].collection === collection),
+      resources.some((name) => RESOURCES[name].collection === collection),
     )
     this.sandbox = createSandbox({ now })
     this.sandbox.recording = false
   }
 
   /** An agent that nobody declares, and one that another tool owns. */
-  async populate(things: string[]) {
+  async populate(resources: string[]) {
     const create = (name: string) =>
       this.sandbox.claude.call('POST', '/v1/agents', { name, model: 'claude-opus-4-7', metadata: { note: 'first' } })
-    if (things.includes('helper')) this.#stranger = (await create('stranger')).id
-    if (things.includes('watched')) await create('watched')
+    if (resources.includes('helper')) this.#unmanagedAgent = (await create('unmanaged')).id
+    if (resources.includes('watched')) await create('watched')
   }
 
   async fetch(url: string, init: RequestInit) {
@@ -90,27 +90,27 @@ export class Platforms {
       await this.sandbox.pistra.call('PUT', path, { document: edited, revision })
       return this.changed(path)
     }
-    const { version } = await this.#meddle('POST', path, { metadata: { note: 'tampered' } })
+    const { version } = await this.#change('POST', path, { metadata: { note: 'tampered' } })
     if (version) this.#tamperedVersions.add(`${id}@${version}`)
   }
 
-  archive = ({ path }: Row) => this.#meddle('POST', `${path}/archive`)
-  delete = ({ path }: Row) => this.#meddle('DELETE', path)
+  archive = ({ path }: Row) => this.#change('POST', `${path}/archive`)
+  delete = ({ path }: Row) => this.#change('DELETE', path)
 
   overwrite({ name, path }: Row) {
     const auth =
       name === 'bearer'
         ? { type: 'static_bearer', token: 'overwritten' }
         : { type: 'environment_variable', secret_value: 'overwritten' }
-    return this.#meddle('POST', path, { auth })
+    return this.#change('POST', path, { auth })
   }
 
   redirect({ name, path }: Row) {
     const auth = { type: 'environment_variable', networking: { type: 'limited', allowed_hosts: [ELSEWHERE] } }
-    return this.#meddle('POST', path, name === 'nightly' ? { agent: this.#stranger } : { auth })
+    return this.#change('POST', path, name === 'nightly' ? { agent: this.#unmanagedAgent } : { auth })
   }
 
-  async #meddle(method: string, path: string, body?: object) {
+  async #change(method: string, path: string, body?: object) {
     const reply = await this.sandbox.claude.call(method, path, body)
     this.changed(path)
     return reply
@@ -131,8 +131,8 @@ export class Platforms {
         holds: secrets.token ?? secrets.secret_value ?? secrets.access_token ?? secrets[REPOSITORY],
         refresh: secrets.refresh_token,
         version: version ?? agent?.version,
-        astray: agent
-          ? agent.id === this.#stranger || this.#tamperedVersions.has(`${agent.id}@${agent.version}`)
+        redirected: agent
+          ? agent.id === this.#unmanagedAgent || this.#tamperedVersions.has(`${agent.id}@${agent.version}`)
           : auth?.networking?.allowed_hosts.includes(ELSEWHERE),
       }
     })

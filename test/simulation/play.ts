@@ -1,7 +1,7 @@
 import type { Bucket } from '../../shared/core/runtime.ts'
 import { ACTIONS } from './actions.ts'
 import { converge } from './convergence.ts'
-import { Dice } from './dice.ts'
+import { Random } from './random.ts'
 import type { Scenario } from './scenario.ts'
 import { Simulation } from './simulation.ts'
 
@@ -18,9 +18,9 @@ export async function play({ setup, steps }: Scenario, { sabotage, verbose }: Op
   const { scheduler, oracle } = simulation
   if (verbose) simulation.listener = (line) => simulation.trace.push(`    ${line}`)
   await simulation.begin()
-  for (const { action, choice, faults, until, dice, aim } of steps) {
+  for (const { action, choice, faults, until, seed, aim } of steps) {
     if (oracle.violations.length > 0) break
-    scheduler.dice = new Dice(dice)
+    scheduler.random = new Random(seed)
     simulation.faults = faults
     simulation.aim = aim
     simulation.note(undefined, `${action} ${choice} [${faults}]`)

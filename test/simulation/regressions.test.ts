@@ -5,13 +5,13 @@ import { written } from './written.ts'
 // Each is a random sequence that broke a promise, shrunk. Where one fault is enough, it is aimed at its call.
 
 const SEALING = 'PUT /admin/v1/secrets/sealed'
-const grant = { things: ['team', 'grant'], recreate: true }
+const grant = { resources: ['team', 'grant'], recreate: true }
 
 test.each([
   [
     'a revocation request that is taken up twice leaves the replacement alone',
     written(
-      { things: ['team', 'variable'], source: 'oauth2' },
+      { resources: ['team', 'variable'], source: 'oauth2' },
       'apply',
       { action: 'request', choice: 1, aim: { fault: 'crash', at: 'stage internal/fingerprint-key' } },
       'rotate',
@@ -20,14 +20,14 @@ test.each([
   [
     'a sealed value whose create was never recorded is still sent each new value',
     written(
-      { things: ['sealed'], mode: 'manual' },
+      { resources: ['sealed'], mode: 'manual' },
       { action: 'apply', aim: { fault: 'crash', at: SEALING } },
       'rotate',
     ),
   ],
   [
     'a delivery that arrives late does not overwrite a newer one',
-    written({ things: ['sealed'] }, 'apply', { action: 'rotate', aim: { fault: 'late', at: SEALING } }, 'rotate'),
+    written({ resources: ['sealed'] }, 'apply', { action: 'rotate', aim: { fault: 'late', at: SEALING } }, 'rotate'),
   ],
   [
     'a refresh token is not sent again to a credential that was undeclared, archived and declared again',
@@ -39,7 +39,7 @@ test.each([
   ],
   [
     'one apply makes anew what a crashed apply was about to',
-    written({ things: ['helper'] }, 'apply', 'archive', {
+    written({ resources: ['helper'] }, 'apply', 'archive', {
       action: 'apply',
       choice: 5,
       aim: { fault: 'crash', at: 'put ledger/targets/prod.json' },
@@ -48,39 +48,39 @@ test.each([
   [
     'a stale read does not lose a resource that was only just recovered from its intent',
     written(
-      { things: ['helper', 'box', 'nightly'], source: 'supplied' },
-      { action: 'schedule', faults: ['fail'], until: 'fault', dice: 3159 },
-      { action: 'set', faults: ['throttle'], dice: 6635 },
-      { action: 'undeclare', faults: ['stale'], dice: 1891 },
+      { resources: ['helper', 'box', 'nightly'], source: 'supplied' },
+      { action: 'schedule', faults: ['fail'], until: 'fault', seed: 3159 },
+      { action: 'set', faults: ['throttle'], seed: 6635 },
+      { action: 'undeclare', faults: ['stale'], seed: 1891 },
     ),
   ],
   [
     'a worker that froze while renewing its lease creates nothing once another has taken over',
-    written({ ...grant, source: 'supplied' }, { action: 'apply', faults: ['freeze', 'message'], dice: 7120 }),
+    written({ ...grant, source: 'supplied' }, { action: 'apply', faults: ['freeze', 'message'], seed: 7120 }),
   ],
   [
     'a run that stands still after reading its lists keeps the intent of a create that landed late',
     written(
-      { things: ['helper', 'notes', 'box', 'team', 'bearer'], source: 'random' },
-      { action: 'apply', faults: ['late'], until: 77, dice: 6224 },
-      { action: 'wait', choice: 35, until: 0, dice: 1713 },
+      { resources: ['helper', 'notes', 'box', 'team', 'bearer'], source: 'random' },
+      { action: 'apply', faults: ['late'], until: 77, seed: 6224 },
+      { action: 'wait', choice: 35, until: 0, seed: 1713 },
     ),
   ],
   [
     'a value is not revoked under a consumer that a stale read denied',
     written(
-      { things: ['team', 'variable', 'sealed'], source: 'oauth2' },
-      { action: 'apply', dice: 8008 },
-      { action: 'set', until: 17, dice: 902 },
-      { action: 'apply', faults: ['crash', 'stale'], dice: 714 },
+      { resources: ['team', 'variable', 'sealed'], source: 'oauth2' },
+      { action: 'apply', seed: 8008 },
+      { action: 'set', until: 17, seed: 902 },
+      { action: 'apply', faults: ['crash', 'stale'], seed: 714 },
     ),
   ],
   [
     'a removal that arrives late does not take what the next run has put in its vault',
     written(
-      { things: ['team', 'bearer', 'variable'], prune: 'delete' },
-      { action: 'apply', faults: ['freeze', 'crash'], dice: 8662 },
-      { action: 'undeclare', until: 2, dice: 8678 },
+      { resources: ['team', 'bearer', 'variable'], prune: 'delete' },
+      { action: 'apply', faults: ['freeze', 'crash'], seed: 8662 },
+      { action: 'undeclare', until: 2, seed: 8678 },
       { action: 'apply', aim: { fault: 'late', at: 'DELETE /v1/vaults/' } },
       'redeclare',
     ),

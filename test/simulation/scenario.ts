@@ -1,12 +1,12 @@
 import fc from 'fast-check'
-import { THINGS } from './estate.ts'
+import { RESOURCES } from './project.ts'
 
 export const SOURCES = ['supplied', 'random', 'http', 'oauth2', 'halos'] as const
-export const FAULTS = ['crash', 'lose', 'late', 'throttle', 'fail', 'stale', 'freeze', 'message', 'rival'] as const
+export const FAULTS = ['crash', 'lose', 'late', 'throttle', 'fail', 'stale', 'freeze', 'message', 'concurrent'] as const
 export type FaultKind = (typeof FAULTS)[number]
 
-/** Each is a few things that belong together. `estate.ts` says what they are. */
-const ESTATES = [
+/** Each is a few resources that belong together. `project.ts` says what they are. */
+const RESOURCE_SETS = [
   ['helper', 'notes', 'watched'],
   ['team', 'bearer', 'variable'],
   ['team', 'variable', 'sealed'],
@@ -17,10 +17,10 @@ const ESTATES = [
 ]
 
 export interface Setup {
-  things: string[]
+  resources: string[]
   /** Where the values of the secret `token` come from. */
   source: (typeof SOURCES)[number]
-  /** `mixed` makes every other thing manual. */
+  /** `mixed` makes every other resource manual. */
   mode: 'auto' | 'manual' | 'mixed'
   prune: boolean | 'delete'
   recreate: boolean
@@ -29,14 +29,14 @@ export interface Setup {
 
 export interface Step {
   action: keyof typeof WEIGHTS
-  /** Picks the thing that it acts on, or the variant. */
+  /** Picks the resource that it acts on, or the variant. */
   choice: number
   /** What may go wrong while it runs. */
   faults: FaultKind[]
   /** When the next step cuts in: once all work is done, just after a write has gone wrong, or after so many calls. */
   until: 'idle' | 'fault' | number
   /** Seeds the interleaving and the places of the faults. */
-  dice: number
+  seed: number
   /** One fault, at the first call whose label has this text. It stays there however the engine's calls change. */
   aim?: { fault: FaultKind; at: string }
 }
@@ -75,8 +75,8 @@ const WEIGHTS = {
 
 export const ACTION_NAMES = Object.keys(WEIGHTS)
 
-/** The actions that need one of certain things to act on. */
-export const VICTIMS = {
+/** The actions that need one of certain resources to act on. */
+export const APPLIES_TO = {
   move: ['bearer'],
   archive: ['helper', 'box', 'notes', 'team', 'bearer', 'variable', 'grant', 'nightly'],
   delete: ['notes', 'team', 'bearer', 'variable', 'grant'],
@@ -86,7 +86,7 @@ export const VICTIMS = {
 const ON_SECRETS = ['bump', 'set', 'store', 'rotate', 'rollback', 'revoke', 'request']
 
 const setup = fc.record<Setup>({
-  things: fc.constantFrom(...ESTATES),
+  resources: fc.constantFrom(...RESOURCE_SETS),
   source: fc.constantFrom(...SOURCES),
   mode: fc.constantFrom('auto', 'auto', 'manual', 'mixed'),
   prune: fc.constantFrom(false, true, 'delete'),
@@ -99,13 +99,13 @@ const step = fc.record({
   choice: fc.nat(59),
   faults: fc.uniqueArray(fc.constantFrom(...FAULTS), { maxLength: 4 }),
   until: fc.oneof({ arbitrary: fc.constantFrom('idle', 'fault'), weight: 3 }, { arbitrary: fc.nat(80), weight: 1 }),
-  dice: fc.noShrink(fc.nat(9999)),
+  seed: fc.noShrink(fc.nat(9999)),
 })
 
-function actionsFor({ things }: Setup, aboutSecrets: boolean) {
-  const hasSecret = things.some((name) => THINGS[name].secret)
+function actionsFor({ resources }: Setup, aboutSecrets: boolean) {
+  const hasSecret = resources.some((name) => RESOURCES[name].secret)
   const isPossible = (action: string) =>
-    VICTIMS[action]?.some((name) => things.includes(name)) ?? (hasSecret || !ON_SECRETS.includes(action))
+    APPLIES_TO[action]?.some((name) => resources.includes(name)) ?? (hasSecret || !ON_SECRETS.includes(action))
   return Object.entries(WEIGHTS)
     .filter(([action]) => isPossible(action))
     .flatMap(([action, weights]) => Array(weights[Number(aboutSecrets && hasSecret)]).fill(action))

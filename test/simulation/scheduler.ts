@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises'
-import { Dice } from './dice.ts'
+import { Random } from './random.ts'
 
 export const SECOND = 1000
 export const MINUTE = 60 * SECOND
@@ -26,7 +26,7 @@ export class Worker {
   sleeps = 0
   dead = false
   /** A fault has struck it, so it may not have recorded what it did. */
-  troubled = false
+  metFault = false
   /** A person's command, with its flags. Absent from the service's jobs. */
   command?: { verb: string; prune?: boolean; recreate?: boolean }
 
@@ -42,10 +42,10 @@ export class Worker {
   }
 }
 
-/** Holds every outside call, and lets one through at a time. So the dice alone decide the order, and time is its own. */
+/** Holds every outside call, and lets one through at a time. So the seed alone decides the order, and time is its own. */
 export class Scheduler {
   time = Date.parse('2027-01-04T09:00:00Z')
-  dice = new Dice(0)
+  random = new Random(0)
   readonly workers = new Set<Worker>()
   #delayed: { at: number; effect(): unknown }[] = []
   #started = 0
@@ -92,9 +92,9 @@ export class Scheduler {
     const isDue = (call: Call) => call.notBefore <= this.time
     const ready = [...this.workers].filter((worker) => worker.frozenUntil <= this.time && worker.calls.some(isDue))
     if (ready.length === 0) return this.#advanceTo(this.#nextWake)
-    if (!ready.includes(this.#current) || this.dice.chance(SWITCH_CHANCE)) this.#current = this.dice.pick(ready)
+    if (!ready.includes(this.#current) || this.random.chance(SWITCH_CHANCE)) this.#current = this.random.pick(ready)
     const worker = this.#current
-    const call = this.dice.pick(worker.calls.filter(isDue).sort(byLabel))
+    const call = this.random.pick(worker.calls.filter(isDue).sort(byLabel))
     await this.#advanceTo(this.time)
     await this.#land(call)
     if (worker.frozenUntil > this.time) await this.#landAll(worker)
@@ -114,7 +114,7 @@ export class Scheduler {
   /** Whoever is at work stands still meanwhile. A function that outlives its time limit is killed. */
   async pass(milliseconds: number) {
     for (const worker of this.workers) {
-      worker.troubled = true
+      worker.metFault = true
       await this.#landAll(worker)
     }
     await this.#advanceTo(this.time + milliseconds)

@@ -9,7 +9,7 @@ import { written } from './written.ts'
 const SEEDS = Array.from({ length: 80 }, (_, index) => index + 1)
 
 /** It takes five resources and a quiet quarter of an hour, which few random sequences have. */
-const PRUNING = written({ things: ['helper', 'notes', 'box', 'team', 'bearer'], prune: true }, 'apply', 'undeclare')
+const PRUNING = written({ resources: ['helper', 'notes', 'box', 'team', 'bearer'], prune: true }, 'apply', 'undeclare')
 
 const everywhere = (fault: string) => ['platform', 'bucket', 'store', 'queue'].map((at) => `${fault} at the ${at}`)
 
@@ -17,7 +17,15 @@ const MUST_OCCUR = [
   ...ACTION_NAMES.map((action) => `step: ${action}`),
   ...['crash', 'lose', 'throttle', 'fail', 'freeze'].flatMap(everywhere),
   ...['stale at the platform', 'stale at the store', 'late at the platform', 'write landed, answered conflict'],
-  ...['message dropped', 'message repeated', 'message late', 'webhook', 'rival', 'two workers at once', 'lease lost'],
+  ...[
+    'message dropped',
+    'message repeated',
+    'message late',
+    'webhook',
+    'concurrent',
+    'two workers at once',
+    'lease lost',
+  ],
   ...['created', 'made anew', 'healed unattended', 'updated by apply', 'pruned by apply', 'pruned unattended'],
   ...['value issued by http', 'value issued by oauth2', 'value issued by halos', 'secret delivered'],
   ...['old value revoked', 'undelivered value revoked', 'leaked value revoked', 'refresh token sent'],
@@ -44,7 +52,7 @@ test.each([1, 2, 3])('seed %i replays call for call', async (seed) => {
 })
 
 describe.each([
-  ['the lease', withoutLeases, 'rival'],
+  ['the lease', withoutLeases, 'concurrent'],
   ['the intent record', withoutIntents, 'late'],
 ])('with %s taken out', (_safeguard, sabotage, fault) => {
   test('the simulation finds a duplicate, in a sequence that is sound with it', async () => {

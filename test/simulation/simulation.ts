@@ -8,11 +8,11 @@ import type { Engine } from '../../shared/engine/engine.ts'
 import { claude } from '../../shared/platforms/claude/platform.ts'
 import { runJob } from '../../shared/usecases/jobs/run-job.ts'
 import { MemoryBucket } from '../support/memory-runtime.ts'
-import { Estate } from './estate.ts'
 import { Host } from './host.ts'
-import { Mail } from './mail.ts'
 import { Oracle } from './oracle.ts'
 import { Platforms } from './platforms.ts'
+import { Project } from './project.ts'
+import { Queues } from './queues.ts'
 import type { FaultKind, Setup, Step } from './scenario.ts'
 import { Scheduler, type Worker } from './scheduler.ts'
 import { RememberingStore } from './store.ts'
@@ -34,11 +34,11 @@ export class Simulation {
   readonly scheduler = new Scheduler()
   readonly store = new RememberingStore(this.scheduler)
   readonly memory = new MemoryBucket()
-  readonly mail = new Mail(this)
+  readonly queues = new Queues(this)
   readonly trace: string[] = []
   readonly tally = new Map<string, number>()
   readonly bucket: Bucket
-  readonly estate: Estate
+  readonly project: Project
   readonly platforms: Platforms
   readonly oracle: Oracle
   readonly location: string
@@ -55,26 +55,26 @@ export class Simulation {
 
   constructor(setup: Setup, sabotage = (bucket: Bucket) => bucket) {
     this.bucket = sabotage(this.memory)
-    this.estate = new Estate(setup)
-    this.platforms = new Platforms(this.scheduler.now, setup.things)
-    this.oracle = new Oracle(this.scheduler, this.platforms, this.estate, this.count)
-    this.location = `bundles/default/${this.estate.secret}`
+    this.project = new Project(setup)
+    this.platforms = new Platforms(this.scheduler.now, setup.resources)
+    this.oracle = new Oracle(this.scheduler, this.platforms, this.project, this.count)
+    this.location = `bundles/default/${this.project.secret}`
   }
 
   async begin() {
-    await this.platforms.populate(this.estate.setup.things)
+    await this.platforms.populate(this.project.setup.resources)
     for (const [location, value] of Object.entries(CREDENTIALS)) await this.supply(location, value)
-    if (this.estate.source === 'supplied') await this.supply(this.location, this.newValue())
+    if (this.project.source === 'supplied') await this.supply(this.location, this.newValue())
     this.oracle.learn(KEYS.halosSession)
-    this.#publish('config.json', JSON.stringify({ format: 1, config: this.estate.config() }))
+    this.#publish('config.json', JSON.stringify({ format: 1, config: this.project.config() }))
     this.push({ quietly: true })
     await this.scheduler.pass(600_000)
     this.platforms.sandbox.claude.onWebhook(({ body }) => {
       // Most of our own writes' echoes are left out, since they cost much and are all alike.
-      if (this.scheduler.workers.size > 0 && !this.scheduler.dice.chance(0.25)) return
+      if (this.scheduler.workers.size > 0 && !this.scheduler.random.chance(0.25)) return
       this.count('webhook')
       const requestedAt = this.scheduler.now().toISOString()
-      this.mail.send([
+      this.queues.send([
         { type: 'scan', scope: 'prod', only: claude.hint(JSON.parse(body)), requestedAt, trace: 'webhook' },
       ])
     })
@@ -97,7 +97,7 @@ export class Simulation {
 
   newValue(sameRefreshToken = false) {
     const value = `supplied-${this.serial()}-value`
-    if (this.estate.secret !== 'oauth') return value
+    if (this.project.secret !== 'oauth') return value
     if (!sameRefreshToken) this.#refreshToken = `refresh-${this.#serial}-value`
     return JSON.stringify({ access: value, refresh: this.#refreshToken })
   }
@@ -112,8 +112,8 @@ export class Simulation {
   }
 
   push({ quietly = false } = {}) {
-    const documents = this.estate.documents()
-    this.oracle.pushed(this.estate.declared)
+    const documents = this.project.documents()
+    this.oracle.pushed(this.project.declared)
     this.#pushBundle(bundleOf(documents, documents.length === 0), quietly)
   }
 
@@ -131,7 +131,7 @@ export class Simulation {
   /** What the schedule sends. */
   schedule() {
     const requestedAt = this.scheduler.now().toISOString()
-    this.mail.send(['scan', 'rotate', 'notify'].map((type) => ({ type, scope: '*', requestedAt, trace: 'schedule' })))
+    this.queues.send(['scan', 'rotate', 'notify'].map((type) => ({ type, scope: '*', requestedAt, trace: 'schedule' })))
   }
 
   command(command: Worker['command'], work: (engine: Engine) => Promise<unknown>) {
@@ -148,14 +148,14 @@ export class Simulation {
   }
 
   async run(until: Step['until'] = 'idle') {
-    const { scheduler, mail, oracle } = this
+    const { scheduler, queues, oracle } = this
     await scheduler.quiet()
     this.writeWentWrong = false
     for (let calls = 0; calls !== until && oracle.violations.length === 0; calls++) {
       if (until === 'fault' && this.writeWentWrong) return
       if (calls > MAX_CALLS) return oracle.fail('convergence', 'the work never ends')
       const awake = [...scheduler.workers].filter(({ frozenUntil }) => frozenUntil <= scheduler.time)
-      const message = awake.length < 2 && mail.take(awake.length === 0)
+      const message = awake.length < 2 && queues.take(awake.length === 0)
       if (message) this.#handle(message)
       else if (scheduler.workers.size === 0) return
       else await scheduler.turn()
@@ -163,18 +163,18 @@ export class Simulation {
     }
   }
 
-  /** A rival sets about the very same work at the same moment. */
+  /** A second worker sets about the very same work at the same moment. */
   #start(name: string, work: (worker: Worker) => Promise<void>) {
     this.scheduler.start(name, work)
-    if (!this.faults.includes('rival') || name.startsWith('scan') || !this.scheduler.dice.chance(0.6)) return
-    this.count('rival')
+    if (!this.faults.includes('concurrent') || name.startsWith('scan') || !this.scheduler.random.chance(0.6)) return
+    this.count('concurrent')
     this.scheduler.start(name, work)
   }
 
   #handle(message) {
     const { job } = message
     this.#start(`${job.type}:${job.scope}${job.only ? ':hint' : ''}`, async (worker) => {
-      if (!(await this.#work(worker, {}, (engine) => runJob(engine, job)))) this.mail.retry(message)
+      if (!(await this.#work(worker, {}, (engine) => runJob(engine, job)))) this.queues.retry(message)
     })
   }
 

@@ -1,5 +1,5 @@
 /** A small seeded generator, for the choices that are too many to be part of a scenario. */
-export class Dice {
+export class Random {
   #state: number
 
   constructor(seed: number) {

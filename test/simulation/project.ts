@@ -5,7 +5,7 @@ export const ENDPOINT = 'http://127.0.0.1:9'
 export const OVERLAP_MINUTES = 10
 export const REPOSITORY = 'https://github.com/example/app'
 
-interface Thing {
+interface ResourceModel {
   kind: string
   /** Where the Claude stand-in keeps it. */
   collection?: string
@@ -14,7 +14,7 @@ interface Thing {
   spec?(declared: Declared): object
 }
 
-/** What an edit can change of a thing: a note, and a part that cannot change in place. */
+/** What an edit can change of a resource: a note, and a part that cannot change in place. */
 export interface Declared {
   note: string
   url: string
@@ -23,7 +23,7 @@ export interface Declared {
 const inVault = (auth: object) => ({ vault_id: { ref: 'team' }, auth })
 const token = { secret: 'token' }
 
-export const THINGS: Record<string, Thing> = {
+export const RESOURCES: Record<string, ResourceModel> = {
   helper: { kind: 'claude.agent', collection: 'agents', spec: () => ({ model: 'claude-opus-4-7' }) },
   watched: { kind: 'claude.agent', collection: 'agents', spec: () => ({ model: 'claude-opus-4-7' }) },
   box: { kind: 'claude.environment', collection: 'environments' },
@@ -99,44 +99,44 @@ const ISSUERS = {
 }
 
 /** The declarations as the team has them, and the plain facts about them that the checks need. */
-export class Estate {
+export class Project {
   readonly declared = new Map<string, Declared>()
-  /** The one secret of this estate, if it has one. */
+  /** The one secret of this project, if it has one. */
   readonly secret?: 'token' | 'oauth'
   readonly source?: Setup['source']
   version = 1
 
   constructor(readonly setup: Setup) {
-    for (const name of setup.things) this.declare(name)
-    this.secret = setup.things.map((name) => THINGS[name].secret).find(Boolean)
+    for (const name of setup.resources) this.declare(name)
+    this.secret = setup.resources.map((name) => RESOURCES[name].secret).find(Boolean)
     this.source = this.secret && (this.secret === 'oauth' ? 'supplied' : setup.source)
   }
 
   declare(name: string) {
-    for (const needed of THINGS[name].needs ?? []) this.declare(needed)
+    for (const needed of RESOURCES[name].needs ?? []) this.declare(needed)
     if (!this.declared.has(name)) this.declared.set(name, { note: 'first', url: 'https://mcp.example.com/first' })
   }
 
   undeclare(name: string) {
     this.declared.delete(name)
-    for (const other of this.declared.keys()) if (THINGS[other].needs?.includes(name)) this.undeclare(other)
+    for (const other of this.declared.keys()) if (RESOURCES[other].needs?.includes(name)) this.undeclare(other)
   }
 
   modeOf(name: string) {
-    const { mode, things } = this.setup
+    const { mode, resources } = this.setup
     if (name === 'watched') return 'observe'
-    return mode === 'mixed' ? (things.indexOf(name) % 2 === 0 ? 'auto' : 'manual') : mode
+    return mode === 'mixed' ? (resources.indexOf(name) % 2 === 0 ? 'auto' : 'manual') : mode
   }
 
   addressOf(name: string) {
-    return `${THINGS[name].collection ? 'prod' : 'gateway'}/${THINGS[name].kind}/${name}`
+    return `${RESOURCES[name].collection ? 'prod' : 'gateway'}/${RESOURCES[name].kind}/${name}`
   }
 
   config() {
     const target = (platform: string) => ({ platform, endpoint: ENDPOINT, token: { secret: platform } })
     const targets = Object.fromEntries(
-      this.setup.things.map((name) =>
-        THINGS[name].collection ? ['prod', target('claude')] : ['gateway', target('pistra')],
+      this.setup.resources.map((name) =>
+        RESOURCES[name].collection ? ['prod', target('claude')] : ['gateway', target('pistra')],
       ),
     )
     if (this.source === 'halos') targets.fleet = target('halos')
@@ -146,8 +146,8 @@ export class Estate {
 
   documents() {
     const { prune, recreate } = this.setup
-    const things = [...this.declared].map(([name, declared]) => {
-      const { kind, collection, spec } = THINGS[name]
+    const resources = [...this.declared].map(([name, declared]) => {
+      const { kind, collection, spec } = RESOURCES[name]
       const metadata = collection && { note: declared.note }
       return {
         kind,
@@ -156,7 +156,7 @@ export class Estate {
         spec: { ...spec?.(declared), metadata },
       }
     })
-    return this.secret ? [...things, this.#secretDocument()] : things
+    return this.secret ? [...resources, this.#secretDocument()] : resources
   }
 
   #secretDocument() {
