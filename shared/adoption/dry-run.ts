@@ -34,11 +34,11 @@ export class DryRun {
   constructor(project: Project, catalog: Catalog, bundle: string, replaced?: string) {
     this.#catalog = catalog
     this.#bundle = bundle
-    const { rules } = project
-    for (const [name, grant] of rules.grants) {
+    const { projectConfig } = project
+    for (const [name, grant] of projectConfig.grants) {
       const { entries = [] } = project.bundles.get(name)?.revision.contents() ?? {}
       const kept = entries.filter(({ file }) => file !== replaced)
-      this.#others.set(name, checkBundle({ entries: kept, problems: [] }, grant, rules, catalog))
+      this.#others.set(name, checkBundle({ entries: kept, problems: [] }, grant, projectConfig, catalog))
     }
   }
 
@@ -53,7 +53,12 @@ export class DryRun {
       const faults = document ? [] : [{ path: [], message: 'it holds a value that a declaration cannot spell exactly' }]
       return { file: NEW, line, document: document ?? written, faults }
     })
-    const added = checkBundle({ entries, problems: [] }, existing.scope.grant, existing.scope.rules, this.#catalog)
+    const added = checkBundle(
+      { entries, problems: [] },
+      existing.scope.grant,
+      existing.scope.projectConfig,
+      this.#catalog,
+    )
     for (const { line = 0, message } of added.problems.toReversed()) verdict.refused.set(line, message)
     if (verdict.refused.size > 0) return verdict
 

@@ -1,5 +1,5 @@
 import { type Fields, isFields, mapValues } from '../core/data.ts'
-import type { SchemaNode } from '../declared/check/schema-node.ts'
+import type { SchemaNode } from '../core/schema-node.ts'
 import { Names } from './names.ts'
 
 /** The fields that hold prose for a model. */

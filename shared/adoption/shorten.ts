@@ -1,7 +1,7 @@
 import { type Fields, isEmpty, isFields, withKey } from '../core/data.ts'
 import type { Kind } from '../core/kind.ts'
-import type { SchemaNode } from '../declared/check/schema-node.ts'
-import { nodeOf } from '../declared/check/schema-node.ts'
+import type { SchemaNode } from '../core/schema-node.ts'
+import { nodeOf } from '../core/schema-node.ts'
 import { compare } from '../drift/compare.ts'
 import { toYaml } from './yaml-text.ts'
 

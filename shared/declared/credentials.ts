@@ -2,8 +2,8 @@ import { type Fields, isFields, own } from '../core/data.ts'
 import { fieldsWith, itemsByKey, patternOf, valueAt, withValue } from '../core/field-path.ts'
 import type { Kind } from '../core/kind.ts'
 import { mask } from '../core/mask.ts'
+import { nodeOf, type SchemaNode } from '../core/schema-node.ts'
 import type { PathSegment, Traits } from '../core/trait.ts'
-import { nodeOf, type SchemaNode } from './check/schema-node.ts'
 import { slugOf } from './slug.ts'
 
 export interface NamedSecret {

@@ -19,7 +19,7 @@ export interface Source {
   /** Whether it is a stack's, whose config may not name the environment. */
   forStack: boolean
   config(): Promise<ConfigRevision>
-  bundles(rules: ProjectConfig, lastGood: Revisions): Promise<Revisions>
+  bundles(projectConfig: ProjectConfig, lastGood: Revisions): Promise<Revisions>
   /** Contents that the bucket may not have yet. */
   folders?(bundle: string): Folders | undefined
   /** Told what came of each read, before the next one begins. */
@@ -33,7 +33,7 @@ export interface Loaded extends Inputs {
 }
 
 interface ConfigInForce {
-  rules: ProjectConfig
+  projectConfig: ProjectConfig
   body: Uint8Array
   configProblems: readonly Problem[]
 }
@@ -61,7 +61,7 @@ export class DeclaredStore implements DeclaredReader {
   }
 
   async config(): Promise<Config> {
-    return (await this.#config(() => this.#cache.get(KEYS.acceptedConfig))).rules.config
+    return (await this.#config(() => this.#cache.get(KEYS.acceptedConfig))).projectConfig.config
   }
 
   async load(options?: LoadOptions): Promise<DesiredState> {
@@ -82,17 +82,17 @@ export class DeclaredStore implements DeclaredReader {
     // What is in force now was there first, whether or not a scan has recorded it yet.
     const inputs = { ...before, newest, lastGood: inForce(before) }
     return {
-      config: async () => before.rules.config,
+      config: async () => before.projectConfig.config,
       load: async ({ allowEmpty = false } = {}) => this.#compose({ ...inputs, allowEmpty }).desired,
       folder: async (bundle, hash) => drafts.get(bundle)?.folders.get(hash) ?? this.folder(bundle, hash),
     }
   }
 
   #compose(given: Inputs): Loaded {
-    const inputs = { ...given, newest: withHistory(given.rules, given.newest, given.lastGood) }
+    const inputs = { ...given, newest: withHistory(given.projectConfig, given.newest, given.lastGood) }
     const desired = this.#composer.desired(inputs)
     const problems = (): Problem[] =>
-      desired.broken.size > 0 ? this.#composer.problems(inputs.rules, inputs.newest) : []
+      desired.broken.size > 0 ? this.#composer.problems(inputs.projectConfig, inputs.newest) : []
     return { ...inputs, desired, problems }
   }
 
@@ -100,10 +100,10 @@ export class DeclaredStore implements DeclaredReader {
     // Read before the source, so that a slow reader's write conflicts and cannot put back an older revision.
     const accepted = await this.#cache.list(KEYS.accepted)
     for (const [key, { body }] of accepted) assertNotNewer(key, body)
-    const { rules, body, configProblems } = await this.#config(async () => accepted.get(KEYS.acceptedConfig))
-    const lastGood = this.#cache.revisions(accepted, rules.grants.keys(), KEYS.acceptedBundle)
-    const read = await this.#source.bundles(rules, lastGood)
-    const loaded = this.#compose({ rules, configProblems, newest: read, lastGood, allowEmpty })
+    const { projectConfig, body, configProblems } = await this.#config(async () => accepted.get(KEYS.acceptedConfig))
+    const lastGood = this.#cache.revisions(accepted, projectConfig.grants.keys(), KEYS.acceptedBundle)
+    const read = await this.#source.bundles(projectConfig, lastGood)
+    const loaded = this.#compose({ projectConfig, configProblems, newest: read, lastGood, allowEmpty })
     const { newest, desired } = loaded
     await this.#source.composed?.(desired)
 
@@ -115,7 +115,7 @@ export class DeclaredStore implements DeclaredReader {
         await storeFolders(this.#bucket, name, this.#source.folders?.(name) ?? new Map())
         await this.#cache.replace(key, revision.body, accepted.get(key))
       }
-      await this.#releaseDropped(accepted, rules)
+      await this.#releaseDropped(accepted, projectConfig)
     }
     return loaded
   }
@@ -128,18 +128,18 @@ export class DeclaredStore implements DeclaredReader {
     }
   }
 
-  /** The same rules are given for as long as the same body is in force. */
+  /** The same object is given for as long as the same body is in force. */
   async #config(lastGood: () => Promise<StoredObject | undefined>): Promise<ConfigInForce> {
     const newest = await this.#source.config()
-    const body = newest.rules ? newest.body : (await lastGood())?.body
-    const known = body && this.#inForce && sameBytes(this.#inForce.body, body) ? this.#inForce.rules : undefined
-    const rules =
+    const body = newest.projectConfig ? newest.body : (await lastGood())?.body
+    const known = body && this.#inForce && sameBytes(this.#inForce.body, body) ? this.#inForce.projectConfig : undefined
+    const projectConfig =
       known ??
-      newest.rules ??
-      (body && storedConfig(KEYS.acceptedConfig, body, this.#catalog, this.#source.forStack).rules)
+      newest.projectConfig ??
+      (body && storedConfig(KEYS.acceptedConfig, body, this.#catalog, this.#source.forStack).projectConfig)
     const configProblems = newest.problems ?? []
-    if (!body || !rules) throw new InvalidFiles(configProblems)
-    this.#inForce = { rules, body, configProblems }
+    if (!body || !projectConfig) throw new InvalidFiles(configProblems)
+    this.#inForce = { projectConfig, body, configProblems }
     return this.#inForce
   }
 }

@@ -81,7 +81,7 @@ async function planPush(bucket: Bucket, catalog: Catalog, project: Project, name
   for (const name of names ?? known) {
     const draft = project.bundles.get(name)
     if (!draft) throw new UserError(`there is no bundle ${name}: ${suggest(name, known)}`)
-    if (!before.rules.grants.has(name)) {
+    if (!before.projectConfig.grants.has(name)) {
       throw new UserError(`the stack's config has no bundle ${name}: have it added with \`driftwarden push --config\``)
     }
     if (!draft.revision.contents().external?.unread) drafts.set(name, draft)

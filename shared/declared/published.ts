@@ -31,12 +31,12 @@ export function published({ bucket, catalog, remote }: Options): DeclaredStore {
   const states = remote && new RemoteStates(remote, catalog)
   const bodyOf = memoised((revision: Revision) => encodeWithNotices(revision.contents()))
 
-  async function translation(grant: Grant, rules: ProjectConfig): Promise<Revision> {
+  async function translation(grant: Grant, projectConfig: ProjectConfig): Promise<Revision> {
     const key = KEYS.translation(grant.name)
     // Read before the state, so that a slow scan's write conflicts and cannot put back an older translation.
     const stored = await cache.get(key)
     if (!states) return stored ? cache.revisionIn(key, stored) : NO_REVISION
-    const revision = await states.read(grant, rules)
+    const revision = await states.read(grant, projectConfig)
     await cache.replace(key, bodyOf(revision), stored)
     return revision
   }
@@ -53,13 +53,13 @@ export function published({ bucket, catalog, remote }: Options): DeclaredStore {
       return last.config
     },
 
-    async bundles(rules, lastGood) {
-      const { grants } = rules
+    async bundles(projectConfig, lastGood) {
+      const { grants } = projectConfig
       const keys = new Set([...grants.keys()].map(KEYS.bundle))
       const objects = await cache.list(KEYS.declared, (key) => keys.has(key))
       const revisions = cache.revisions(objects, grants.keys(), KEYS.bundle)
       for (const grant of [...grants.values()].filter(isRemote))
-        revisions.set(grant.name, await translation(grant, rules))
+        revisions.set(grant.name, await translation(grant, projectConfig))
       for (const [name, before] of lastGood) {
         if (revisions.has(name) || isBlank(before)) continue
         const message = `bundle ${name} was pushed before, and is gone: push it again`

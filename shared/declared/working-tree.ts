@@ -34,7 +34,7 @@ export function workingTree({ dir, catalog, bucket, cacheDir, remote }: WorkingT
 /** The files by themselves, with no history. */
 export interface Project {
   config: Config
-  rules: ProjectConfig
+  projectConfig: ProjectConfig
   configEntry: Entry
   bundles: ReadonlyMap<string, Draft>
   /** A bundle with a problem is in `broken`, and declares nothing. */
@@ -49,13 +49,13 @@ const EMPTY_BUCKET: Bucket = { get: async () => undefined, list: async () => [],
 export async function readProject(dir: string, catalog: Catalog): Promise<Project> {
   const source = new TreeSource(resolve(dir), catalog)
   const store = new DeclaredStore(source, EMPTY_BUCKET, catalog)
-  const { rules, desired, problems } = await store.loadAll().catch((error: unknown) => {
+  const { projectConfig, desired, problems } = await store.loadAll().catch((error: unknown) => {
     throw error instanceof InvalidFiles ? new InvalidFiles([...error.problems, ...source.shapeProblems()]) : error
   })
   return {
-    config: rules.config,
-    rules,
-    configEntry: rules.entry,
+    config: projectConfig.config,
+    projectConfig,
+    configEntry: projectConfig.entry,
     bundles: source.drafts,
     desired,
     problems: problems(),

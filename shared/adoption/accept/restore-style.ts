@@ -1,8 +1,8 @@
 import { isNode, parseDocument } from 'yaml'
 import { canonicalJson, type Fields, isFields, own, withKey } from '../../core/data.ts'
 import type { Kind } from '../../core/kind.ts'
-import type { SchemaNode } from '../../declared/check/schema-node.ts'
-import { nodeOf } from '../../declared/check/schema-node.ts'
+import type { SchemaNode } from '../../core/schema-node.ts'
+import { nodeOf } from '../../core/schema-node.ts'
 import { type Rebuild, shortened, shorthandsOf } from '../shorten.ts'
 import { splice } from './splice.ts'
 

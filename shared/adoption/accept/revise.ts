@@ -29,11 +29,11 @@ export interface Revising {
 export function revise(revising: Revising): { before: Fields; after: Fields } {
   const { project, catalog, resource, goal, reaches } = revising
   const { kind, name, bundle } = resource
-  const grant = project.rules.grants.get(bundle)
+  const grant = project.projectConfig.grants.get(bundle)
   if (!grant) throw new Unsafe(`its bundle is not in ${CONFIG_FILE}`)
   const { entries = [] } = project.bundles.get(bundle)?.revision.contents() ?? {}
   const check = (document: unknown): ReturnType<typeof checkBundle> =>
-    checkBundle({ entries: [{ file: resource.file, document }], problems: [] }, grant, project.rules, catalog)
+    checkBundle({ entries: [{ file: resource.file, document }], problems: [] }, grant, project.projectConfig, catalog)
   const before = entries
     .filter(({ file, line }) => file === resource.file && line === resource.line)
     .map(({ document }) => document)

@@ -3,6 +3,7 @@ import type { Catalog } from '../../core/catalog.ts'
 import { isFields } from '../../core/data.ts'
 import { messageOf, type Problem } from '../../core/errors.ts'
 import type { Policy } from '../../core/policy.ts'
+import { nodeOf } from '../../core/schema-node.ts'
 import { type Entry, type Fault, problemIn } from '../entry.ts'
 import { nearest, suggest } from '../nearest.ts'
 import type { Contents, ExternalContents } from '../stored/revision.ts'
@@ -13,7 +14,6 @@ import { checkExternal } from './external.ts'
 import { ignoreFaults } from './ignore.ts'
 import { clamped, layered, limitFaults } from './policy.ts'
 import { checkResource, targetOf } from './resource.ts'
-import { nodeOf } from './schema-node.ts'
 import { type DeclarationDocument, declarationKeys, schemasOf } from './schemas.ts'
 import { checkSecret } from './secret.ts'
 import { faultsOf } from './validate.ts'
@@ -34,8 +34,13 @@ export interface CheckedBundle {
 
 const NOT_EXTERNAL = { path: [], message: "this was read from another tool's files, and its bundle has no format" }
 
-export function checkBundle(contents: Contents, grant: Grant, rules: ProjectConfig, catalog: Catalog): CheckedBundle {
-  const scope = { catalog, rules, grant, policyOn: inheritance(grant, rules) }
+export function checkBundle(
+  contents: Contents,
+  grant: Grant,
+  projectConfig: ProjectConfig,
+  catalog: Catalog,
+): CheckedBundle {
+  const scope = { catalog, projectConfig, grant, policyOn: inheritance(grant, projectConfig) }
   const declarations: Declaration[] = []
   const problems = [...contents.problems]
   const refused = new Set<unknown>()
@@ -105,9 +110,9 @@ function checkEntry(entry: Entry, scope: Scope): { declaration?: Declaration; fa
   }
 }
 
-function inheritance(grant: Grant, rules: ProjectConfig): Scope['policyOn'] {
+function inheritance(grant: Grant, projectConfig: ProjectConfig): Scope['policyOn'] {
   const inherited = (base: Policy): Policy => clamped(layered(base, grant.policy), grant.limits)
-  const onNone = inherited(rules.policy)
-  const onTarget = new Map([...rules.config.targets].map(([name, { policy }]) => [name, inherited(policy)]))
+  const onNone = inherited(projectConfig.policy)
+  const onTarget = new Map([...projectConfig.config.targets].map(([name, { policy }]) => [name, inherited(policy)]))
   return (target = '') => onTarget.get(target) ?? onNone
 }

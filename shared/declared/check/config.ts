@@ -36,7 +36,7 @@ export interface ProjectConfig {
 }
 
 export type CheckedConfig =
-  { rules: ProjectConfig; problems?: undefined } | { rules?: undefined; problems: readonly Problem[] }
+  { projectConfig: ProjectConfig; problems?: undefined } | { projectConfig?: undefined; problems: readonly Problem[] }
 
 /** A stack takes no credential from its environment, which holds the function's own. */
 export function checkConfig(entry: Entry, catalog: Catalog, { forStack = false } = {}): CheckedConfig {
@@ -51,8 +51,8 @@ export function checkConfig(entry: Entry, catalog: Catalog, { forStack = false }
   // Zod's copy would leave out a var named `__proto__`.
   const { bundles } = entry.document as ConfigDocument
   const document = { ...(schema.parse(entry.document) as ConfigDocument), bundles }
-  const rules = rulesOf(document, catalog)
-  return { rules: { ...rules, warnings: warningsOf(entry, document, rules.config), entry } }
+  const projectConfig = projectConfigOf(document, catalog)
+  return { projectConfig: { ...projectConfig, warnings: warningsOf(entry, document, projectConfig.config), entry } }
 }
 
 /** Each level's `ignore` list is held against the kinds of the targets that it reaches. */
@@ -70,7 +70,7 @@ function warningsOf(entry: Entry, document: ConfigDocument, { targets, bundles }
   )
 }
 
-function rulesOf(document: ConfigDocument, catalog: Catalog): Omit<ProjectConfig, 'entry' | 'warnings'> {
+function projectConfigOf(document: ConfigDocument, catalog: Catalog): Omit<ProjectConfig, 'entry' | 'warnings'> {
   const policy = layered(DEFAULT_POLICY, document.policy)
   const targets = Object.entries(document.targets ?? {}).flatMap(([name, keys]): Target[] => {
     const platform = catalog.platforms.get(keys.platform)

@@ -39,7 +39,7 @@ export interface Declaration {
 /** The bundle that a declaration is checked in. */
 export interface Scope {
   catalog: Catalog
-  rules: ProjectConfig
+  projectConfig: ProjectConfig
   grant: Grant
   /** What a declaration on a target, or on none, inherits. It is held to the bundle's limits. */
   policyOn(target?: string): Policy

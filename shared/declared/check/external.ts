@@ -4,11 +4,11 @@ import type { Resource } from '../../core/desired-state.ts'
 import type { External } from '../../core/external.ts'
 import { fieldsWith, withValue } from '../../core/field-path.ts'
 import type { Kind } from '../../core/kind.ts'
+import { nodeOf } from '../../core/schema-node.ts'
 import type { Provenance } from '../entry.ts'
 import type { Declaration } from './declaration.ts'
 import { Refusal } from './declaration.ts'
 import { commonFields, type ResourceInput, resourceClaims } from './resource.ts'
-import { nodeOf } from './schema-node.ts'
 
 /**
  * A declaration that was read from another tool's files. It is never written, so it takes no secret and no folder, and

@@ -15,8 +15,8 @@ import { declaredSecret, secretClaims, secretReference } from './secret.ts'
 export type ResourceInput = Input & { kind: Kind; target: string }
 
 /** The one target that the declaration can mean. A bundle reaches no target that it was not granted. */
-export function targetOf(kind: Kind, named: string | undefined, { rules, grant }: Scope): string {
-  const { targets } = rules.config
+export function targetOf(kind: Kind, named: string | undefined, { projectConfig, grant }: Scope): string {
+  const { targets } = projectConfig.config
   const platform = kind.name.slice(0, kind.name.indexOf('.'))
   const usable = grant.targets.filter((name) => targets.get(name)?.platform.name === platform)
   const chosen = named ?? (usable.length === 1 ? usable[0] : undefined)

@@ -8,8 +8,8 @@ import { memoised } from '../../core/memo.ts'
 import { credentialRef } from '../../core/placeholder.ts'
 import { MODES, policySchema } from '../../core/policy.ts'
 import { rotationSettings } from '../../core/rotation-settings.ts'
+import { asTyped } from '../../core/schema-node.ts'
 import { ownsSecret } from './owned-secret.ts'
-import { asTyped } from './schema-node.ts'
 
 const editorHint = z.string().optional().describe('For editors; not read.')
 

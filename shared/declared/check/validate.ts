@@ -1,10 +1,10 @@
 import type * as z from 'zod'
 import { isFields, own } from '../../core/data.ts'
+import type { SchemaNode } from '../../core/schema-node.ts'
+import { nodeOf } from '../../core/schema-node.ts'
 import { plural } from '../../core/text.ts'
 import type { Entry, Fault, Path } from '../entry.ts'
 import { nearest, suggest } from '../nearest.ts'
-import type { SchemaNode } from './schema-node.ts'
-import { nodeOf } from './schema-node.ts'
 
 type Issue = z.core.$ZodIssue
 

@@ -11,7 +11,7 @@ import { link, problemsOf } from './link.ts'
 export type Revisions = ReadonlyMap<string, Revision>
 
 export interface Inputs {
-  rules: ProjectConfig
+  projectConfig: ProjectConfig
   configProblems: readonly Problem[]
   newest: Revisions
   lastGood: Revisions
@@ -21,7 +21,7 @@ export interface Inputs {
 /** Checks and composes revisions. It repeats no check, and gives the same object for as long as the same is in force. */
 export class Composer {
   readonly #catalog: Catalog
-  #rules: ProjectConfig | undefined
+  #projectConfig: ProjectConfig | undefined
   #checked = new Map<string, CheckedBundle>()
   #last: { asked: string; answered: string; desired: DesiredState } | undefined
 
@@ -29,9 +29,9 @@ export class Composer {
     this.#catalog = catalog
   }
 
-  desired({ rules, configProblems, newest, lastGood, allowEmpty }: Inputs): DesiredState {
-    this.#useRules(rules)
-    const bundles = [...rules.grants.values()].map((grant) => ({
+  desired({ projectConfig, configProblems, newest, lastGood, allowEmpty }: Inputs): DesiredState {
+    this.#useConfig(projectConfig)
+    const bundles = [...projectConfig.grants.values()].map((grant) => ({
       grant,
       now: newest.get(grant.name) ?? NO_REVISION,
       before: lastGood.get(grant.name) ?? NO_REVISION,
@@ -46,9 +46,9 @@ export class Composer {
       const changed = now.hash !== before.hash || now.contents().problems.length > 0
       // A bundle that is suddenly empty is more likely a bad checkout than a wish to remove all that it declared.
       const emptied = changed && !allowEmpty && isBlank(now) && !now.contents().emptied && !isBlank(before)
-      const checked = this.#check(emptied ? emptyRevision(grant) : now, grant, rules)
+      const checked = this.#check(emptied ? emptyRevision(grant) : now, grant, projectConfig)
       const isCopy = !changed && checked.problems.length === 0
-      const lastGood = (): CheckedBundle => this.#check(isCopy ? now : before, grant, rules)
+      const lastGood = (): CheckedBundle => this.#check(isCopy ? now : before, grant, projectConfig)
       return [grant.name, { newest: checked, lastGood, changed }]
     })
 
@@ -56,30 +56,30 @@ export class Composer {
     const inForce = bundles.map(({ grant, now, before }) => (composition.broken.has(grant.name) ? before : now).key)
     const answered = JSON.stringify([configProblems, inForce, [...composition.broken]])
     const same = this.#last?.answered === answered ? this.#last.desired : undefined
-    const desired = same ?? { config: rules.config, ...composition, configProblems }
+    const desired = same ?? { config: projectConfig.config, ...composition, configProblems }
     this.#last = { asked, answered, desired }
     return desired
   }
 
   /** Every problem of these revisions, with none that only follows from another. */
-  problems(rules: ProjectConfig, revisions: Revisions): Problem[] {
-    this.#useRules(rules)
-    const grants = [...rules.grants.values()]
-    const checked = grants.map((grant) => this.#check(revisions.get(grant.name) ?? NO_REVISION, grant, rules))
+  problems(projectConfig: ProjectConfig, revisions: Revisions): Problem[] {
+    this.#useConfig(projectConfig)
+    const grants = [...projectConfig.grants.values()]
+    const checked = grants.map((grant) => this.#check(revisions.get(grant.name) ?? NO_REVISION, grant, projectConfig))
     const { conflicts } = link(new Map(checked.map((bundle) => [bundle.scope.grant.name, bundle])))
     return inOrder([...checked.flatMap(({ problems }) => problems), ...conflicts.flatMap(problemsOf)])
   }
 
-  #useRules(rules: ProjectConfig): void {
-    if (rules === this.#rules) return
-    this.#rules = rules
+  #useConfig(projectConfig: ProjectConfig): void {
+    if (projectConfig === this.#projectConfig) return
+    this.#projectConfig = projectConfig
     this.#checked.clear()
     this.#last = undefined
   }
 
-  #check(revision: Revision, grant: Grant, rules: ProjectConfig): CheckedBundle {
+  #check(revision: Revision, grant: Grant, projectConfig: ProjectConfig): CheckedBundle {
     const key = memoKey(grant, revision)
-    const checked = this.#checked.get(key) ?? checkBundle(revision.contents(), grant, rules, this.#catalog)
+    const checked = this.#checked.get(key) ?? checkBundle(revision.contents(), grant, projectConfig, this.#catalog)
     this.#checked.set(key, checked)
     return checked
   }

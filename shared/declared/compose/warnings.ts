@@ -31,7 +31,7 @@ export function warningsOf(bundles: ReadonlyMap<string, CheckedBundle>): FileWar
       const ignore = (entry.document as DeclarationDocument).policy?.ignore
       return ignore && resource ? ignoreWarnings(ignore, [], [resource.kind]) : []
     }
-    const ofConfig = scope.rules.warnings.filter((warning) => warning.bundle === bundle)
+    const ofConfig = scope.projectConfig.warnings.filter((warning) => warning.bundle === bundle)
     const ofDeclarations = declarations.flatMap((declaration) => {
       const found: Warning[] = [...(declaration.entry.warnings ?? []), ...ofPolicy(declaration), ...ofKind(declaration)]
       return found.map(({ refused, ...fault }) => ({ ...problemIn(declaration.entry, fault), refused }))

@@ -3,7 +3,7 @@ import type { Catalog } from '../../core/catalog.ts'
 import { mapValues } from '../../core/data.ts'
 import { ADDED_TO_FOLDER } from '../../core/placeholder.ts'
 import { policySchema } from '../../core/policy.ts'
-import { nodeOf, type SchemaNode } from '../check/schema-node.ts'
+import { nodeOf, type SchemaNode } from '../../core/schema-node.ts'
 import { schemasOf } from '../check/schemas.ts'
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema

@@ -31,7 +31,7 @@ export class TreeSource implements Source {
   readonly #tree: { dir: string; catalog: Catalog; cache: ParseCache }
   readonly #remote: RemoteStates | undefined
   #config: { disk: Disk; entry?: Entry; revision: ConfigRevision } | undefined
-  #bundles: { disk: Disk; rules: ProjectConfig; drafts: ReadonlyMap<string, Draft>; cached?: true } | undefined
+  #bundles: { disk: Disk; projectConfig: ProjectConfig; drafts: ReadonlyMap<string, Draft>; cached?: true } | undefined
 
   constructor(dir: string, catalog: Catalog, cacheDir?: string, remote?: RemoteFiles) {
     this.#remote = remote && new RemoteStates(remote, catalog)
@@ -45,22 +45,22 @@ export class TreeSource implements Source {
     const { dir, catalog } = this.#tree
     const { entry, problems } = readConfigFile(dir, disk, schemasOf(catalog).config)
     const body = encodeConfig(entry?.document)
-    const same = last?.revision.rules && !entry?.faults?.length && sameBytes(last.revision.body, body)
+    const same = last?.revision.projectConfig && !entry?.faults?.length && sameBytes(last.revision.body, body)
     const revision = same ? last.revision : { body, ...(entry ? checkConfig(entry, catalog) : { problems }) }
     this.#config = { disk, entry, revision }
     return revision
   }
 
-  async bundles(rules: ProjectConfig): Promise<Revisions> {
+  async bundles(projectConfig: ProjectConfig): Promise<Revisions> {
     let read = this.#bundles
-    if (read?.rules !== rules || !read.disk.unchanged()) {
+    if (read?.projectConfig !== projectConfig || !read.disk.unchanged()) {
       const disk = new Disk()
-      read = { disk, rules, drafts: await readDrafts(rules, { ...this.#tree, disk }) }
+      read = { disk, projectConfig, drafts: await readDrafts(projectConfig, { ...this.#tree, disk }) }
       this.#bundles = read
     }
     const revisions = new Map([...read.drafts].map(([name, { revision }]) => [name, revision]))
-    for (const grant of [...rules.grants.values()].filter(isRemote)) {
-      if (this.#remote) revisions.set(grant.name, await this.#remote.read(grant, rules))
+    for (const grant of [...projectConfig.grants.values()].filter(isRemote)) {
+      if (this.#remote) revisions.set(grant.name, await this.#remote.read(grant, projectConfig))
     }
     return revisions
   }

@@ -1,8 +1,8 @@
 import * as z from 'zod'
-import { isFields, own } from '../../core/data.ts'
-import { literalsOf } from '../../core/literals.ts'
-import { memoised } from '../../core/memo.ts'
-import { folderRef, secretRef } from '../../core/placeholder.ts'
+import { isFields, own } from './data.ts'
+import { literalsOf } from './literals.ts'
+import { memoised } from './memo.ts'
+import { folderRef, secretRef } from './placeholder.ts'
 
 /** A value that is kept as it was typed, until it is used somewhere that says what it should be. */
 export const asTyped = z.unknown()
