@@ -22,6 +22,8 @@ export interface Live {
   readonly spec: Fields
   /** The marker that came with our last write. */
   readonly marker?: string
+  /** It has no room for a marker, so the lack of one says nothing about who wrote it. */
+  readonly unmarkable?: true
   /** Archived, revoked or expired. */
   readonly ended?: 'archived' | 'revoked' | 'expired'
   /** Rises with each write, which is how a stale read is told from drift. */
@@ -135,6 +137,8 @@ export interface Kind<Client = unknown, Declared = Fields, Spec = Declared> {
   list(reader: Reader<Client>): Promise<Live[]>
   /** Finds ended ones too. Undefined only when the platform itself says that there is no such resource. */
   get?(reader: Reader<Client>, id: string): Promise<Live | undefined>
+  /** For a kind that keeps every version, numbered from 1 as its `revision`: those from `from` on, oldest first. */
+  versions?(reader: Reader<Client>, id: string, from: number): Promise<Live[]>
   /** For a kind that cannot be read back: what a create makes. A create with no clear reply is taken to have landed. */
   presume?(spec: Spec): Live
   /** `live` is the resource matched to the declaration, and `bound` says that it is ours. */

@@ -59,6 +59,8 @@ export const bindingSchema = ownershipSchema.extend({
   firstSeen: z.record(z.string(), z.object({ basis: z.string(), values: z.array(placedSchema).readonly() })).optional(),
   /** Of an external resource that has drifted: a hash of each live value that differs. */
   differing: z.array(placedSchema).readonly().optional(),
+  /** Of a kind that keeps versions: the one that it had when it was first seen, and the latest that we wrote. */
+  authorship: z.object({ since: z.number(), ours: z.array(z.number()).readonly() }).optional(),
   /** As our last write left them. */
   writtenAt: z.string().optional(),
   revision: z.number().optional(),

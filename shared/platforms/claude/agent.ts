@@ -11,7 +11,7 @@ import { missingSkills } from './existence.ts'
 import { keyOfId } from './ids.ts'
 import { marked } from './metadata.ts'
 import { multiagentToSend, multiagentTraits } from './multiagent.ts'
-import { everyRange, PAGE } from './paging.ts'
+import { everyPage, everyRange, PAGE } from './paging.ts'
 import { projection } from './projection.ts'
 import { malformed, one } from './reply.ts'
 import { found, liveOf, patchOf, removed } from './resource.ts'
@@ -68,6 +68,16 @@ export const agent = defineKind<Client, Agent, AgentSpec>({
     return (await everyRange(reader.bound(KIND), (query) => agents.list({ ...query, limit: PAGE }))).map(toLive)
   },
   get: ({ client }, id) => found(client.api.agents.retrieve(id), toLive),
+  async versions({ client }, id, from) {
+    const newestFirst = await everyPage(
+      (cursor) => client.api.agents.versions.list(id, { ...cursor, limit: PAGE }),
+      ({ version }) => version <= from,
+    )
+    return newestFirst
+      .filter(({ version }) => version >= from)
+      .sort((a, b) => a.version - b.version)
+      .map(toLive)
+  },
   check: (reader, spec) => missingSkills(reader, (spec as AgentSpec).skills ?? []),
   create: ({ api }, { spec, marker }) =>
     one(api.agents.create(marked(omitDefaults(toSend(spec), DEFAULTS), marker))).then(toLive),

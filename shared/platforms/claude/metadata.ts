@@ -5,7 +5,7 @@ import type { Live } from '../../core/kind.ts'
 export type Metadata = Record<string, string>
 
 export const MARKER_KEY = 'driftwarden'
-const MAX_PAIRS = 16
+export const MAX_PAIRS = 16
 
 export const metadata = z
   .record(z.string().min(1).max(64), z.string().max(512))

@@ -16,14 +16,18 @@ interface Range {
   'created_at[lte]'?: string
 }
 
-/** As much of a list as `count` pages hold. */
-export async function firstPages<Item>(count: number, list: Pager<Item>): Promise<{ items: Item[]; whole: boolean }> {
+/** As much of a list as `count` pages hold. It is also whole once a page has the `last` item that is wanted. */
+export async function firstPages<Item>(
+  count: number,
+  list: Pager<Item>,
+  last?: (item: Item) => boolean,
+): Promise<{ items: Item[]; whole: boolean }> {
   const items: Item[] = []
   const cursors = new Set<string>()
   for (let cursor: string | undefined; cursors.size < count; ) {
     const { data, next_page, call } = await page(list({ page: cursor }))
     items.push(...data)
-    if (next_page === null) return { items, whole: true }
+    if (next_page === null || (last && data.some(last))) return { items, whole: true }
     if (cursors.has(next_page))
       throw new RemoteError(`Claude gave the same page of a list twice, so it has no end (${call})`)
     cursors.add(next_page)
@@ -32,8 +36,8 @@ export async function firstPages<Item>(count: number, list: Pager<Item>): Promis
   return { items, whole: false }
 }
 
-export async function everyPage<Item>(list: Pager<Item>): Promise<Item[]> {
-  const { items, whole } = await firstPages(MAX_PAGES, list)
+export async function everyPage<Item>(list: Pager<Item>, last?: (item: Item) => boolean): Promise<Item[]> {
+  const { items, whole } = await firstPages(MAX_PAGES, list, last)
   if (!whole) throw new RemoteError(`Claude gave a list of over ${MAX_PAGES} pages`)
   return items
 }

@@ -1,6 +1,6 @@
 import type { Fields } from '../../core/data.ts'
 import type { Live, Removal, RemovalVerb } from '../../core/kind.ts'
-import { MARKER_KEY, type Metadata, metadataPatch } from './metadata.ts'
+import { MARKER_KEY, MAX_PAIRS, type Metadata, metadataPatch } from './metadata.ts'
 import { type Call, malformed, one, unlessNotFound } from './reply.ts'
 
 /** What every kind but the skill has. */
@@ -21,6 +21,7 @@ export function liveOf(item: Archivable, name: string, spec: Fields): Live {
     name,
     spec: { ...spec, metadata },
     marker,
+    unmarkable: Object.keys(metadata).length >= MAX_PAIRS || undefined,
     ended: item.archived_at ? 'archived' : undefined,
     revision,
     createdAt: item.created_at,

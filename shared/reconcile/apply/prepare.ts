@@ -46,7 +46,7 @@ export async function prepareCreate(
     )
   }
   const sent = sentBy(outgoing)
-  const marker = formatMarker(state.intents.get(resource.address)?.nonce ?? randomUUID(), sent)
+  const marker = formatMarker(state.intents.get(resource.address)?.nonce ?? randomUUID(), sent, nextVersion(resource))
   const spec = withSecrets(resource, expected, outgoing)
   return {
     write: { op: 'create', kind: resource.kind.name, spec, marker, files: filesOf(inputs, resource) },
@@ -82,7 +82,7 @@ export async function prepareUpdate(
   const held = { ...holdings(sent, spentAfter(outgoing, binding?.spent)), ...(folder && { folder: folder.hash }) }
   if (fields.size === 0) return { holds: () => held }
 
-  const marker = formatMarker(nonceOf(binding?.marker) ?? randomUUID(), sent)
+  const marker = formatMarker(nonceOf(binding?.marker) ?? randomUUID(), sent, nextVersion(resource, live))
   const spec = withSecrets(resource, keptAsFound(resource, assessment, step), outgoing)
   const { differences } = step
   const resealed = assessment.overwritten.every((field) => step.secrets.includes(field))
@@ -104,6 +104,10 @@ export async function prepareUpdate(
       ...(outgoing.length > 0 && { trouble: undefined }),
     }),
   }
+}
+
+function nextVersion({ kind }: Resource, live?: Live): number | undefined {
+  return kind.versions ? (live?.revision ?? 0) + 1 : undefined
 }
 
 /** The declaration, except where a difference is ignored or is not this step's to mend. */

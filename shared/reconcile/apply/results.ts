@@ -7,6 +7,7 @@ import type { Sighting } from '../observe/bind.ts'
 import { boundTo, pinIfMatching, see, setAside } from '../observe/bind.ts'
 import { disputesIn } from '../observe/disputes.ts'
 import type { MatchedResource, Orphan, StateDraft } from '../observe/target-state.ts'
+import { authorshipAfterWrite } from '../observe/versions.ts'
 import type { Work } from '../plan/attempts.ts'
 import { afterFailure, afterHeal } from '../plan/attempts.ts'
 import type { Step } from '../plan/permissions.ts'
@@ -71,8 +72,12 @@ function recordWrite(next: StateDraft, { task, resource, reply, holds, at }: Res
   const live = reply ?? task.match?.live
   if (!live) return
   if (isCreation(task.step)) closeIntent(next, resource, at)
-  const written = reply && { writtenAt: at.toISOString(), revision: reply.revision, marker: reply.marker }
-  const binding = { ...boundTo(next, resource, live.id), createdAt: live.createdAt, ...written, ...holds }
+  const bound = boundTo(next, resource, live.id)
+  const written = reply && {
+    ...{ writtenAt: at.toISOString(), revision: reply.revision, marker: reply.marker },
+    authorship: authorshipAfterWrite(resource.kind, bound, reply),
+  }
+  const binding = { ...bound, createdAt: live.createdAt, ...written, ...holds }
   next.bindings.set(address, binding)
   const match = amendMatch(next, address, { live, ended: undefined })
   if (match) next.bindings.set(address, pinIfMatching(next, match, binding))

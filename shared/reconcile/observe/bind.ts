@@ -12,6 +12,7 @@ import { stampOf } from './marker.ts'
 import { withStopNoted } from './stops.ts'
 import type { LedgerDraft, MatchedResource, TargetLedger, TargetState } from './target-state.ts'
 import { isFreshlyWritten } from './timing.ts'
+import { authorshipOf } from './versions.ts'
 
 // How a read or a write changes a declaration's binding. Each function gives the new one, and changes nothing.
 
@@ -96,7 +97,8 @@ export function see(
 
   // Even one that has ended tells which send-once values it was given.
   const marked = live.marker && live.marker !== bound.marker && readMarker(state, resource, bound, live)
-  return { binding: { ...bound, createdAt: live.createdAt, ...marked }, ...sighting }
+  const authorship = authorshipOf(resource.kind, bound, live)
+  return { binding: { ...bound, createdAt: live.createdAt, authorship, ...marked }, ...sighting }
 }
 
 /** Notes that a resource matches its declaration, if it does. This is the only way that a version comes to be pinned. */
