@@ -3,6 +3,7 @@ import { groupBy } from '../core/data.ts'
 import type { DesiredState, Resource } from '../core/desired-state.ts'
 import type { FindingDraft } from '../core/finding.ts'
 import { all } from '../core/parallel.ts'
+import { DamagedPage, damageFinding, onlyDamage } from '../ledger/damage.ts'
 import { targetPage } from '../ledger/page.ts'
 import type { TargetState } from '../reconcile/observe/target-state.ts'
 import type { Engine } from './engine.ts'
@@ -31,16 +32,21 @@ export async function readMarkers(
   const wanted = new Set(addresses)
   const secretsOf = ({ secrets }: Resource): Address[] =>
     secrets.map(({ address }) => address).filter((address) => wanted.has(address))
+  const markUnread = (consumers: Resource[], why: FindingDraft): void => {
+    for (const address of consumers.flatMap(secretsOf)) read.unread.set(address, why)
+  }
   const users = [...desired.resources.values()].filter((resource) => secretsOf(resource).length > 0)
   const reads = [...groupBy(users, ({ target }) => target)].map(async ([name, onTarget]) => {
-    const { bindings } = await engine.ledger.read(targetPage(name))
+    const page = await engine.ledger.read(targetPage(name)).catch(onlyDamage)
+    if (page instanceof DamagedPage) return markUnread(onTarget, damageFinding(page.page))
+    const { bindings } = page
     const marked = onTarget.filter(({ address }) => bindings[address]?.marker && !bindings[address].gone)
     if (marked.length === 0) return
     const few = marked.map(({ address }) => address)
     const focus = few.length <= MAX_FOCUS ? { addresses: few, followers: few } : undefined
     const state = await readTarget(engine, desired, targetNamed(desired.config, name), { focus })
     if (wasRead(state)) read.states.push(state)
-    else for (const address of marked.flatMap(secretsOf)) read.unread.set(address, state)
+    else markUnread(marked, state)
   })
   await all(reads)
   return read

@@ -1,7 +1,7 @@
 import type { Address } from '../../core/address.ts'
 import { covers, secretCommand } from '../../core/address.ts'
 import type { DeclaredSecret, DesiredState } from '../../core/desired-state.ts'
-import { all, inParallel } from '../../core/parallel.ts'
+import { inParallel } from '../../core/parallel.ts'
 import { sentence } from '../../core/text.ts'
 import { whyOnlyAPerson, withIssuers } from '../../engine/connect.ts'
 import type { Delivery } from '../../engine/deliver.ts'
@@ -46,6 +46,11 @@ export interface RecoveredSecret {
   message?: string
 }
 
+export interface RecoveredSecrets {
+  secrets: RecoveredSecret[]
+  delivery: Delivery
+}
+
 const STRAYS =
   'Values that were issued after the backup are in neither the ledger nor the store: revoke them at the issuer.'
 
@@ -58,7 +63,7 @@ export async function planSecretRecovery(
   const desired = await engine.declared.load()
   const isChosen = ({ address, owner = address, ...secret }: DeclaredSecret): boolean =>
     secret.bundle === (bundle ?? secret.bundle) &&
-    (start === undefined || start === secret.name || covers(start, address) || covers(start, owner))
+    (start === undefined || covers(start, address) || covers(start, owner))
   const secrets = [...desired.secrets.values()].filter(isChosen)
   const read = await readMarkers(
     engine,
@@ -89,10 +94,7 @@ export async function planSecretRecovery(
 }
 
 /** Reads the evidence again, rebuilds each record that is still behind, and delivers the result. */
-export async function recoverSecrets(
-  base: Engine,
-  addresses: readonly Address[],
-): Promise<{ secrets: RecoveredSecret[]; delivery: Delivery }> {
+export async function recoverSecrets(base: Engine, addresses: readonly Address[]): Promise<RecoveredSecrets> {
   const engine = asPerson(base)
   const desired = await engine.declared.load()
   const secrets = addresses.flatMap((address) => desired.secrets.get(address) ?? [])
@@ -141,19 +143,20 @@ function whyUnread({ unread }: MarkersRead, address: Address): string | undefine
   return failure && `What its consumers on ${failure.address} hold is not known. ${failure.message}`
 }
 
-/** As they were just read, or else as the ledger has them. */
+/** As they were just read, or else as the ledger has them. A consumer on a damaged page is among the `unread`. */
 async function holdingsOf(
   { ledger }: Engine,
   { config }: DesiredState,
   { states }: MarkersRead,
   { lineage }: SecretRecord,
 ): Promise<Holding[]> {
-  const ofTargets = [...config.targets.keys()].map(async (name) => {
+  const { sound } = await ledger.pages(targetPage(''))
+  const holdings = [...config.targets.keys()].flatMap((name) => {
     const read = states.find(({ target }) => target.name === name)?.bindings
-    const bindings = [...(read ?? Object.entries((await ledger.read(targetPage(name))).bindings))]
+    const bindings = [...(read ?? Object.entries(sound.get(targetPage(name))?.bindings ?? {}))]
     return bindings.flatMap(([address, binding]) =>
       Object.keys(binding.gone ? {} : (binding.sent ?? {})).flatMap((path) => holdingOf(address, binding, path) ?? []),
     )
   })
-  return (await all(ofTargets)).flat().filter(({ sent }) => sent.lineage === lineage)
+  return holdings.filter(({ sent }) => sent.lineage === lineage)
 }
