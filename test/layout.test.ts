@@ -35,9 +35,6 @@ const MAY_IMPORT = {
   sandbox: [],
 }
 
-/** Cycles that are let through, each as `cyclesIn` gives it. */
-const KNOWN = []
-
 const SOURCES = Object.fromEntries(
   ['shared', 'functions', 'cli', 'sandbox']
     .flatMap((root) => readdirSync(root, { recursive: true }).map((path) => join(root, String(path))))
@@ -106,7 +103,7 @@ it.each([
 })
 
 it('has no cycle of imports', () => {
-  expect(cyclesIn(SOURCES)).toEqual(KNOWN)
+  expect(cyclesIn(SOURCES)).toEqual([])
 })
 
 it.each([

@@ -67,7 +67,10 @@ export function mapTimes(page: Page, visit: Visit): Page {
       finding: at(open.finding, key, { first_seen: 'moment' }),
     })),
     outbox: page.outbox.map((entry) => ({ ...entry, event: at(entry.event, entry.event.id, { time: 'event' }) })),
-    requests: page.requests.map((request) => at(request, request.id, { at: 'moment' })),
+    requests: page.requests.map((request) => ({
+      ...at(request, request.id, { at: 'moment' }),
+      waiting: request.waiting && at(request.waiting, `${request.id} waiting`, { since: 'moment', at: 'moment' }),
+    })),
     pauses: page.pauses.map((pause) => at(pause, `pause ${pause.target}`, { at: 'moment' })),
     silences: page.silences.map((silence) =>
       at(silence, `silence ${silence.address}`, { at: 'moment', until: 'end' }, silence.at),

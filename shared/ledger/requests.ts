@@ -36,8 +36,7 @@ export function withWait(request: WorkRequest, reason: string, wasTried: boolean
   const waiting = {
     ...(wasTried ? { count: before.count + 1, at: time } : before),
     reason: isSameFailure(before.reason, reason) ? before.reason : reason,
-    // A start in the future came from a wrong clock, and would put off the end.
-    since: new Date(before.since) > now ? time : before.since,
+    since: before.since,
   }
   return { ...request, waiting }
 }

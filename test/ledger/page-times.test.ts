@@ -13,7 +13,7 @@ function sample(schema, path: string) {
   if (properties)
     return Object.fromEntries(Object.entries(properties).map(([key, one]) => [key, sample(one, `${path}.${key}`)]))
   if (entry) return { key: sample(entry, path) }
-  return IS_TIME.test(path.split('.').at(-1)) ? `time${path}` : 'text'
+  return schema.type === 'string' && IS_TIME.test(path.split('.').at(-1)) ? `time${path}` : 'text'
 }
 
 it("reaches every time that a page can hold, bar the platforms' own", () => {

@@ -149,6 +149,14 @@ export function runtimeContract(create: () => Promise<Subject>) {
       expect([await value(location), await value(location, first)]).toEqual(['two', 'one'])
     })
 
+    it('lists every version, oldest first, whichever is current', async () => {
+      expect(await runtime.secrets.versions(location)).toEqual([])
+      const ids = [await set(location, 'one'), await set(location, 'two'), await set(location, 'three'), randomUUID()]
+      await runtime.secrets.stage(location, ids[3], new Secret('four'))
+      await runtime.secrets.promote(location, ids[1])
+      expect(await runtime.secrets.versions(location)).toEqual(ids.map((id) => ({ id, createdAt: expect.any(Date) })))
+    })
+
     it('lets each step be repeated', async () => {
       const first = await set(location, 'one')
       const second = randomUUID()

@@ -27,14 +27,14 @@ const CREDENTIAL = at('credential', 'c')
 const [OLD, NEW] = ['canary-old-value', 'canary-new-value']
 const ALONE = { versions: false }
 
-const estate = (docs: object[] = [agent('a'), vault(), bearer('c', 'key')]) =>
+const applied = (docs: object[] = [agent('a'), vault(), bearer('c', 'key')]) =>
   appliedWorld(docs, { targets: ['prod'], secrets: { key: OLD } })
 const evidenceIn = ({ bindings }) =>
   Object.fromEntries(bindings.map(({ address, evidence }) => [address.split('/').at(-1), evidence]))
 const addresses = (list) => list.map(({ address }) => address)
 
 it('finds nothing to recover in a sound ledger, and planning writes nothing', async () => {
-  const world = await estate()
+  const world = await applied()
   const { length } = world.runtime.bucket.puts
   expect(await planRecovery(world.engine())).toMatchObject({ pages: [], bindings: [], unbound: [], failures: [] })
   overwrite(world, PAGE, '')
@@ -43,12 +43,12 @@ it('finds nothing to recover in a sound ledger, and planning writes nothing', as
 })
 
 it('refuses an address that nothing has', async () => {
-  await expect(planRecovery((await estate()).engine(), { address: 'prd' })).rejects.toThrow('nothing has the address')
+  await expect(planRecovery((await applied()).engine(), { address: 'prd' })).rejects.toThrow('nothing has the address')
 })
 
 describe('a damaged target page', () => {
   it('is kept, rebuilt from the newest version that parses with no question, and audited', async () => {
-    const world = await estate()
+    const world = await applied()
     const id = await world.idOf(CREDENTIAL)
     overwrite(world, PAGE, 'garbage')
     world.runtime.bucket.kept.get(keyOf(PAGE)).unshift(Buffer.from('garbage'))
@@ -64,7 +64,7 @@ describe('a damaged target page', () => {
   })
 
   it('with no earlier version is rebuilt from `id:` and names, and a marker proves nothing', async () => {
-    const world = await estate()
+    const world = await applied()
     await world.declare([agent('a', {}, { id: await world.idOf(at('agent', 'a')) }), vault(), bearer('c', 'key')])
     overwrite(world, PAGE, '', ALONE)
     const { plan, unconfirmed } = await recovered(world)
@@ -78,14 +78,14 @@ describe('a damaged target page', () => {
   })
 
   it('that is cut short gives up the bindings before the cut', async () => {
-    const world = await estate()
+    const world = await applied()
     const text = textOf(world, keyOf(PAGE))
     overwrite(world, PAGE, text.slice(0, text.indexOf(CREDENTIAL) + 60), ALONE)
     expect(evidenceIn(await planRecovery(world.engine()))).toEqual({ a: 'ledger', team: 'ledger', c: 'name' })
   })
 
   it('does not take over, unconfirmed, a vault that a secret would then be put in', async () => {
-    const world = await estate([vault()])
+    const world = await applied([vault()])
     await world.declare([vault(), bearer('c', 'key', AUTO)])
     overwrite(world, PAGE, '', ALONE)
     const { plan, unconfirmed } = await recovered(world)
@@ -94,7 +94,7 @@ describe('a damaged target page', () => {
   })
 
   it('does not bind another resource than the one that was confirmed', async () => {
-    const world = await estate()
+    const world = await applied()
     const [vaultId, id] = (await world.idOf(CREDENTIAL)).split('/')
     overwrite(world, PAGE, '', ALONE)
     const plan = await planRecovery(world.engine())
@@ -107,7 +107,7 @@ describe('a damaged target page', () => {
   })
 
   it('names what several resources could be, and binds none of them', async () => {
-    const world = await estate([agent('a')])
+    const world = await applied([agent('a')])
     await world.sandbox.claude.call('POST', '/v1/agents', { name: 'a', model: 'claude-opus-4-7' })
     overwrite(world, PAGE, '', ALONE)
     const { plan, bound } = await recovered(world)
@@ -115,7 +115,7 @@ describe('a damaged target page', () => {
   })
 
   it('stays as it is while its target cannot be read', async () => {
-    const world = await estate()
+    const world = await applied()
     overwrite(world, PAGE, '')
     world.sandbox.fault({ path: /agents/, status: 403 })
     const { pages, failures, remaining } = await recovered(world)
@@ -127,7 +127,7 @@ describe('a damaged target page', () => {
     ['goes on without versions that it may not read', 403, true],
     ['is not rebuilt from less because of an outage', 503, false],
   ])('%s', async (_name, status, goesOn) => {
-    const world = await estate()
+    const world = await applied()
     overwrite(world, PAGE, '')
     world.runtime.bucket.versions = () => {
       throw new RemoteError('Could not read earlier versions', status)
@@ -139,7 +139,7 @@ describe('a damaged target page', () => {
 
   it('prunes nothing, and repeats no request, on the word of an earlier version', async () => {
     const kept = [...'bcdef'].map((name) => agent(name))
-    const world = await estate([agent('a', {}, { policy: { mode: 'auto', prune: true } }), ...kept])
+    const world = await applied([agent('a', {}, { policy: { mode: 'auto', prune: true } }), ...kept])
     await world.declare(kept)
     await world.scan()
     await requestReconcile(world.engine(), 'prod')
@@ -175,14 +175,14 @@ describe('a damaged target page', () => {
 
 describe('a target page that was lost', () => {
   it('comes back from its last version', async () => {
-    const world = await estate()
+    const world = await applied()
     overwrite(world, PAGE, undefined)
     const { plan, unconfirmed, remaining } = await recovered(world)
     expect([plan.pages, unconfirmed, remaining]).toMatchObject([[{ state: 'lost' }], [], []])
   })
 
   it('has its name matches vouched for by an older version, after a scan has written a new page', async () => {
-    const world = await estate()
+    const world = await applied()
     overwrite(world, PAGE, undefined)
     await world.scan()
     expect(evidenceIn((await recovered(world)).plan)).toEqual({ a: 'ledger', team: 'ledger', c: 'ledger' })
@@ -191,7 +191,7 @@ describe('a target page that was lost', () => {
   })
 
   it('has only the selected part taken over', async () => {
-    const world = await estate()
+    const world = await applied()
     overwrite(world, PAGE, undefined, ALONE)
     expect(addresses((await recovered(world, [], { address: 'prod/claude.agent' })).bound)).toEqual([at('agent', 'a')])
     expect(evidenceIn(await planRecovery(world.engine()))).toEqual({ team: 'name', c: 'name' })
@@ -199,7 +199,7 @@ describe('a target page that was lost', () => {
 })
 
 it('moves a restored page on to what was made anew since, and leaves what was archived as archived', async () => {
-  const world = await estate([agent('a'), agent('b', {}, AUTO), vault(), bearer('c', 'key')])
+  const world = await applied([agent('a'), agent('b', {}, AUTO), vault(), bearer('c', 'key')])
   const backup = textOf(world, keyOf(PAGE))
   await archive(world, 'agent', 'a')
   await archive(world, 'vault', 'team')
@@ -249,7 +249,7 @@ describe('a refresh token that was sent', () => {
 
 describe('a damaged bundle page', () => {
   it('is replaced by its earlier version', async () => {
-    const world = await estate()
+    const world = await applied()
     const { secrets } = await world.engine().ledger.read('bundles/default')
     overwrite(world, 'bundles/default', '')
     await world.scan()
@@ -258,7 +258,7 @@ describe('a damaged bundle page', () => {
   })
 
   it('is replaced by an empty page where there is none', async () => {
-    const world = await estate()
+    const world = await applied()
     overwrite(world, 'bundles/default', '{"format":2}', ALONE)
     const { pages } = await recovered(world)
     expect(pages).toMatchObject([{ name: 'bundles/default', earlier: undefined, salvaged: 0 }])
@@ -268,7 +268,7 @@ describe('a damaged bundle page', () => {
 })
 
 it('mends the page of a target that is no longer configured', async () => {
-  const world = await estate()
+  const world = await applied()
   overwrite(world, 'targets/former', '')
   expect(brief((await world.scan()).remaining)).toEqual(['unreadable former'])
   expect((await recovered(world)).remaining).toEqual([])

@@ -138,6 +138,8 @@ describe('a reconcile whose target is down', () => {
     await world.scan()
     world.clock.advance(-400 * DAY)
     await world.scan()
+    world.clock.advance(HOUR)
+    await world.scan()
     expect(await open(world)).toMatchObject([{ tries: 3 }])
     world.clock.advance(6 * HOUR)
     await world.scan()
