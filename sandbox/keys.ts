@@ -2,6 +2,7 @@
 export const KEYS = {
   claude: 'sk-ant-sandbox-dummy-key',
   claudeOtherWorkspace: 'sk-ant-sandbox-dummy-other-workspace',
+  claudeCompliance: 'sk-ant-sandbox-dummy-compliance-key',
   halosToken: `halo_sat_${'0'.repeat(80)}`,
   halosSession: 'sandbox-dummy-halos-session',
   pistra: 'sandbox-dummy-pistra-token',

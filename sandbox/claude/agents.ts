@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { Hono } from 'hono'
 import * as z from 'zod'
 import { parse, refuse, refuseRepeats } from '../server/refusal.ts'
+import { recordActivity } from './activities.ts'
 import { ModelParams, resolveModel } from './agent-model.ts'
 import { checkTools, McpServers, Tools } from './agent-tools.ts'
 import { archiveDeployment } from './deployments.ts'
@@ -94,7 +95,8 @@ export const agents = new Hono<ClaudeEnv>()
     const sent = parse(Create, request.body)
     const row = workspace.newRow('agent')
     const base: Base = { type: 'agent', ...row, version: 1, name: sent.name, model: resolveModel(sent.model) }
-    return Response.json(keepVersion(workspace, create(workspace, workspace.agents, patched(workspace, base, sent))))
+    const agent = keepVersion(workspace, create(workspace, workspace.agents, patched(workspace, base, sent)))
+    return Response.json(recordActivity(workspace, request, agent))
   })
   .get('/', ({ env: { workspace, request } }) =>
     Response.json(
@@ -119,7 +121,8 @@ export const agents = new Hono<ClaudeEnv>()
     }
     const next = patched(workspace, stored, sent)
     if (isDeepStrictEqual(next, stored)) return Response.json(stored)
-    return Response.json(keepVersion(workspace, update(workspace, workspace.agents, nextVersion(next))))
+    const agent = keepVersion(workspace, update(workspace, workspace.agents, nextVersion(next)))
+    return Response.json(recordActivity(workspace, request, agent))
   })
   .post('/:id/archive', ({ env: { workspace }, req }) => {
     const agent = archive(workspace, workspace.agents, find(workspace.agents, req.param('id')))

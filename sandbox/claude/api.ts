@@ -7,6 +7,7 @@ import { environments } from './environments.ts'
 import { files } from './files.ts'
 import { memoryStores } from './memory-stores.ts'
 import { runs } from './runs.ts'
+import { sessions } from './sessions.ts'
 import { skills } from './skills.ts'
 import { vaults } from './vaults.ts'
 import type { Workspace } from './workspace.ts'
@@ -21,6 +22,7 @@ export const api = rootApp<{ workspace: Workspace }>()
   .route('/v1/files', files)
   .route('/v1/deployments', deployments)
   .route('/v1/deployment_runs', runs)
+  .route('/v1/sessions', sessions)
   .on(['PUT', 'PATCH'], '/v1/*', ({ req }) => refuse(405, `${req.method} is not allowed; updates use POST`))
   .on('DELETE', ['/v1/agents/:id', '/v1/deployments/:id'], () => refuse(405, 'this can be archived, but not deleted'))
 

@@ -6,6 +6,7 @@ import { bearerToken, type Incoming } from '../server/incoming.ts'
 import { refuse } from '../server/refusal.ts'
 import { type Call, caller, dispatch, type Service } from '../server/service.ts'
 import { Journal } from '../server/table.ts'
+import { ACTIVITIES_PATH, listActivities } from './activities.ts'
 import { checkHeaders, RateLimits } from './admission.ts'
 import { api, errorBody } from './api.ts'
 import { refreshOAuth } from './credentials.ts'
@@ -14,6 +15,8 @@ import { addFile } from './files.ts'
 import { find } from './lifecycle.ts'
 import { fire, type PausingError, type Run } from './runs.ts'
 import { createAs, type Identity, skillForm } from './seed.ts'
+import { type SessionControls, sessionControls } from './session-controls.ts'
+import { settleSessions } from './session-life.ts'
 import { addPrebuiltSkills } from './skills.ts'
 import { ORGANIZATION_ID, type WebhookDelivery, Webhooks } from './webhooks.ts'
 import { Ids, type Organization, type Secrets, Workspace } from './workspace.ts'
@@ -26,6 +29,7 @@ export interface Claude {
   /** As replies and webhooks name it. It may be set. */
   workspaceId: string
   call: Call
+  sessions: SessionControls
   /**
    * A create, such as `seed('/v1/agents', body, { id, version: 3 })`, whose result has the given id and version.
    * A skill's body is `{ display_name, files }`, with the text of each file by its path, such as `triage/SKILL.md`.
@@ -51,7 +55,8 @@ export interface Claude {
 
 export function createClaude(clock: Clock, quotas: boolean): { service: Service; controls: Claude } {
   const journal = new Journal()
-  const organization: Organization = { clock, journal, webhooks: new Webhooks(clock), quotas, ids: new Ids() }
+  const webhooks = new Webhooks(clock)
+  const organization: Organization = { clock, journal, webhooks, quotas, ids: new Ids(), activities: [] }
   const main = new Workspace('wrkspc_sandbox', organization)
   const workspaces = new Map<unknown, Workspace>([
     [KEYS.claude, main],
@@ -69,6 +74,9 @@ export function createClaude(clock: Clock, quotas: boolean): { service: Service;
   const service: Service = {
     journal,
     errorBody,
+    catchUp() {
+      for (const workspace of workspaces.values()) settleSessions(workspace)
+    },
     replyHeaders(request) {
       const workspace = workspaceOf(request)
       return {
@@ -77,6 +85,7 @@ export function createClaude(clock: Clock, quotas: boolean): { service: Service;
       }
     },
     answer(request) {
+      if (request.path === ACTIVITIES_PATH) return listActivities(organization, request)
       const workspace = workspaceOf(request) ?? refuse(401, 'invalid API key')
       checkHeaders(request)
       limits?.spend(request)
@@ -100,6 +109,7 @@ export function createClaude(clock: Clock, quotas: boolean): { service: Service;
   }
 
   const answer: Service['answer'] = (request) => dispatch(api, { request, workspace: main })
+  const call = caller({ ...service, answer }, {})
 
   const controls: Claude = {
     get workspaceId() {
@@ -108,10 +118,11 @@ export function createClaude(clock: Clock, quotas: boolean): { service: Service;
     set workspaceId(id) {
       main.id = id
     },
-    call: caller({ ...service, answer }, {}),
+    call,
+    sessions: sessionControls(main, call),
     seed(path, body, identity) {
-      const call = caller({ ...service, answer: (request) => createAs(main, identity, () => answer(request)) }, {})
-      return call('POST', path, path === '/v1/skills' ? skillForm(body) : body)
+      const callAs = caller({ ...service, answer: (request) => createAs(main, identity, () => answer(request)) }, {})
+      return callAs('POST', path, path === '/v1/skills' ? skillForm(body) : body)
     },
     all: (collection) => structuredClone(rows[collection]()),
     secretsOf: (id) => ({ ...main.secrets.get(id) }),
@@ -122,7 +133,7 @@ export function createClaude(clock: Clock, quotas: boolean): { service: Service;
     pauseWithError: (id, errorType) => write(() => fire(main, id, errorType)),
     refreshOAuth: (id) => write(() => refreshOAuth(main, id)),
     failRefresh: (id) => main.announce('refresh_failed', find(main.credentials, id)),
-    onWebhook: organization.webhooks.listeners.add,
+    onWebhook: webhooks.listeners.add,
   }
   return { service, controls }
 }

@@ -1,4 +1,5 @@
 import { posix } from 'node:path'
+import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import * as z from 'zod'
 import { Metadata, MetadataPatch } from './metadata.ts'
 import { AgentParams } from './multiagent.ts'
@@ -21,8 +22,10 @@ const Block = z.discriminatedUnion('type', [
   }),
 ])
 
+export const UserMessage = z.strictObject({ type: z.literal('user.message'), content: z.array(Block).min(1) })
+
 const Event = z.discriminatedUnion('type', [
-  z.strictObject({ type: z.literal('user.message'), content: z.array(Block).min(1) }),
+  UserMessage,
   z.strictObject({ type: z.literal('system.message'), content: z.array(Text).min(1) }),
   z.strictObject({
     type: z.literal('user.define_outcome'),
@@ -53,7 +56,7 @@ const Events = z
     'a system.message must come last, right after a user.message',
   )
 
-const Resource = z.discriminatedUnion('type', [
+export const Resource = z.discriminatedUnion('type', [
   z
     .strictObject({
       type: z.literal('github_repository'),
@@ -84,6 +87,12 @@ const Resource = z.discriminatedUnion('type', [
   }),
 ])
 export type Resource = z.output<typeof Resource>
+
+export function withoutToken(resource: Resource): Beta.BetaManagedAgentsDeployment['resources'][number] {
+  if (resource.type !== 'github_repository') return resource
+  const { authorization_token: _, ...shown } = resource
+  return shown
+}
 
 const Budget = z.strictObject({
   type: z.literal('limit'),

@@ -2,7 +2,7 @@ import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import { Hono } from 'hono'
 import type * as z from 'zod'
 import { parse, refuse } from '../server/refusal.ts'
-import { Create, type Resource, Update } from './deployment-params.ts'
+import { Create, type Resource, Update, withoutToken } from './deployment-params.ts'
 import { archive, create, find, findReferenced, findWritable, sentOr, update } from './lifecycle.ts'
 import { mergeMetadata } from './metadata.ts'
 import { pinAgent } from './multiagent.ts'
@@ -38,12 +38,6 @@ function checkReferences(workspace: Workspace, sent: Sent): void {
     if ('rubric' in event && event.rubric.type === 'file')
       findReferenced(workspace.files, event.rubric.file_id, 'rubric')
   }
-}
-
-function withoutToken(resource: Resource): Deployment['resources'][number] {
-  if (resource.type !== 'github_repository') return resource
-  const { authorization_token: _, ...shown } = resource
-  return shown
 }
 
 function tokensIn(resources: Resource[]): Secrets {

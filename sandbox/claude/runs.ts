@@ -3,6 +3,7 @@ import { Hono } from 'hono'
 import { find, findWritable, update } from './lifecycle.ts'
 import { rosterOf } from './multiagent.ts'
 import { CREATED_BETWEEN, page } from './paging.ts'
+import { openSession, setStatus } from './session-life.ts'
 import type { ClaudeEnv, Workspace } from './workspace.ts'
 
 type Deployment = Beta.BetaManagedAgentsDeployment
@@ -44,6 +45,13 @@ function obstacle(workspace: Workspace, deployment: Deployment): PausingError | 
   return undefined
 }
 
+function launch(workspace: Workspace, deployment: Deployment): string {
+  const { id: deployment_id, environment_id, vault_ids, resources } = deployment
+  const agent = find(workspace.agentVersions, `${deployment.agent.id}@${deployment.agent.version}`)
+  const { id } = openSession(workspace, { agent, deployment_id, environment_id, vault_ids, resources })
+  return setStatus(workspace, id, 'running').id
+}
+
 function record(workspace: Workspace, deployment: Deployment, trigger: 'manual' | 'schedule', error?: RunError): Run {
   const id = workspace.newId('drun')
   const created_at = workspace.stamp()
@@ -53,13 +61,13 @@ function record(workspace: Workspace, deployment: Deployment, trigger: 'manual' 
     deployment_id: deployment.id,
     agent: deployment.agent,
     trigger_context: trigger === 'manual' ? { type: trigger } : { type: trigger, scheduled_at: created_at },
-    session_id: error ? null : workspace.newId('sesn'),
+    session_id: error ? null : launch(workspace, deployment),
     error: error ? { type: error, message: `The session could not be created (${error}).` } : null,
     created_at,
   })
 }
 
-/** A manual run works while paused, sends no event and pauses nothing. */
+/** A manual run works while paused, sends no event of its own and pauses nothing. */
 export function runNow(workspace: Workspace, id: string): Run {
   const deployment = findWritable(workspace.deployments, id)
   return record(workspace, deployment, 'manual', obstacle(workspace, deployment))

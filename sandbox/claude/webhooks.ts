@@ -19,6 +19,7 @@ const EVENTS: Record<string, string[]> = {
   memory_store: ['created', 'archived', 'deleted'],
   deployment: ['created', 'updated', 'paused', 'unpaused', 'archived'],
   deployment_run: ['started', 'succeeded', 'failed'],
+  session: ['status_run_started', 'status_idled', 'status_rescheduled', 'status_terminated', 'updated', 'deleted'],
 }
 
 export class Webhooks {

@@ -29,6 +29,36 @@ export interface Agent {
   archived_at: string | null
 }
 
+export type Session = Beta.BetaManagedAgentsSession
+
+export interface SessionEvent {
+  id: string
+  type: string
+  session_id: string
+  created_at: string
+  processed_at: string | null
+  workflow_run_id?: string
+  content?: unknown
+}
+
+/** What a session is doing that no reply shows. */
+interface Work {
+  /** A tool call is in hand until then, and an interrupt waits for it. */
+  busyUntil?: string
+  interrupted?: true
+}
+
+/** A record of the activity feed. It holds neither the version nor what changed. */
+interface Activity {
+  id: string
+  type: string
+  created_at: string
+  actor: { type: string; [field: string]: string }
+  organization_uuid: string
+  workspace_id: string
+  agent_id: string
+}
+
 /** Hands out ids in order, unless some were given for the call in hand. */
 export class Ids {
   #issued = 0
@@ -56,6 +86,7 @@ export interface Organization {
   webhooks: Webhooks
   quotas: boolean
   ids: Ids
+  activities: Activity[]
 }
 
 export class Workspace {
@@ -70,6 +101,9 @@ export class Workspace {
   readonly deployments: Table<Beta.BetaManagedAgentsDeployment>
   readonly runs: Table<Beta.BetaManagedAgentsDeploymentRun>
   readonly files: Table<Beta.BetaFileMetadata>
+  readonly sessions: Table<Session>
+  readonly sessionEvents: Table<SessionEvent>
+  readonly sessionWork = new Map<string, Work>()
   /** Write-only values by their holder's id: kept apart, so that no reply can carry one. */
   readonly secrets = new Map<string, Secrets>()
   /** Uploaded text by skill version id, then by path. */
@@ -92,6 +126,8 @@ export class Workspace {
     this.deployments = new Table(journal, (deployment) => [deployment.agent.id, deployment.environment_id])
     this.runs = new Table(journal, (run) => [run.deployment_id])
     this.files = new Table(journal)
+    this.sessions = new Table(journal, (session) => [session.agent.id])
+    this.sessionEvents = new Table(journal, (event) => [event.session_id])
     this.timetable = new Timetable(clock)
   }
 

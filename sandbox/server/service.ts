@@ -6,6 +6,8 @@ import type { Journal } from './table.ts'
 /** One stand-in. Its routes are built once and shared; its state reaches them as Hono's `env`. */
 export interface Service {
   journal?: Journal
+  /** Does what has fallen due since the last request. */
+  catchUp?(): void
   answer(request: Incoming): Response | Promise<Response>
   /** What it adds to each of its replies. */
   replyHeaders?(request: Incoming): Record<string, string>
@@ -35,6 +37,7 @@ export function dispatch<State>(
 
 export async function serve(service: Service, request: Incoming, stale = false): Promise<Response> {
   const { journal } = service
+  service.catchUp?.()
   if (request.method !== 'GET') journal?.begin()
   try {
     const reply = await (stale && journal ? journal.rewound(() => service.answer(request)) : service.answer(request))

@@ -64,7 +64,7 @@ test('a resource is seeded under a given id, and an agent or a skill at a given 
   expect(sandbox.claude.all('vaults').map(({ id }) => id)).toEqual(['vlt_theirs', expect.stringMatching(/^vlt_010/)])
 })
 
-test('webhooks are signed, and silent for vault updates, manual runs and no-ops', async () => {
+test('webhooks are signed, and silent for vault updates, no-ops and all of a manual run but its session', async () => {
   const { beta, deploy, sandbox } = setup()
   const events = []
   sandbox.claude.onWebhook(({ body, headers }) => {
@@ -78,7 +78,7 @@ test('webhooks are signed, and silent for vault updates, manual runs and no-ops'
   sandbox.claude.pauseWithError(id, 'unknown_error')
   expect(events.map(({ type }) => type)).toEqual([
     ...['vault.created', 'agent.created', 'environment.created', 'deployment.created'],
-    ...['deployment_run.started', 'deployment_run.failed', 'deployment.paused'],
+    ...['session.status_run_started', 'deployment_run.started', 'deployment_run.failed', 'deployment.paused'],
   ])
   expect(events.at(-1).deployment_id).toBe(id)
 })
