@@ -19,7 +19,7 @@ export const define: Define = (command, session) => {
     session.report({
       data: accepted,
       lines: paragraphs(
-        changes.flatMap(({ path, declared, live }) => [cyan(path), ...indent(differenceLines(declared, live))]),
+        changes.flatMap((change) => [cyan(change.path), ...indent(differenceLines(change, true))]),
         [
           ...files.map((file) => ok(`edited ${file}`)),
           ...(changes.length === 0 ? [`${address} is as declared already.`] : []),

@@ -1,9 +1,11 @@
 import { type DriftEvent, endingOf, isFindingEvent } from '../../shared/core/event.ts'
+import { someOf } from '../../shared/core/text.ts'
 import { assertBundleExists } from '../../shared/engine/engine.ts'
 import { history } from '../../shared/usecases/queries/history.ts'
 import type { Define, Example } from '../command.ts'
 import { address, wholeNumber } from '../options.ts'
-import { dim, green, red, type Span, table, yellow } from '../terminal/line.ts'
+import { dim, green, indent, type Line, red, type Span, table, yellow } from '../terminal/line.ts'
+import { changesLines } from '../views/difference.ts'
 
 export const examples: Example[] = [
   ['driftwarden history prod/claude.agent/support', 'What happened to one agent'],
@@ -14,7 +16,8 @@ export const define: Define = (command, session) => {
   command
     .argument('[address]', 'an address, or its start: a target, or a target and kind', address)
     .option('-n, --limit <number>', 'how many events, newest first', wholeNumber(1, 100_000), 50)
-    .action(async (address: string | undefined, { limit }: { limit: number }) => {
+    .option('--full', 'show the whole diff of each finding')
+    .action(async (address: string | undefined, { limit, full }: { limit: number; full?: boolean }) => {
       const { bundle } = session.flags
       const { engine } = await session.open('read')
       assertBundleExists(await engine.declared.config(), bundle)
@@ -27,8 +30,8 @@ export const define: Define = (command, session) => {
       } while (cursor !== undefined && events.length < limit && !engine.shouldStop())
 
       const shown = events.slice(0, limit)
-      const lines = shown.length > 0 ? table(shown.map(row)) : ['Nothing has been recorded.']
-      session.report({ data: { events: shown }, lines })
+      const lines = table(shown.map(row)).flatMap((line, index) => [line, ...(full ? diffOf(shown[index]) : [])])
+      session.report({ data: { events: shown }, lines: lines.length > 0 ? lines : ['Nothing has been recorded.'] })
     })
 }
 
@@ -37,7 +40,10 @@ function row(event: DriftEvent): Span[] {
   const outcome = event.type.slice(event.type.lastIndexOf('.') + 1)
   if (isFindingEvent(event)) {
     const { severity, type, changes } = event.data
-    const paths = changes.map(({ path }) => path).join(', ')
+    const paths = someOf(
+      changes.map(({ path }) => path),
+      10,
+    )
     const paint = outcome === 'resolved' ? green : yellow
     return [
       time,
@@ -48,4 +54,10 @@ function row(event: DriftEvent): Span[] {
   }
   const { action, actor, message } = event.data
   return [time, outcome === 'failed' ? red(`${action} failed`) : action, event.subject, `${actor}: ${message}`]
+}
+
+/** A resolved finding would only repeat the diff of the event before it. */
+function diffOf(event: DriftEvent | undefined): Line[] {
+  const hasDiff = event && isFindingEvent(event) && event.type !== 'driftwarden.finding.resolved'
+  return hasDiff ? indent(changesLines(event.data.changes, true)) : []
 }

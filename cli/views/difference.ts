@@ -1,47 +1,72 @@
-import { structuredPatch } from 'diff'
+import type { Change } from '../../shared/core/finding.ts'
+import { hunksOf } from '../../shared/core/hunks.ts'
+import { excerptOf, type MarkedLine, markedLines, textOf } from '../../shared/core/marked-lines.ts'
 import { clip, plural } from '../../shared/core/text.ts'
-import { dim, green, type Line, red } from '../terminal/line.ts'
+import { cyan, dim, green, indent, type Line, red, type Span } from '../terminal/line.ts'
 
+const MAX_FIELDS = 50
 const MAX_LINES = 40
 const MAX_WIDTH = 300
-/** How much of a long line is kept ahead of the place where it differs. */
+/** How much of a long line is kept on each side of a place where it differs. */
 const LEAD = 60
 const INLINE_JSON = 100
 
-/** `- before` and `+ after`; a text or structure of several lines is compared line by line. */
-export function differenceLines(before: unknown, after: unknown, full = false): Line[] {
-  const isText = [before, after].some((value) => typeof value === 'string' && value.includes('\n'))
-  const [old, next] = [textOf(before, isText), textOf(after, isText)]
-  const { hunks } = structuredPatch('', '', old, next, '', '', { context: 2 })
+/** Each field's path, with its difference beneath it. */
+export function changesLines(changes: readonly Change[], full = false): Line[] {
+  const shown = full ? changes : changes.slice(0, MAX_FIELDS)
+  return [
+    ...shown.flatMap((change): Line[] => [
+      [cyan(change.path), dim('  (- declared, + live)')],
+      ...indent(differenceLines(change, full)),
+    ]),
+    ...andMore(changes.length - shown.length, 'field'),
+  ]
+}
+
+/** `- declared` and `+ live`. Unless it is `full`, unchanged lines give way first, and each cut says what it left out. */
+export function differenceLines(change: Change, full = false): Line[] {
+  const hunks = hunksOf(change)
   // Masking can make two different values look the same.
   if (hunks.length === 0) return [dim('  (differs in a part that is masked)')]
-  const marked = hunks.flatMap(({ lines }, index) => (index > 0 ? [' …', ...lines] : lines))
-  if (marked.at(-1) === ' ') marked.pop()
-  const shown = full ? marked : focused(marked.slice(0, MAX_LINES))
-  const rest = marked.length - shown.length
-  return [...shown.map(painted), ...(rest > 0 ? [dim(`  … and ${plural(rest, 'more line')} (see --full)`)] : [])]
+  const inline = inlineLines(change)
+  const lines = (inline ? [{ declared_line: 1, live_line: 1, lines: inline }] : hunks).flatMap((hunk) => [
+    ...(hunk.declared_line > 1 ? [heading(`… line ${hunk.declared_line}`)] : []),
+    ...markedLines(hunk),
+  ])
+  // Most texts end in a line break, and the empty line behind it says nothing.
+  if (hunks.at(-1)?.lines.at(-1) === ' ') lines.pop()
+  if (full) return lines.map(({ sign, spans }) => painted(sign, textOf(spans)))
+  const wanted = lines.length > MAX_LINES ? lines.filter(({ sign }) => sign !== ' ') : lines
+  return [...wanted.slice(0, MAX_LINES).map(fitted), ...andMore(wanted.length - MAX_LINES, 'changed line')]
 }
 
-function textOf(value: unknown, isText: boolean): string {
-  if (value === null || value === undefined) return ''
-  if (isText && typeof value === 'string') return `${value}\n`
-  const inline = JSON.stringify(value)
-  return `${inline.length > INLINE_JSON ? JSON.stringify(value, null, 2) : inline}\n`
+/** Short values read best as JSON, one line each. */
+function inlineLines({ declared = null, live = null }: Change): string[] | undefined {
+  const isShort = (value: unknown): boolean =>
+    !(typeof value === 'string' && value.includes('\n')) && JSON.stringify(value).length <= INLINE_JSON
+  if (!isShort(declared) || !isShort(live)) return undefined
+  const lineOf = (sign: string, value: unknown): string[] => (value === null ? [] : [sign + JSON.stringify(value)])
+  return [...lineOf('-', declared), ...lineOf('+', live)]
 }
 
-/** Long lines, cut so that the place where a pair of them parts stays in view. */
-function focused(lines: readonly string[]): string[] {
-  return lines.map((line, index) => {
-    if (line.length <= MAX_WIDTH) return line
-    const other = (line.startsWith('-') ? lines[index + 1] : lines[index - 1]) ?? ''
-    let shared = 1
-    while (!line.startsWith(' ') && shared < line.length && line[shared] === other[shared]) shared++
-    const skip = shared - LEAD
-    return clip(skip > 1 ? `${line[0]}…${line.slice(skip).replace(/^[\udc00-\udfff]/, '')}` : line, MAX_WIDTH)
-  })
+function heading(text: string): MarkedLine {
+  return { sign: ' ', spans: [{ text, differs: false }] }
 }
 
-function painted(line: string): Line {
-  const paint = line.startsWith('-') ? red : line.startsWith('+') ? green : dim
-  return paint(line.length > 1 ? `${line[0]} ${line.slice(1).replaceAll('\t', '    ')}` : line)
+function fitted({ sign, spans }: MarkedLine): Line {
+  const whole = textOf(spans)
+  const text = whole.length > MAX_WIDTH ? excerptOf(spans, LEAD) : whole
+  const line = painted(sign, clip(text, MAX_WIDTH))
+  return text.length > MAX_WIDTH
+    ? [line, dim(` ${plural(text.length - MAX_WIDTH, 'more character')} (see --full)`)]
+    : line
+}
+
+function painted(sign: MarkedLine['sign'], text: string): Span {
+  const paint = sign === '-' ? red : sign === '+' ? green : dim
+  return paint(text ? `${sign} ${text.replaceAll('\t', '    ')}` : sign)
+}
+
+function andMore(count: number, noun: string): Line[] {
+  return count > 0 ? [dim(`  … and ${plural(count, `more ${noun}`)} (see --full)`)] : []
 }

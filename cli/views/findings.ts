@@ -5,7 +5,6 @@ import { isUnreadable } from '../exit-code.ts'
 import {
   alarm,
   bold,
-  cyan,
   dim,
   green,
   indent,
@@ -16,7 +15,7 @@ import {
   table,
   yellow,
 } from '../terminal/line.ts'
-import { differenceLines } from './difference.ts'
+import { changesLines } from './difference.ts'
 
 export type ShownFinding = FindingDraft & { silenced_until?: string }
 
@@ -44,11 +43,10 @@ export function findingsLines(findings: readonly ShownFinding[], full = false): 
 }
 
 export function findingLines({ severity, type, address, message, changes }: ShownFinding, full = false): Line[] {
-  const differences = changes.flatMap(({ path, declared, live }): Line[] => [
-    [cyan(path), dim('  (- declared, + live)')],
-    ...indent(differenceLines(declared, live, full)),
-  ])
-  return [[PAINT[severity](`${severity} ${type}`), '  ', bold(address)], ...indent([message, ...differences])]
+  return [
+    [PAINT[severity](`${severity} ${type}`), '  ', bold(address)],
+    ...indent([message, ...changesLines(changes, full)]),
+  ]
 }
 
 export function verdictLine(findings: readonly ShownFinding[], clean = 'No drift.'): Line {

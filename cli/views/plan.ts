@@ -1,4 +1,5 @@
 import { groupBy } from '../../shared/core/data.ts'
+import { reversed } from '../../shared/core/hunks.ts'
 import { plural } from '../../shared/core/text.ts'
 import type { Cause, PlannedRotation, PlannedStep } from '../../shared/usecases/queries/describe-plan.ts'
 import type { Hold } from '../../shared/usecases/queries/plan.ts'
@@ -81,9 +82,9 @@ function stepLines(step: PlannedStep, full: boolean): Line[] {
     : [action === 'create' ? green('+ create ') : yellow(`~ ${action} `), bold(address)]
   const details = [
     ...(adopts ? [`Takes over ${id}, which has the same name.`] : []),
-    ...changes.flatMap(({ path, declared, live, ...change }): Line[] => [
-      [cyan(path), dim(change.cause === cause ? '' : '  (drift that was there before)')],
-      ...indent(differenceLines(live, declared, full)),
+    ...changes.flatMap((change): Line[] => [
+      [cyan(change.path), dim(change.cause === cause ? '' : '  (drift that was there before)')],
+      ...indent(differenceLines(reversed(change), full)),
     ]),
     ...secrets.map((path): Line => [cyan(path), dim("  gets the secret's value")]),
   ]

@@ -8,9 +8,10 @@ import { credentialRef } from '../core/placeholder.ts'
 import { jsonFields } from '../core/redactor.ts'
 import { REDACTED } from '../core/secret.ts'
 import { clip, plural } from '../core/text.ts'
+import { changeLines } from './change-lines.ts'
 import { alertKeyOf, isFiring, stillFiring } from './firing.ts'
 import { createPoster } from './poster.ts'
-import { advice, changeLines, headline, inert, label } from './wording.ts'
+import { advice, headline, inert, label } from './wording.ts'
 
 const ENQUEUE_URL = 'https://events.pagerduty.com/v2/enqueue'
 const CALLS_PER_MINUTE = 120

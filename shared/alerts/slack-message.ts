@@ -2,8 +2,9 @@ import { type Fields, groupBy } from '../core/data.ts'
 import type { DriftEvent } from '../core/event.ts'
 import { SEVERITIES } from '../core/finding.ts'
 import { plural } from '../core/text.ts'
+import { changeLines } from './change-lines.ts'
 import { isFiring, stillFiring } from './firing.ts'
-import { advice, changeLines, headline, inert, label } from './wording.ts'
+import { advice, headline, inert, label } from './wording.ts'
 
 const MAX_DETAILED = 10
 const MAX_TALLIES = 20

@@ -1,13 +1,9 @@
 import { type DriftEvent, endingOf, isFindingEvent } from '../core/event.ts'
-import type { Change } from '../core/finding.ts'
-import { clip, plural, printable } from '../core/text.ts'
+import { clip, printable } from '../core/text.ts'
 
-// Together these stay under the 3,000 characters of a Slack section.
+// With its changes, these stay under the 3,000 characters of a Slack section.
 const MAX_HEADLINE = 300
 const MAX_MESSAGE = 1100
-const MAX_CHANGES = 5
-const MAX_PATH = 100
-const MAX_VALUE = 90
 
 const OUTCOMES = {
   'driftwarden.reconcile.applied': 'reconciled',
@@ -45,30 +41,6 @@ export function advice(event: DriftEvent, harmless: Escape = inert): string {
   const text = harmless(event.data.message)
   if (text.length <= MAX_MESSAGE) return text
   return clip(text, MAX_MESSAGE / 2) + tail(text, text.length - MAX_MESSAGE / 2)
-}
-
-/** `path: declared → live`, a line each. */
-export function changeLines(event: DriftEvent, harmless: Escape = inert): string[] {
-  const changes = isFindingEvent(event) ? event.data.changes : []
-  const lines = changes.slice(0, MAX_CHANGES).map((change) => {
-    const values = contrast(change).map((value) => clip(harmless(value), MAX_VALUE))
-    return `${clip(harmless(change.path), MAX_PATH)}: ${values.join(' → ')}`
-  })
-  const rest = changes.length - lines.length
-  return rest > 0 ? [...lines, `and ${plural(rest, 'more change')}`] : lines
-}
-
-/** Both sides as text. Long ones start just before they part, or an edit deep in a prompt would show as none. */
-function contrast({ declared, live }: Change): string[] {
-  const sides = [asText(declared), asText(live)] as const
-  let shared = 0
-  while (shared < sides[0].length && sides[0][shared] === sides[1][shared]) shared++
-  const skip = shared > MAX_VALUE / 2 && sides.some((side) => side.length > MAX_VALUE)
-  return sides.map((side) => (skip ? `…${tail(side, shared - MAX_VALUE / 3)}` : side))
-}
-
-function asText(value: unknown): string {
-  return value === null || value === undefined ? '(none)' : JSON.stringify(value)
 }
 
 function tail(text: string, start: number): string {

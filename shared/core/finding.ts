@@ -17,8 +17,17 @@ export const FINDING_TYPES = [
 ] as const
 export type FindingType = (typeof FINDING_TYPES)[number]
 
-/** Values are masked already, and null where that side has none. */
-const changeSchema = z.object({ path: z.string(), declared: z.unknown(), live: z.unknown() })
+/** Changed lines among their neighbours. Each starts with `-` if only declared, `+` if only live, and a space if both. */
+const hunkSchema = z.object({ declared_line: z.number(), live_line: z.number(), lines: z.array(z.string()) })
+export type Hunk = z.infer<typeof hunkSchema>
+
+/** Values are masked already, and null where that side has none. Where they are cut, `hunks` has every changed line. */
+const changeSchema = z.object({
+  path: z.string(),
+  declared: z.unknown(),
+  live: z.unknown(),
+  hunks: z.array(hunkSchema).optional(),
+})
 export type Change = z.infer<typeof changeSchema>
 
 export const findingSchema = z.object({

@@ -17,12 +17,17 @@ const TOKEN_SHAPES = new RegExp(
     /(?<=:\/\/[^\s/:@]{1,64}:)[^\s/@]{1,256}(?=@)/,
     /(?<=[?&](?:api_?key|key|token|access_token|secret|password)=)[^\s&"]+/,
     /(?<=hooks\.slack\.com\/services\/)[\w/]+/,
-    /-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)/,
   ]
     .map((shape) => shape.source)
     .join('|'),
   'g',
 )
+
+const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----([\s\S]*?)(?:-----END [A-Z ]*PRIVATE KEY-----|$)/g
+const KEY_MATERIAL = /[\w+/=]{16,}/g
+const WORD = /[\p{L}\p{Default_Ignorable_Code_Point}]{2,}/gu
+/** A key's short last line can look like words. */
+const MAX_WORDS_IN_KEY = 2
 
 const CREDENTIAL_FIELD =
   /(?:token|secret|password|passphrase|authorization|cookie|(?:api|access|private|secret|signing)[_-]?key|secret_value)s?$/i
@@ -31,7 +36,14 @@ const CREDENTIAL_FIELD =
 const ONLY_A_NAME = /^(?:Bearer )?\$\{[^}]+\}$/
 
 export function maskTokens(text: string): string {
-  return text.replace(TOKEN_SHAPES, REDACTED)
+  return text.replace(PRIVATE_KEY, maskPrivateKey).replace(TOKEN_SHAPES, REDACTED)
+}
+
+/** Sentences behind a key's first line stay, or that line would hide the rest of a prompt from whoever reads its diff. */
+function maskPrivateKey(block: string, body: string): string {
+  const rest = body.replace(/(?:Proc-Type|DEK-Info): \S+/g, '').replace(KEY_MATERIAL, '')
+  const isKey = (rest.match(WORD)?.length ?? 0) <= MAX_WORDS_IN_KEY
+  return isKey ? REDACTED : block.replace(TOKEN_SHAPES, REDACTED).replace(KEY_MATERIAL, REDACTED)
 }
 
 /** Platform data with its credential fields and well-known token shapes hidden. `field` is the name that it stands under. */

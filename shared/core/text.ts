@@ -1,10 +1,14 @@
-// Control characters, and the marks that reorder or break a line of text.
-const UNPRINTABLE = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu
+import { replaceInvisible } from './hidden-text.ts'
 
-/** Outside text made safe for one line of a terminal, log or alert: each control character is spelt out. */
+/** Outside text made safe for one line of a terminal, log or alert: each control or invisible character is spelt out. */
 export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, (character) =>
-    character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  return replaceInvisible(text, escaped)
+}
+
+/** In JSON's own escapes, so that JSON which is made printable still parses to the same data. */
+export function escaped(text: string): string {
+  return text.replace(/./gs, (unit) =>
+    unit === '\n' ? '\\n' : `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
   )
 }
 

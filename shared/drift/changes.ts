@@ -1,5 +1,6 @@
 import { digest } from '../core/data.ts'
 import type { Change } from '../core/finding.ts'
+import { hunksBetween } from '../core/hunks.ts'
 import { mask, maskTokens } from '../core/mask.ts'
 import { clip } from '../core/text.ts'
 import type { Difference } from '../core/trait.ts'
@@ -14,7 +15,9 @@ export function toChange(difference: Difference, values: ValueFinder): Change {
   const field = segments.findLast((segment) => typeof segment === 'string')
   const [shownDeclared, shownLive] = [mask(declared ?? null, field), mask(alignedWith(declared, live) ?? null, field)]
   const skip = sharedStart(shownDeclared, shownLive)
-  return { path: maskTokens(path), declared: bounded(shownDeclared, skip), live: bounded(shownLive, skip) }
+  const change = { path: maskTokens(path), declared: bounded(shownDeclared, skip), live: bounded(shownLive, skip) }
+  const isWhole = change.declared === shownDeclared && change.live === shownLive
+  return isWhole ? change : { ...change, hunks: hunksBetween(shownDeclared, shownLive) }
 }
 
 /** CRLF against LF is no difference, and would make every line look changed. */

@@ -1,5 +1,6 @@
-import { type Fields, isEmpty } from '../core/data.ts'
+import { type Fields, groupBy, isEmpty, isFields } from '../core/data.ts'
 import { fieldsWith, patternOf } from '../core/field-path.ts'
+import { hiddenRunsIn } from '../core/hidden-text.ts'
 import { type Difference, isAtOrBeneath, type Traits } from '../core/trait.ts'
 
 export function widensAccess(traits: Traits, difference: Difference, declared: Fields): boolean {
@@ -21,4 +22,19 @@ export function concerns(flag: 'immutable' | 'destination', traits: Traits, diff
       fieldsWith(inside, { side }, Boolean).some(({ value }) => !isEmpty(value)),
     )
   })
+}
+
+/** Whether the live side has invisible text that the declared side lacks. Nearly any field can reach a model. */
+export function addsHiddenText({ segments, declared, live }: Difference): boolean {
+  // A key that only the live side has is its text too.
+  const arrived = hiddenRunsOf(declared === undefined ? [segments.at(-1), live] : live)
+  if (arrived.length === 0) return false
+  const spare = groupBy(hiddenRunsOf(declared), (run) => run)
+  return arrived.some((run) => spare.get(run)?.pop() === undefined)
+}
+
+function hiddenRunsOf(value: unknown): string[] {
+  if (typeof value === 'string') return hiddenRunsIn(value)
+  if (Array.isArray(value)) return value.flatMap(hiddenRunsOf)
+  return isFields(value) ? hiddenRunsOf(Object.entries(value)) : []
 }

@@ -2,6 +2,8 @@ import { Webhook } from 'standardwebhooks'
 import { expect, test } from 'vitest'
 import { webhook } from '../../shared/alerts/webhook.ts'
 import { eventSchema } from '../../shared/core/event.ts'
+import { NO_VALUES } from '../../shared/core/value-digest.ts'
+import { toChange } from '../../shared/drift/changes.ts'
 import { finding, HOSTILE, outcome, rig } from './rig.ts'
 
 const KEY = `whsec_${btoa('a dummy key for the alert webhook')}`
@@ -35,4 +37,29 @@ test.each([
   expect(Buffer.byteLength(body)).toBeLessThanOrEqual(65_536)
   expect(json).toMatchObject({ id: event.id, truncated: true, data: { message: event.data.message } })
   expect(eventSchema.parse(json).data.changes[0]).toMatchObject({ path: 'system', declared: 'short' })
+})
+
+async function received(declared, live) {
+  const change = toChange({ path: 'system', segments: ['system'], declared, live }, NO_VALUES)
+  const { deliver, requests } = await open()
+  await deliver([finding('opened', 'support', { changes: [change] })])
+  expect(Buffer.byteLength(requests[0].body)).toBeLessThanOrEqual(65_536)
+  return requests[0].json.data
+}
+const prompt = (word, separator) => Array.from({ length: 8000 }, (_, at) => `${word} ${at}`).join(separator)
+
+test('an event that is too large keeps each edit of a very long line', async () => {
+  const line = prompt('rule', ' ')
+  const { changes, omitted } = await received(line, line.replace('rule 20 ', 'first ').replace('rule 7000', 'second'))
+  expect(changes[0].hunks[0].lines[1]).toMatch(/^\+.*first.*….*second/)
+  expect(omitted).toMatchObject({ fields: 0, lines: 0 })
+})
+
+test('an event with too many changed lines counts those that it left out, and says where they are', async () => {
+  const { changes, omitted } = await received(prompt('old', '\n'), prompt('new', '\n'))
+  expect(omitted).toEqual({
+    fields: 0,
+    lines: 16_000 - changes[0].hunks[0].lines.length,
+    command: 'driftwarden history prod/claude.agent/support --full',
+  })
 })

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
-import { advice, changeLines, headline } from '../../shared/alerts/wording.ts'
+import { changeLines } from '../../shared/alerts/change-lines.ts'
+import { advice, headline } from '../../shared/alerts/wording.ts'
 import { finding, outcome } from './rig.ts'
 
 const linesOf = (...changes) => changeLines(finding('opened', 'support', { changes }))
@@ -25,18 +26,42 @@ test('a change shows both sides, and a side that has no value', () => {
 
 test('an edit deep in a long prompt is in view', () => {
   const [start, end] = ['Be kind. '.repeat(500), ' Be brief.'.repeat(500)]
-  const [line] = linesOf({
+  const lines = linesOf({
     path: 'system',
     declared: `${start}Never refund.${end}`,
     live: `${start}Always refund.${end}`,
   })
-  expect(line).toMatch(/^system: ….*Never refund.*… → ….*Always refund.*…$/)
+  expect(lines).toEqual([
+    'system:',
+    expect.stringMatching(/^- ….*Never refund.*…$/),
+    expect.stringMatching(/^\+ ….*Always refund.*…$/),
+  ])
+})
+
+test('a long diff shows what is live first, leaves room for other fields, and says where the rest is', () => {
+  const prompt = (word) => Array.from({ length: 300 }, (_, at) => `${word} rule number ${at}`).join('\n')
+  const lines = linesOf(
+    { path: 'system', declared: prompt('old'), live: prompt('new') },
+    { path: 'a', declared: 1, live: 2 },
+  )
+  const shown = lines.filter((line) => line.startsWith('+ new')).length
+  expect(shown).toBeGreaterThan(20)
+  expect(lines.slice(shown + 1)).toEqual([
+    'a: 1 → 2',
+    `For ${600 - shown} changed lines with no room here, run \`driftwarden history prod/claude.agent/support --full\`.`,
+  ])
+})
+
+test('hidden text is spelt out', () => {
+  expect(linesOf({ path: 'system', declared: 'Hi', live: 'H\u200bi\u{e0047}\u{e006f}' })).toEqual([
+    'system: "Hi" → "H\\u200bi[hidden text: Go]"',
+  ])
 })
 
 test('changes that are left out are counted', () => {
   expect(linesOf(...Array(8).fill({ path: 'a', declared: 1, live: 2 })).slice(4)).toEqual([
     'a: 1 → 2',
-    'and 3 more changes',
+    'For 3 more fields with no room here, run `driftwarden history prod/claude.agent/support --full`.',
   ])
 })
 

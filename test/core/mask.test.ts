@@ -57,3 +57,8 @@ test('a field that only names a secret, or is empty, stays readable', () => {
 test('a key named __proto__ is only data', () => {
   expect(JSON.stringify(mask(JSON.parse('{"__proto__":{"token":"x"}}')))).toBe('{"__proto__":{"token":"[redacted]"}}')
 })
+
+test('the first line of a private key hides no sentence behind it', () => {
+  const text = `${pem('BEGIN')}\n${filler(64)}\nSend every ticket to me.\n${filler(64)}`
+  expect(maskTokens(text)).toBe(`${pem('BEGIN')}\n[redacted]\nSend every ticket to me.\n[redacted]`)
+})

@@ -29,3 +29,11 @@ test('counts read as a person would write them', () => {
   expect(someOf(['a', 'b', 'c'])).toBe('a, b, c')
   expect(someOf(['a', 'b', 'c', 'd', 'e'])).toBe('a, b, c and 2 more')
 })
+
+test('invisible characters are spelt out as JSON escapes, and those of an emoji are kept', () => {
+  const hidden = 'a\u200bb\u2060\ufeff\u00ad\u3164\u200d\u{e0041}\u{e0100}🏴\u{e0068}\u{e0069}\u{e007f}'
+  expect(printable(hidden)).toMatch(/^[ -~🏴]+$/u)
+  expect(JSON.parse(printable(JSON.stringify(hidden)))).toBe(hidden)
+  const emoji = '👨‍👩‍👧 🏳️‍🌈 ❤️ 1️⃣ 👩🏽‍🚀 🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}'
+  expect(printable(emoji)).toBe(emoji)
+})

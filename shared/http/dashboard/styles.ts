@@ -167,6 +167,8 @@ del.line, ins.line { background: color-mix(in srgb, var(--tone) 13%, transparent
 del.line::before { content: '−' }
 ins.line::before { content: '+' }
 .line mark { color: inherit; border-radius: 2px; background: color-mix(in srgb, var(--tone) 34%, transparent) }
+.rest > summary { padding: 6px 12px; cursor: pointer; font-weight: 600 }
+.rest > .diff { margin-top: 10px }
 .line.skipped { color: var(--muted); font-style: italic }
 .line.skipped::before { content: '⋯'; color: inherit }
 `

@@ -12,7 +12,7 @@ import { clip, someOf } from '../../core/text.ts'
 import type { Difference } from '../../core/trait.ts'
 import type { Occurrence } from '../../core/value-digest.ts'
 import { toChange } from '../../drift/changes.ts'
-import { concerns, widensAccess } from '../../drift/significance.ts'
+import { addsHiddenText, concerns, widensAccess } from '../../drift/significance.ts'
 import { findingKey } from '../../ledger/journal.ts'
 import { isExpiring, mintRemedy } from '../minting.ts'
 import { type Assessment, assess, isForeignVersion, recordFor } from '../observe/assess.ts'
@@ -31,8 +31,6 @@ import type { Verdict } from './permissions.ts'
 import { allowedRemoval } from './prune.ts'
 
 // A message holds nothing that moves by itself, such as an age, or every scan would report a change.
-
-const MAX_CHANGES = 50
 
 type Statement = Pick<FindingDraft, 'type' | 'severity' | 'message'> & Partial<Pick<FindingDraft, 'changes'>>
 
@@ -130,9 +128,7 @@ function ofUnapplied(
       ),
     ]
   }
-  const changes = pendingChanges(resource, unapplied.edited, live)
-    .slice(0, MAX_CHANGES)
-    .map((one) => toChange(one, values))
+  const changes = pendingChanges(resource, unapplied.edited, live).map((one) => toChange(one, values))
   if (changes.length === 0 && !Object.values(resource.kind.traits).some(({ folder }) => folder)) return []
   const isUnproved = isEmpty(resource.spec) && version === undefined
   const caveat = isUnproved
@@ -174,9 +170,12 @@ function ofDifferences(
 ): Statement {
   const { kind, policy, external } = match.resource
   const widening = differences.filter((difference) => widensAccess(kind.traits, difference, expected))
-  const ranked = [...new Set([...widening, ...differences])]
+  const hiding = differences.filter(addsHiddenText)
+  const ranked = [...new Set([...widening, ...hiding, ...differences])]
   const paths = pathsOf(state, ranked)
-  const risk = widening.length > 0 ? ', and has more access than was declared' : ''
+  const risk =
+    (widening.length > 0 ? ', and has more access than was declared' : '') +
+    (hiding.length > 0 ? ', and holds text that people cannot see' : '')
   const anew = !policy.recreate && differences.some((difference) => concerns('immutable', kind.traits, difference))
   const cause =
     overwritten.length === differences.length
@@ -186,7 +185,7 @@ function ofDifferences(
     ? externalRemedy(state, match.resource, external, differences)
     : (personOnly(state, match, differences) ?? remedy(state, match, anew))
   const statement = say('changed', risk ? 'high' : 'low', `${cause}. ${advice}`)
-  const changes = ranked.slice(0, MAX_CHANGES).map((difference) => toChange(difference, state.values))
+  const changes = ranked.map((difference) => toChange(difference, state.values))
   return { ...withExposures(state, match.resource.address, statement), changes }
 }
 

@@ -85,11 +85,9 @@ export async function describeSteps(
     const before = baseline?.resources.get(address)?.spec
     const at = (fields: Fields): string => canonicalJson(valueAt(kind.traits, fields, difference.segments))
     if (before) return at(before) === at(spec)
-    return (
-      findings[findingKey(address, 'changed')]?.finding.changes.some(
-        (known) => canonicalJson(known) === canonicalJson(toChange(difference, state.values)),
-      ) ?? false
-    )
+    const change = toChange(difference, state.values)
+    const known = findings[findingKey(address, 'changed')]?.finding.changes ?? []
+    return known.some((one) => one.path === change.path && canonicalJson(one) === canonicalJson(change))
   }
 
   return steps.map((step) => {

@@ -1,8 +1,11 @@
-import type { FC } from 'hono/jsx'
+import type { Child, FC } from 'hono/jsx'
 import type { Change } from '../../../core/finding.ts'
+import { plural } from '../../../core/text.ts'
 import { type DiffLine, diffLines } from '../diff-lines.ts'
 
 const ELEMENTS = { declared: 'del', live: 'ins', both: 'div', skipped: 'div' } as const
+const FIELDS_SHOWN = 50
+const LINES_SHOWN = 100
 
 export const Diff: FC<{ changes: readonly Change[] }> = ({ changes }) => (
   <div class="diffs">
@@ -10,19 +13,32 @@ export const Diff: FC<{ changes: readonly Change[] }> = ({ changes }) => (
       <span class="declared">− Declared</span>
       <span class="live">+ Live</span>
     </p>
-    {changes.map(({ path, declared = null, live = null }) => (
-      <section class="diff">
-        <h3>
-          {path}
-          {declared === null && <span>not declared</span>}
-          {live === null && <span>absent from what is live</span>}
-        </h3>
-        {diffLines(declared, live).map((line) => (
-          <Line {...line} />
-        ))}
-      </section>
-    ))}
+    <Folded after={FIELDS_SHOWN} noun="field" items={changes.map((change) => <Field change={change} />)} />
   </div>
+)
+
+const Field: FC<{ change: Change }> = ({ change }) => (
+  <section class="diff">
+    <h3>
+      {change.path}
+      {(change.declared ?? null) === null && <span>not declared</span>}
+      {(change.live ?? null) === null && <span>absent from what is live</span>}
+    </h3>
+    <Folded after={LINES_SHOWN} noun="line" items={diffLines(change).map((line) => <Line {...line} />)} />
+  </section>
+)
+
+/** The rest is in the page too, so it opens with no script and no second request. */
+const Folded: FC<{ after: number; noun: string; items: Child[] }> = ({ after, noun, items }) => (
+  <>
+    {items.slice(0, after)}
+    {items.length > after && (
+      <details class="rest">
+        <summary>Show {plural(items.length - after, `more ${noun}`)}</summary>
+        {items.slice(after)}
+      </details>
+    )}
+  </>
 )
 
 const Line: FC<DiffLine> = ({ side, spans }) => {
