@@ -6,6 +6,7 @@ import { walkDependencies } from '../shared/core/order.ts'
 const DOMAIN = [
   'shared/declared',
   'shared/drift',
+  'shared/rules',
   'shared/ledger',
   'shared/reconcile',
   'shared/rotation',
@@ -16,14 +17,15 @@ const EDGE = ['shared/wiring', 'shared/usecases', 'shared/engine', 'shared/http'
 /** What each folder may import, besides itself and `shared/core`. */
 const MAY_IMPORT = {
   'shared/core': [],
-  'shared/declared': [],
+  'shared/rules': [],
+  'shared/declared': ['shared/rules'],
   'shared/drift': [],
   'shared/ledger': [],
   'shared/platforms': [],
   'shared/issuers': [],
   'shared/alerts': [],
   'shared/runtime': [],
-  'shared/reconcile': ['shared/drift', 'shared/ledger'],
+  'shared/reconcile': ['shared/drift', 'shared/rules', 'shared/ledger'],
   'shared/rotation': ['shared/ledger'],
   'shared/adoption': ['shared/declared', 'shared/drift'],
   'shared/engine': DOMAIN,

@@ -1,5 +1,7 @@
+import { formatProblem } from '../../shared/core/errors.ts'
 import { assertBundleExists } from '../../shared/engine/engine.ts'
 import { pushBundles, pushConfig } from '../../shared/usecases/commands/push.ts'
+import { brokenRules } from '../../shared/usecases/queries/broken-rules.ts'
 import { readFiles, readValidFiles } from '../../shared/wiring/workspace.ts'
 import type { Define, Example } from '../command.ts'
 import { ok } from '../views/outcomes.ts'
@@ -26,6 +28,7 @@ export const define: Define = (command, session) => {
       const project = await readFiles(dir)
       assertBundleExists(project.config, bundle)
       session.warnAbout(project.desired)
+      for (const problem of brokenRules(project.desired, bundle)) session.out.warn(formatProblem(problem))
       const { engine } = await session.open('write', place)
       const pushed = config
         ? await pushConfig(engine, project)

@@ -1,5 +1,6 @@
 import { InvalidFiles } from '../../shared/core/errors.ts'
 import { plural } from '../../shared/core/text.ts'
+import { brokenRules } from '../../shared/usecases/queries/broken-rules.ts'
 import { readValidFiles } from '../../shared/wiring/workspace.ts'
 import type { Define, Example } from '../command.ts'
 import { ok } from '../views/outcomes.ts'
@@ -14,7 +15,11 @@ export const define: Define = (command, session) => {
     const { bundle } = session.flags
     const { desired, config } = await readValidFiles(session.existingDir(), bundle)
     const refused = desired.warnings.filter((one) => one.refused && one.bundle === (bundle ?? one.bundle))
-    if (refused.length > 0) throw new InvalidFiles(refused.map(({ file, line, message }) => ({ file, line, message })))
+    const problems = [
+      ...refused.map(({ file, line, message }) => ({ file, line, message })),
+      ...brokenRules(desired, bundle),
+    ]
+    if (problems.length > 0) throw new InvalidFiles(problems)
     const warnings = session.warnAbout(desired)
     const count = (things: Iterable<{ bundle: string }>): number =>
       [...things].filter((thing) => thing.bundle === (bundle ?? thing.bundle)).length

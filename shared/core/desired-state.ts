@@ -9,6 +9,7 @@ import type { CredentialRef, FolderFile } from './placeholder.ts'
 import type { Platform } from './platform.ts'
 import type { Mode, Policy, PolicyLayer } from './policy.ts'
 import type { RotationSettings } from './rotation-settings.ts'
+import type { Rule } from './rule.ts'
 
 export interface Target {
   readonly name: string
@@ -59,6 +60,7 @@ export interface Config {
   readonly targets: ReadonlyMap<string, Target>
   readonly alerts: ReadonlyMap<string, Alert>
   readonly bundles: ReadonlyMap<string, BundleGrant>
+  readonly rules: readonly Rule[]
   /** Stored under `config/http`. */
   readonly http: { readToken?: CredentialRef; writeToken?: CredentialRef; webhookKey?: CredentialRef }
   /** Every `{ secret }` that the file names. */

@@ -24,12 +24,13 @@ export class RemoteError extends Error {
 export interface Problem {
   file: string
   line?: number
+  column?: number
   /** The cause, and what to do about it. */
   message: string
 }
 
-export function formatProblem({ file, line, message }: Problem): string {
-  return `${file}${line === undefined ? '' : `:${line}`}: ${message}`
+export function formatProblem({ file, line, column, message }: Problem): string {
+  return `${[file, line, column].filter((part) => part !== undefined).join(':')}: ${message}`
 }
 
 export class InvalidFiles extends UserError {

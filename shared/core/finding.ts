@@ -14,6 +14,7 @@ export const FINDING_TYPES = [
   'blocked',
   'unreadable',
   'unapplied',
+  'violation',
 ] as const
 export type FindingType = (typeof FINDING_TYPES)[number]
 
@@ -50,4 +51,8 @@ export type FindingDraft = Omit<Finding, 'id' | 'first_seen'>
 
 export function isAtLeast(severity: Severity, floor: Severity): boolean {
   return SEVERITIES.indexOf(severity) >= SEVERITIES.indexOf(floor)
+}
+
+export function highest(severities: readonly Severity[]): Severity {
+  return SEVERITIES.findLast((severity) => severities.includes(severity)) ?? 'info'
 }

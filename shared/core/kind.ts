@@ -159,6 +159,8 @@ export interface Kind<Client = unknown, Declared = Fields, Spec = Declared> {
 
   /** The names that it takes. Refs in `spec` may still be `{ ref }`, with a whole address. */
   claims?(spec: Fields): Claim[]
+  /** What it holds that could also be declared by itself, as another kind. The rules of that kind hold for it. */
+  parts?(spec: Fields): { kind: Kind; name: string; spec: Fields }[]
   /** The claimed names that it uses, and so depends on. */
   mentions?(spec: Fields): string[]
   /** Makes the declaration own a secret of its name. Rotation then makes and mends the resource; its handle is the id. */

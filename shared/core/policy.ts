@@ -1,6 +1,7 @@
 import { Cron } from 'croner'
 import * as z from 'zod'
 import { duration, toMilliseconds } from './duration.ts'
+import { SEVERITIES } from './finding.ts'
 
 export const MODES = ['observe', 'manual', 'auto'] as const
 export type Mode = (typeof MODES)[number]
@@ -30,11 +31,15 @@ export const policySchema = z.strictObject({
     .union([unmanagedAction, z.record(z.string(), unmanagedAction)])
     .optional()
     .describe('For live things that nobody declared: one word, or a map by kind with a `default`.'),
+  severity: z
+    .record(z.string().min(1), z.enum(SEVERITIES))
+    .optional()
+    .describe('By path: the least severity of a change to it.'),
   window: windowSchema.optional().describe('When unattended healing and scheduled rotation may start.'),
 })
 export type PolicyLayer = z.infer<typeof policySchema>
 
-export type Policy = Required<Omit<PolicyLayer, 'window'>> & Pick<PolicyLayer, 'window'>
+export type Policy = Required<Omit<PolicyLayer, 'window' | 'severity'>> & Pick<PolicyLayer, 'window' | 'severity'>
 
 /** Unless the files say more, nothing is healed unattended, and nothing is removed or made anew. */
 export const DEFAULT_POLICY: Policy = { mode: 'manual', ignore: [], prune: false, recreate: false, unmanaged: 'report' }

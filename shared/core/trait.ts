@@ -40,6 +40,8 @@ export interface Trait {
   stop?: string
   /** Holds the id of a resource of this kind, or a `{ ref }` to one. */
   ref?: string
+  /** Beside a `ref`: the resource may use the secrets in what it names. */
+  usesSecrets?: true
   /** Beside a `ref`: the sibling field that gets the version last seen to match its declaration, unless it is given. */
   pins?: string
   /** Write-only. `once` is for a value that the platform may spend, and that must never be sent a second time. */

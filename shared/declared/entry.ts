@@ -3,6 +3,7 @@ import { own } from '../core/data.ts'
 import type { Problem } from '../core/errors.ts'
 import { maskTokens } from '../core/mask.ts'
 import { clip, printable } from '../core/text.ts'
+import { positionIn } from './position.ts'
 
 export const CONFIG_FILE = 'driftwarden.yaml'
 
@@ -12,6 +13,8 @@ export type Path = readonly (string | number)[]
 export interface Fault {
   path: Path
   message: string
+  /** The character at fault, where the value is text. */
+  offset?: number
   /** It does not count against a resource that is only observed. */
   onlyIfWritten?: boolean
 }
@@ -42,15 +45,21 @@ export interface Entry {
   provenance?: Provenance
   /** An `Outline` as JSON, since it is read only to report a fault. A stored entry has none. */
   outline?: string
+  /** The file's text, in which a fault's `offset` is looked up. Only the config has it. */
+  source?: string
   /** What could not be filled in. */
   faults?: readonly Fault[]
   /** What was filled in, and is probably not as it was meant. A stored entry has none. */
   warnings?: readonly Fault[]
 }
 
-export function problemIn(entry: Entry, { path, message }: Fault): Problem {
+export function problemIn(entry: Entry, { path, message, offset }: Fault): Problem {
   const place = path.map((step, index) => (typeof step === 'number' ? `[${step}]` : `${index ? '.' : ''}${step}`))
-  return problemAt(entry.file, path.length ? `${clip(place.join(''), 200)}: ${message}` : message, lineOf(entry, path))
+  const text = path.length ? `${clip(place.join(''), 200)}: ${message}` : message
+  if (offset === undefined) return problemAt(entry.file, text, lineOf(entry, path))
+  const position = entry.source && positionIn(entry.source, path, offset)
+  if (position) return { ...problemAt(entry.file, text), ...position }
+  return problemAt(entry.file, `${text}, at its character ${offset + 1}`, lineOf(entry, path))
 }
 
 export function problemAt(file: string, message: string, line?: number): Problem {

@@ -6,8 +6,11 @@ import type { LeaseHooks } from '../core/platform.ts'
 import { Secret } from '../core/secret.ts'
 import { secretLocation } from '../core/secret-location.ts'
 import type { Lease } from '../ledger/lease.ts'
+import { targetPage } from '../ledger/page.ts'
 import { mintsSomething } from '../reconcile/minting.ts'
+import { refusalOf, wasApplied } from '../reconcile/plan/rules.ts'
 import type { RotationRun } from '../rotation/locked-secret.ts'
+import { declaredBreaches } from '../rules/declarations.ts'
 import { credential, fromEnvironment, storedSecret } from './credentials.ts'
 import { type Engine, targetNamed } from './engine.ts'
 
@@ -67,9 +70,23 @@ export function withIssuers(engine: Engine, desired: DesiredState): RotationRun 
             })
       if (!issuer)
         throw new UserError(`a value of ${address} came from an issuer that this Driftwarden lacks: upgrade it`)
-      return issuer
+      const needsPerson = await whyRulesForbidMinting(engine, desired, address)
+      return needsPerson ? { ...issuer, needsPerson } : issuer
     },
   }
+}
+
+/** A token that was minted before its rule still rotates. */
+async function whyRulesForbidMinting(
+  { ledger }: Engine,
+  desired: DesiredState,
+  secret: Address,
+): Promise<string | undefined> {
+  const owner = desired.resources.get(desired.secrets.get(secret)?.owner ?? '')
+  const breaches = owner && declaredBreaches(desired).get(owner.address)
+  if (!owner || !breaches) return undefined
+  const { bindings } = await ledger.read(targetPage(owner.target))
+  return wasApplied(owner, bindings[owner.address]) ? undefined : refusalOf(breaches)
 }
 
 export async function whyOnlyAPerson(

@@ -54,7 +54,7 @@ export function stateOf(things: Record<string, Thing>, setting: Setting = {}): T
   const record = { lineage: 'l', generation, current: 'v', values: [{ id: 'v', state: 'active' }], ...setting.record }
   const state = {
     desired: {
-      config: { bundles: new Map([['default', { limits }]]), secrets: [] },
+      config: { rules: [], bundles: new Map([['default', { limits }]]), secrets: [] },
       resources: new Map(),
       secrets: new Map([[SECRET, { address: SECRET }]]),
       broken: new Map(setting.broken ? [['default', []]] : []),

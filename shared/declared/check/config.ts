@@ -13,8 +13,9 @@ import { DEFAULT_POLICY, type Policy } from '../../core/policy.ts'
 import { secretLocation } from '../../core/secret-location.ts'
 import { type Entry, type Fault, inOrder, type Path, problemIn } from '../entry.ts'
 import { suggest } from '../nearest.ts'
-import { ignoreWarnings } from './ignore.ts'
+import { pathWarnings } from './ignore.ts'
 import { layered } from './policy.ts'
+import { ruleFaults, rulesOf } from './rules.ts'
 import { alertKeys, type bundleKeys, type ConfigDocument, schemasOf, targetKeys } from './schemas.ts'
 import { faultsOf } from './validate.ts'
 
@@ -44,7 +45,7 @@ export function checkConfig(entry: Entry, catalog: Catalog, { forStack = false }
   const faults = [...faultsOf(entry, schema), ...unknownNames(entry.document)]
   if (faults.length === 0) {
     const document = entry.document as ConfigDocument
-    faults.push(...unknownKinds(document, catalog), ...formatFaults(document))
+    faults.push(...unknownKinds(document, catalog), ...formatFaults(document), ...ruleFaults(document))
   }
   if (faults.length === 0 && forStack) faults.push(...environmentFaults(entry.document))
   if (faults.length > 0) return { problems: inOrder(faults.map((fault) => problemIn(entry, fault))) }
@@ -55,11 +56,11 @@ export function checkConfig(entry: Entry, catalog: Catalog, { forStack = false }
   return { projectConfig: { ...projectConfig, warnings: warningsOf(entry, document, projectConfig.config), entry } }
 }
 
-/** Each level's `ignore` list is held against the kinds of the targets that it reaches. */
+/** The paths in each level's policy are held against the kinds of the targets that it reaches. */
 function warningsOf(entry: Entry, document: ConfigDocument, { targets, bundles }: Config): FileWarning[] {
   const check = (holder: Path, layer: PolicyLayer | undefined, reached: Iterable<string>): Fault[] => {
     const kinds = new Set([...reached].flatMap((name) => targets.get(name)?.platform.kinds ?? []))
-    return ignoreWarnings(layer?.ignore ?? [], holder, [...kinds])
+    return pathWarnings(layer, holder, [...kinds])
   }
   return [...bundles.values()].flatMap(({ name: bundle, targets: granted }) =>
     [
@@ -112,6 +113,7 @@ function projectConfigOf(document: ConfigDocument, catalog: Catalog): Omit<Proje
     targets: byName(targets),
     alerts: byName(alerts),
     bundles: grants,
+    rules: rulesOf(document),
     http: { readToken, writeToken, webhookKey },
     secrets: [
       ...secretsIn('targets', targets.map(settingsOf)),
@@ -163,7 +165,7 @@ function unknownNames(document: unknown): Fault[] {
   )
 }
 
-function unknownKinds({ policy, targets = {} }: ConfigDocument, catalog: Catalog): Fault[] {
+function unknownKinds({ policy, targets = {}, rules = {} }: ConfigDocument, catalog: Catalog): Fault[] {
   const unknown = (path: Path, name: string, known: string[]): Fault[] =>
     known.includes(name) ? [] : [{ path, message: `there is no kind ${name} here: ${suggest(name, known)}` }]
   const inPolicy = (path: Path, { unmanaged }: PolicyLayer = {}): Fault[] =>
@@ -177,7 +179,10 @@ function unknownKinds({ policy, targets = {} }: ConfigDocument, catalog: Catalog
     )
     return [...listed, ...inPolicy(['targets', target], keys.policy)]
   })
-  return [...inPolicy([], policy), ...ofTargets]
+  const ofRules = Object.entries(rules).flatMap(([rule, { kinds = [] }]) =>
+    kinds.flatMap((name, index) => unknown(['rules', rule, 'kinds', index], name, [...catalog.kinds.keys()])),
+  )
+  return [...inPolicy([], policy), ...ofTargets, ...ofRules]
 }
 
 function environmentFaults(document: unknown): Fault[] {

@@ -2,6 +2,7 @@ import type { Catalog } from '../../core/catalog.ts'
 import { own } from '../../core/data.ts'
 import { type Part, parseIgnorePath } from '../../core/ignore-path.ts'
 import type { Kind } from '../../core/kind.ts'
+import type { PolicyLayer } from '../../core/policy.ts'
 import type { SchemaNode } from '../../core/schema-node.ts'
 import { nodeOf } from '../../core/schema-node.ts'
 import type { Traits } from '../../core/trait.ts'
@@ -40,17 +41,21 @@ export function ignoreFaults({ kind: name, policy }: DeclarationDocument, catalo
   })
 }
 
-/** Warns of each path in the `ignore` list of the policy under `holder` that no field of these kinds can match. */
-export function ignoreWarnings(ignore: readonly string[], holder: Path, kinds: readonly Kind[]): Fault[] {
+/** Warns of each `ignore` or `severity` path in the policy under `holder` that no field of these kinds can match. */
+export function pathWarnings(policy: PolicyLayer | undefined, holder: Path, kinds: readonly Kind[]): Fault[] {
+  const paths = [
+    ...(policy?.ignore ?? []).map((path, index) => ({ path, place: ['ignore', index] })),
+    ...Object.keys(policy?.severity ?? {}).map((path) => ({ path, place: ['severity', path] })),
+  ]
   const roots = kinds.map((kind): Place => ({ node: nodeOf(kind.schema), pattern: '', traits: kind.traits }))
   const fields = [...new Set(roots.flatMap(({ node }) => node.keys))]
   const subject = kinds.length === 1 ? `a ${kinds[0]?.name}` : 'any kind that it applies to'
-  return (kinds.length > 0 ? ignore : []).flatMap((path, index) => {
+  return (kinds.length > 0 ? paths : []).flatMap(({ path, place }) => {
     const parts = parseIgnorePath(path)?.parts
     const end = parts ? furthest(roots.map((root) => deadEnd(root, parts))) : { left: 0, advice: UNREADABLE }
     if (!end || path === VERSION) return []
     const advice = end.left === parts?.length ? suggest(parts[0]?.name ?? '', fields) : end.advice
-    return { path: [...holder, 'policy', 'ignore', index], message: `this matches no field of ${subject}: ${advice}` }
+    return { path: [...holder, 'policy', ...place], message: `this matches no field of ${subject}: ${advice}` }
   })
 }
 

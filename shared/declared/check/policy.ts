@@ -1,3 +1,5 @@
+import { mapValues, own } from '../../core/data.ts'
+import { highest } from '../../core/finding.ts'
 import { MODES, type Policy, type PolicyLayer } from '../../core/policy.ts'
 import type { Fault } from '../entry.ts'
 
@@ -10,11 +12,15 @@ const RANKS: Record<keyof Ceilings, readonly unknown[]> = {
   recreate: [false, true],
 }
 
-/** A later layer replaces an earlier one, but `ignore` lists add up. */
+/** A later layer replaces an earlier one, but `ignore` lists add up, and a path's `severity` can only be raised. */
 export function layered(base: Policy, layer: PolicyLayer | undefined): Policy {
   if (!layer) return base
   // A list that stays the same object is parsed only once.
-  return { ...base, ...layer, ignore: layer.ignore ? [...new Set([...base.ignore, ...layer.ignore])] : base.ignore }
+  const ignore = layer.ignore ? [...new Set([...base.ignore, ...layer.ignore])] : base.ignore
+  const raised =
+    layer.severity &&
+    mapValues(layer.severity, (least, path) => highest([least, own(base.severity ?? {}, path) ?? least]))
+  return { ...base, ...layer, ignore, ...(raised && { severity: { ...base.severity, ...raised } }) }
 }
 
 /** No level can raise a policy above its bundle's limits, which only the administrator's file sets. */

@@ -8,6 +8,7 @@ import { memoised } from '../../core/memo.ts'
 import { credentialRef } from '../../core/placeholder.ts'
 import { MODES, policySchema } from '../../core/policy.ts'
 import { rotationSettings } from '../../core/rotation-settings.ts'
+import { ruleSchema } from '../../core/rule.ts'
 import { asTyped } from '../../core/schema-node.ts'
 import { ownsSecret } from './owned-secret.ts'
 
@@ -93,6 +94,7 @@ export const configKeys = z.strictObject({
     .refine((bundles) => Object.keys(bundles).length > 0, 'name a bundle, or take this out to use declared/')
     .optional(),
   policy: policySchema.optional().describe('The default for everything.'),
+  rules: z.record(plainName, ruleSchema).optional().describe('What nothing may be, declared or not.'),
   http: z
     .strictObject({
       read_token: credentialRef.optional().describe('Opens the dashboard, and the API for reading.'),

@@ -4,7 +4,7 @@ import type { FileWarning } from '../../core/desired-state.ts'
 import type { FindSpec, Warning } from '../../core/kind.ts'
 import type { CheckedBundle } from '../check/bundle.ts'
 import type { Declaration } from '../check/declaration.ts'
-import { ignoreWarnings } from '../check/ignore.ts'
+import { pathWarnings } from '../check/ignore.ts'
 import type { DeclarationDocument } from '../check/schemas.ts'
 import { inOrder, problemIn } from '../entry.ts'
 
@@ -28,8 +28,8 @@ export function warningsOf(bundles: ReadonlyMap<string, CheckedBundle>): FileWar
 
   return [...bundles].flatMap(([bundle, { declarations, warnings, scope }]) => {
     const ofPolicy = ({ entry, resource }: Declaration): Warning[] => {
-      const ignore = (entry.document as DeclarationDocument).policy?.ignore
-      return ignore && resource ? ignoreWarnings(ignore, [], [resource.kind]) : []
+      const { policy } = entry.document as DeclarationDocument
+      return policy && resource ? pathWarnings(policy, [], [resource.kind]) : []
     }
     const ofConfig = scope.projectConfig.warnings.filter((warning) => warning.bundle === bundle)
     const ofDeclarations = declarations.flatMap((declaration) => {

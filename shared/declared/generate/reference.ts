@@ -4,6 +4,7 @@ import { groupBy } from '../../core/data.ts'
 import { duration } from '../../core/duration.ts'
 import { policySchema } from '../../core/policy.ts'
 import { rotationSettings } from '../../core/rotation-settings.ts'
+import { ruleSchema } from '../../core/rule.ts'
 import { ownsSecret, secretKeysOf } from '../check/owned-secret.ts'
 import { alertKeys, bundleKeys, configKeys, declarationKeys, targetKeys } from '../check/schemas.ts'
 import { type JsonSchema, plainJsonSchema, schemaIn } from './json-schema.ts'
@@ -25,7 +26,7 @@ export function reference({ platforms, kinds, issuers, destinations }: Catalog):
     'Made from the schemas by `npx tsx scripts/schema.ts`, as are the JSON Schemas in `schema/`. ' +
       '[Declarations](declarations.md) explains the files and placeholders. Bold fields are required.',
     '## driftwarden.yaml',
-    table(configKeys, { closed: ['targets', 'alerts', 'bundles', ...policy] }),
+    table(configKeys, { closed: ['targets', 'alerts', 'bundles', 'rules', ...policy] }),
     '### Every target',
     table(targetKeys, { closed: policy }),
     ...[...platforms.values()].flatMap(({ name, settings }) => [`### Target: ${name}`, table(settings)]),
@@ -40,6 +41,8 @@ export function reference({ platforms, kinds, issuers, destinations }: Catalog):
     table(bundleKeys, { closed: policy }),
     '### Policy',
     table(policySchema),
+    '### A rule',
+    table(ruleSchema),
     '## Declarations',
     'Every declaration takes these keys, and a `spec` with those of its kind. A `secret` has no `target` or `id`.',
     table(declarationKeys, { closed: policy }),

@@ -2,10 +2,11 @@ import { join } from 'node:path'
 import type { ZodType } from 'zod'
 import type { Problem } from '../../core/errors.ts'
 import { CONFIG_FILE, type Entry, problemAt } from '../entry.ts'
-import type { Disk } from './disk.ts'
+import { LIMITS } from '../limits.ts'
+import { type Disk, textIn, Unreadable } from './disk.ts'
 import { fill } from './fill.ts'
 import { Inclusions } from './inclusions.ts'
-import { ParseCache } from './parse-cache.ts'
+import { parseFile } from './parse.ts'
 
 type ConfigFile = { entry: Entry; problems?: undefined } | { entry?: undefined; problems: Problem[] }
 
@@ -20,7 +21,14 @@ export function readConfigFile(dir: string, disk: Disk, schema: ZodType): Config
   }
   const root = disk.real(dir)
   const path = join(root, CONFIG_FILE)
-  const { documents, errors } = new ParseCache().read(disk, path)
+  let source: string
+  try {
+    source = textIn(disk.read(path, LIMITS.fileBytes))
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error
+    return refusal(`this ${error.message}`, error.line)
+  }
+  const { documents, errors } = parseFile(source)
   if (errors.length > 0) return { problems: errors.map(({ line, message }) => problemAt(CONFIG_FILE, message, line)) }
   const [first, second] = documents
   // A file that was cut to nothing must not pass for one that declares no targets.
@@ -29,5 +37,5 @@ export function readConfigFile(dir: string, disk: Disk, schema: ZodType): Config
 
   const inclusions = new Inclusions(disk, root, 'the project')
   const filled = fill(first.value, schema, { file: (written) => inclusions.text(path, written) })
-  return { entry: { file: CONFIG_FILE, line: first.line, outline: first.outline, ...filled } }
+  return { entry: { file: CONFIG_FILE, line: first.line, outline: first.outline, source, ...filled } }
 }

@@ -102,7 +102,7 @@ export const deployment = defineKind<Client, Deployment, DeploymentSpec>({
     'resources[].memory_store_id': { ref: 'claude.memory_store' },
     'resources[].access': { widens: ({ live }) => live === 'read_write' },
     vault_ids: { widens: gains },
-    'vault_ids[]': { ref: 'claude.vault' },
+    'vault_ids[]': { ref: 'claude.vault', usesSecrets: true },
     budget: { widens: ({ declared, live }) => isEmpty(live) || Number(live) > Number(declared ?? Number.NaN) },
     desired_status: { stop: 'paused', same: (declared, live) => live === undefined || live === declared },
   },

@@ -5,9 +5,11 @@ import { defineKind, type Live } from '../../core/kind.ts'
 import type { Trait } from '../../core/trait.ts'
 import type { PistraClient, StoredSource } from './client.ts'
 import { asData, checkContent, checkedName, mapping, pathName } from './content.ts'
-import { COLLECTIONS, entriesIn, FIELDS, fieldFault } from './deployment.ts'
+import { COLLECTIONS, entriesIn, FIELDS, fieldFault, fieldsIn, objectsIn } from './deployment.ts'
+import { field } from './field.ts'
 import { heldElsewhere, idOf, isNamedList, parseSource, readInventory, readSource, type Source } from './inventory.ts'
 import { mentionsIn, sourceClaim } from './mentions.ts'
+import { object } from './object.ts'
 import { guardsAccess, widensDocument } from './widening.ts'
 import { rewrite } from './yaml-edit.ts'
 
@@ -64,6 +66,22 @@ export const source = defineKind<PistraClient, z.infer<typeof schema>, Spec>({
   },
 
   claims: (spec) => [sourceClaim(spec.name), ...entriesIn(documentOf(spec))].map((name) => ({ name })),
+  parts(spec) {
+    const [source, document] = [spec.name, documentOf(spec)]
+    const objects = COLLECTIONS.flatMap((collection) =>
+      objectsIn(document, collection).map(({ name, ...body }) => ({
+        kind: object,
+        name,
+        spec: { source, collection, name, body },
+      })),
+    )
+    const fields = fieldsIn(document).map((name) => ({
+      kind: field,
+      name,
+      spec: { source, name, value: document[name] },
+    }))
+    return [...objects, ...fields]
+  },
   mentions(spec) {
     const document = documentOf(spec)
     const itsOwn = new Set(entriesIn(document))

@@ -51,7 +51,7 @@ export function wouldBeListed(known: Known, { kind: { parent }, live }: { kind: 
 }
 
 /** Only the map form of `unmanaged: ignore` reads less. The plain word reads everything, and reports none of it. */
-function skipsUnusedParents({ kinds, policy }: Target, kind: string): boolean {
+export function skipsUnusedParents({ kinds, policy }: Target, kind: string): boolean {
   const isIgnored = typeof policy.unmanaged !== 'string' && unmanagedPolicy(policy, kind) === 'ignore'
   return isIgnored || !kinds.some(({ name }) => name === kind)
 }

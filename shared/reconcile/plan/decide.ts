@@ -17,6 +17,7 @@ import {
 } from './decision-input.ts'
 import * as obstacles from './obstacles.ts'
 import { type Action, isApproved, type Verdict } from './permissions.ts'
+import { whyRulesForbid } from './rules.ts'
 
 export interface Decision extends Verdict {
   assessment: Assessment
@@ -28,7 +29,11 @@ export function decide(planInput: PlanInput, match: MatchedResource, isReady: De
   const isInOrder = match.live && assessment.differences.length + assessment.behind.length === 0
   if (isInOrder && !planInput.permissions.attended) return { assessment }
   const input = { isReady, ...planInput, ...match, ...assessment }
-  return { assessment, ...(mayWrite(input) && (decideMint(input) ?? decideStep(input))) }
+  if (!mayWrite(input)) return { assessment }
+  const blocked = whyRulesForbid(input)
+  if (!blocked) return { assessment, ...(decideMint(input) ?? decideStep(input)) }
+  const permissions = { ...input.permissions, adopt: false }
+  return { assessment, step: decideStep({ ...input, permissions, onlyDeliver: true }).step, blocked }
 }
 
 function mayWrite({ permissions, resource, live, lagging, notes }: DecisionInput): boolean {

@@ -17,10 +17,12 @@ export interface PlanInput {
 export interface DecisionInput extends PlanInput, MatchedResource, Assessment {
   /** Whether a dependency is as it should be, or will be by the time that this is written. */
   isReady(address: Address): boolean
+  /** The declaration may not be written, and its secrets may. */
+  onlyDeliver?: true
 }
 
-export function mayHeal({ permissions, resource }: DecisionInput): boolean {
-  return permissions.attended || resource.policy.mode === 'auto'
+export function mayHeal({ permissions, resource, onlyDeliver }: DecisionInput): boolean {
+  return !onlyDeliver && (permissions.attended || resource.policy.mode === 'auto')
 }
 
 export function mayMend({ state, permissions, resource }: DecisionInput, difference: Difference): boolean {

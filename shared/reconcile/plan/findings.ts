@@ -5,6 +5,7 @@ import type { Resolution } from '../../core/event.ts'
 import type { External } from '../../core/external.ts'
 import { TOOLS } from '../../core/external.ts'
 import type { Finding, FindingDraft, FindingType, Severity } from '../../core/finding.ts'
+import { highest } from '../../core/finding.ts'
 import type { Live, Note } from '../../core/kind.ts'
 import { maskTokens } from '../../core/mask.ts'
 import { unmanagedPolicy } from '../../core/policy.ts'
@@ -12,6 +13,7 @@ import { clip, someOf } from '../../core/text.ts'
 import type { Difference } from '../../core/trait.ts'
 import type { Occurrence } from '../../core/value-digest.ts'
 import { toChange } from '../../drift/changes.ts'
+import { severityFloor } from '../../drift/severity.ts'
 import { addsHiddenText, concerns, widensAccess } from '../../drift/significance.ts'
 import { findingKey } from '../../ledger/journal.ts'
 import { isExpiring, mintRemedy } from '../minting.ts'
@@ -29,6 +31,8 @@ import {
 import { howToRecreate, wrongId } from './obstacles.ts'
 import type { Verdict } from './permissions.ts'
 import { allowedRemoval } from './prune.ts'
+import { violationsIn } from './rules.ts'
+import { declaredSecretsUsedBy } from './secret-use.ts'
 
 // A message holds nothing that moves by itself, such as an age, or every scan would report a change.
 
@@ -67,6 +71,7 @@ export function findingsOf(state: TargetState, held: ReadonlyMap<Address, Verdic
       about(address, orphan.binding.bundle, [ofOrphan(state, orphan)]),
     ),
     ...unmanaged.flatMap((found) => about(unmanagedAddress(state, found), null, [ofUnmanaged(state, found)])),
+    ...violationsIn(state),
   ]
 }
 
@@ -184,7 +189,8 @@ function ofDifferences(
   const advice = external
     ? externalRemedy(state, match.resource, external, differences)
     : (personOnly(state, match, differences) ?? remedy(state, match, anew))
-  const statement = say('changed', risk ? 'high' : 'low', `${cause}. ${advice}`)
+  const severity = highest([risk ? 'high' : 'low', severityFloor(policy, kind.traits, differences)])
+  const statement = say('changed', severity, `${cause}. ${advice}`)
   const changes = ranked.map((difference) => toChange(difference, state.values))
   return { ...withExposures(state, match.resource.address, statement), changes }
 }
@@ -243,8 +249,11 @@ function ofOrphan(state: TargetState, orphan: Orphan): Statement {
   )
 }
 
-function ofUnmanaged({ target, values }: TargetState, { kind, live }: Found): Statement {
+function ofUnmanaged(state: TargetState, { kind, live }: Found): Statement {
+  const { target, values } = state
   const message = `"${clip(values.hide(live.name), 100)}" is live, and nobody declared it. To declare it, run \`driftwarden import --target ${target.name}\`.`
+  const used = declaredSecretsUsedBy(state, { kind, live })
+  if (used.length > 0) return say('unmanaged', 'high', `It can use the secrets in ${someOf(used)}. ${message}`)
   return say('unmanaged', unmanagedPolicy(target.policy, kind.name) === 'alert' ? 'low' : 'info', message)
 }
 

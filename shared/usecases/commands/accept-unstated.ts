@@ -15,6 +15,7 @@ import { assertNotExposed } from '../../reconcile/observe/exposures.ts'
 import { seenAfresh } from '../../reconcile/observe/match.ts'
 import { unattended } from '../../reconcile/plan/permissions.ts'
 import { planTarget } from '../../reconcile/plan/plan.ts'
+import { assertWithinRules } from '../../rules/declarations.ts'
 
 /**
  * Holds a resource to what it has now, where no file of ours can say so: the values of an external one that its tool
@@ -31,6 +32,7 @@ export function acceptUnstated(engine: Engine, desired: DesiredState, resource: 
       throw new UserError(`${address} is gone, or cannot be compared now: see \`driftwarden scan\``)
     }
     assertNotExposed(state, address)
+    assertWithinRules(desired.config, resource, match.live.spec)
     const before = assess(state, match).differences
     const next = seenAfresh(state, match)
     const left = assess(next, match).differences.map(({ path }) => path)

@@ -29,6 +29,7 @@ import { assess, isForeignVersion, isWithdrawal, unwrittenFolder } from '../../r
 import { expectedSpec } from '../../reconcile/observe/expected.ts'
 import { assertNotExposed } from '../../reconcile/observe/exposures.ts'
 import type { TargetState } from '../../reconcile/observe/target-state.ts'
+import { assertWithinRules } from '../../rules/declarations.ts'
 import { acceptUnstated } from './accept-unstated.ts'
 
 /** Edits a declaration to say what is live. It writes to no platform, and leaves the files as they were if it fails. */
@@ -83,6 +84,7 @@ async function takeIn(
   const goal = ignored
     .filter((difference) => !insteadOf(resource, difference))
     .reduceRight((spec, { segments, declared }) => withValue(kind.traits, spec, segments, declared), live.spec)
+  assertWithinRules(project.config, resource, goal)
   const grant = project.config.bundles.get(bundle)
   const { before, after } = revise({
     project,

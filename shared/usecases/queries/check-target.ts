@@ -2,10 +2,12 @@ import type { DesiredState, Target } from '../../core/desired-state.ts'
 import { MINUTE, roughly } from '../../core/duration.ts'
 import { UserError } from '../../core/errors.ts'
 import type { Kind } from '../../core/kind.ts'
+import { holdsForKind, type Rule } from '../../core/rule.ts'
 import { plural } from '../../core/text.ts'
 import { connect } from '../../engine/connect.ts'
 import type { Engine } from '../../engine/engine.ts'
 import { readTarget, wasRead } from '../../engine/read-target.ts'
+import { skipsUnusedParents } from '../../reconcile/observe/reader.ts'
 import { unreadUsersOf } from '../../reconcile/plan/obstacles.ts'
 
 /** A function has five minutes, and needs some of them to compare and to save. */
@@ -28,7 +30,12 @@ export async function checkTarget(engine: Engine, desired: DesiredState, target:
   }
   const state = await readTarget({ ...engine, transport }, desired, target)
   if (!wasRead(state)) throw new UserError(state.message.replace(/ To check it, run .*/, ''))
-  return [`${platform.name} answers`, costOf(target, requests), ...limitsOf(target)].join('; ')
+  return [
+    `${platform.name} answers`,
+    costOf(target, requests),
+    ...limitsOf(target),
+    ...limitedRules(desired.config.rules, target),
+  ].join('; ')
 }
 
 function costOf({ platform, kinds, requestsPerMinute }: Target, requests: number): string {
@@ -52,4 +59,19 @@ function limitsOf(target: Target): string[] {
     `scan and import leave out ${names(unread)}`,
     ...(kept.length > 0 ? [`so apply never prunes or replaces ${names(kept)}`] : []),
   ]
+}
+
+/** A rule finds nothing in what is not read. */
+function limitedRules(rules: readonly Rule[], target: Target): string[] {
+  const unseen = target.platform.kinds.flatMap((kind) => {
+    const { name, parent } = kind
+    if (!target.kinds.includes(kind)) return { name, what: `any ${name}` }
+    return parent && skipsUnusedParents(target, parent.kind)
+      ? { name, what: `a ${name} in an undeclared ${parent.kind}` }
+      : []
+  })
+  return rules.flatMap((rule) => {
+    const missed = unseen.filter(({ name }) => holdsForKind(rule, name)).map(({ what }) => what)
+    return missed.length > 0 ? `the rule ${rule.name} does not see ${missed.join(' or ')}` : []
+  })
 }

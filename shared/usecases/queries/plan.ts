@@ -14,6 +14,7 @@ import { findingsOf } from '../../reconcile/plan/findings.ts'
 import type { RunPermissions, Verdict } from '../../reconcile/plan/permissions.ts'
 import { planTarget, type TargetPlan } from '../../reconcile/plan/plan.ts'
 import { findingsForAPerson } from '../../rotation/findings.ts'
+import { declaredBreaches } from '../../rules/declarations.ts'
 import { describeSteps, type PlannedRotation, type PlannedStep } from './describe-plan.ts'
 import { foreseeRotations } from './foresee-rotations.ts'
 
@@ -79,8 +80,14 @@ export function holdsOf(held: ReadonlyMap<Address, Verdict>): Hold[] {
 
 function leftOver({ state, steps, mints, held }: TargetPlan & { state: TargetState }, now: Date): FindingDraft[] {
   const handled = new Set([...steps.map(({ address }) => address), ...mints, ...held.keys()])
-  return findingsOf(state, new Map(), now).filter(
-    ({ address, type }) => !handled.has(address) || type === 'unhealthy' || type === 'blocked',
+  const mended = new Set([
+    ...steps.flatMap(({ address, action }) => (action === 'deliver' || action === 'adopt' ? [] : address)),
+    ...mints,
+  ])
+  return findingsOf(state, new Map(), now).filter(({ address, type }) =>
+    type === 'violation'
+      ? !mended.has(address) || declaredBreaches(state.desired).has(address)
+      : !handled.has(address) || type === 'unhealthy' || type === 'blocked',
   )
 }
 

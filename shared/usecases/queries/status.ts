@@ -61,7 +61,9 @@ export async function status(engine: Engine, { bundle }: { bundle?: string } = {
     (finding.type === 'unreadable' && aboutPages.some(({ message }) => finding.message.includes(message)))
 
   const concernsBundle = (finding: Finding): boolean =>
-    bundle === undefined || finding.bundle === bundle || (finding.bundle === null && finding.type !== 'unmanaged')
+    bundle === undefined ||
+    finding.bundle === bundle ||
+    (finding.bundle === null && !['unmanaged', 'violation'].includes(finding.type))
   const findings = [...[service, ...pages].flatMap(openFindings), ...unrecorded]
     .filter(concernsBundle)
     .map((finding): OpenFinding => {
