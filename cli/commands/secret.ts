@@ -49,12 +49,15 @@ async function store(session: Session, name: string): Promise<void> {
   const value = await readSecret(session, name)
   const stored = await setSecret(workspace.engine, { name, bundle: session.flags.bundle }, value)
   await session.settle(workspace)
-  const { change, unused, warnings = [] } = stored
+  const { change, unused, unchanged, warnings = [] } = stored
   for (const warning of warnings) session.out.warn(`${name}: ${warning}`)
   session.report({
     data: stored,
     lines: [
       change ? ok(`stored ${change.address}`, `generation ${change.generation}`) : ok(`stored ${name}`),
+      ...(unchanged
+        ? [attention('That is the value that it had, so nothing was replaced, and it keeps its age.')]
+        : []),
       ...(change ? deliveryLines(change.delivery) : []),
       ...(unused ? [attention(`Nothing names it yet. A declaration can, as { secret: ${name} }.`)] : []),
     ],

@@ -14,8 +14,8 @@ import { recordDigests } from './value-digests.ts'
 
 /** Records the findings about secrets, and gives the targets that have a consumer behind. */
 export async function reviewSecrets(engine: Engine, desired: DesiredState, scope: SecretScope): Promise<Set<string>> {
+  await recordDigests(engine, desired, await readSecretRecords(engine, desired, scope.bundles))
   const records = await readSecretRecords(engine, desired, scope.bundles)
-  await recordDigests(engine, desired, records)
   const consumersOf = await readConsumers(engine, desired, records)
   const addresses = new Set([...desired.secrets.keys(), ...records.keys()])
   const byBundle = groupBy(addresses, (address) => parseAddress(address).scope)

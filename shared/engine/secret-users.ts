@@ -15,3 +15,9 @@ export function secretUsers(
   })
   return groupBy([...fields, ...needs], ({ address }) => address)
 }
+
+/** The secrets that go with a refresh token. The platform renews such a grant, so their own expiry ends nothing. */
+export function renewedSecrets({ resources }: DesiredState): Set<Address> {
+  const grants = [...resources.values()].filter(({ secrets }) => secrets.some(({ trait }) => trait.secret === 'once'))
+  return new Set(grants.flatMap(({ secrets }) => secrets.map(({ address }) => address)))
+}

@@ -5,6 +5,7 @@ import { isCredential } from '../core/mask.ts'
 import { inParallel } from '../core/parallel.ts'
 import { fieldsAsWritten } from '../core/redactor.ts'
 import type { Secret } from '../core/secret.ts'
+import { expiryIn } from '../core/secret-json.ts'
 import { secretLocation } from '../core/secret-location.ts'
 import { digestOf, keyedHash, NO_VALUES, SHORTEST, ValueFinder } from '../core/value-digest.ts'
 import { loadKey } from '../ledger/fingerprint.ts'
@@ -12,7 +13,7 @@ import { bundlePage } from '../ledger/page.ts'
 import type { SecretRecords } from '../ledger/secret-record.ts'
 import { amend } from '../rotation/transitions.ts'
 import type { Engine } from './engine.ts'
-import { secretUsers } from './secret-users.ts'
+import { renewedSecrets, secretUsers } from './secret-users.ts'
 
 /** Under the one prefix that a scan may read. No secret of a config can have this name. */
 const DIGEST_KEY = {
@@ -29,7 +30,10 @@ export async function valueFinder({ secrets }: Engine, records: SecretRecords): 
   return key ? new ValueFinder(key, digests) : NO_VALUES
 }
 
-/** Gives each working value its digests. With `recheck`, also those whose key has been lost. */
+/**
+ * Reads each working value once, and records what a scan may not read for itself: its digests and, of a supplied one,
+ * the expiry that it states. With `recheck`, it also reads those whose key has been lost.
+ */
 export async function recordDigests(
   engine: Engine,
   desired: DesiredState,
@@ -47,16 +51,20 @@ export async function recordDigests(
     const keyId = keyedHash(key, 'id').slice(0, 6)
     const lacking = working.filter(({ value }) => value.digests?.key !== keyId)
     const users = lacking.length > 0 ? secretUsers(desired, engine.catalog) : undefined
-    const digested = await inParallel(lacking, async ({ address, location, value: { id } }) => {
+    const renewed = lacking.length > 0 ? renewedSecrets(desired) : undefined
+    const digested = await inParallel(lacking, async ({ address, location, value: { id, origin } }) => {
       const value = engine.shouldStop() ? undefined : await engine.secrets.read(location, id).catch(warn(engine))
-      const parts = value && partsOf(value, users?.get(address) ?? []).map((text) => digestOf(key, text))
-      return parts ? [{ address, id, digests: { key: keyId, parts } }] : []
+      if (!value) return []
+      const parts = partsOf(value, users?.get(address) ?? []).map((text) => digestOf(key, text))
+      const expiry = origin || renewed?.has(address) ? undefined : expiryIn(value)
+      const stated = expiry instanceof Date && { expiresAt: expiry.toISOString() }
+      return [{ address, id, facts: { digests: { key: keyId, parts }, ...stated } }]
     })
     for (const [bundle, ofBundle] of groupBy(digested.flat(), ({ address }) => parseAddress(address).scope)) {
       await engine.ledger.update(bundlePage(bundle), (draft) => {
-        for (const { address, id, digests } of ofBundle) {
+        for (const { address, id, facts } of ofBundle) {
           const record = draft.secrets[address]
-          if (record) draft.secrets[address] = amend(record, id, { digests })
+          if (record) draft.secrets[address] = amend(record, id, facts)
         }
       })
     }

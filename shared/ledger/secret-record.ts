@@ -71,6 +71,8 @@ export const secretRecordSchema = z.object({
   /** The declaration's `version:` that has been acted on. */
   declaredVersion: z.string().optional(),
   values: z.array(valueSchema),
+  /** The version that was current when the store was found to have none. */
+  lost: z.string().optional(),
   /** The version that a rollback has begun to promote. */
   rollingBackTo: z.string().optional(),
   /** Fingerprints of leaked values. */
@@ -96,6 +98,19 @@ export function formerRecords({ secrets }: DesiredState, records: SecretRecords)
 
 export function currentValue(record: SecretRecord | undefined): SecretValue | undefined {
   return record?.values.find((value) => value.id === record.current)
+}
+
+/** Whether the store no longer has the value that the record takes to be current. */
+export function isLost(record: SecretRecord | undefined): boolean {
+  return record?.lost !== undefined && record.lost === record.current && currentValue(record)?.state === 'active'
+}
+
+/** Whether a field that is behind already has the current value, and is only to be sent it again. */
+export function holdsCurrentValue(sent: Sent | undefined, record: SecretRecord, key: string | undefined): boolean {
+  const held = generationHeld(sent, record, key)
+  if (held === 0) return false
+  const isNextResend = record.resend === record.generation && held === record.generation - 1
+  return isNextResend || sent?.version === versionTag(record.current ?? '')
 }
 
 /** The record, with the flaws of one of its values noted. */

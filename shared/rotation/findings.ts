@@ -9,10 +9,11 @@ import { describeFlaw, flawsFor } from '../core/secret-flaws.ts'
 import { someOf } from '../core/text.ts'
 import { describeDispute } from '../ledger/evidence.ts'
 import type { Consumer } from '../ledger/secret-record.ts'
-import { currentValue, type SecretRecord } from '../ledger/secret-record.ts'
+import { currentValue, isLost, type SecretRecord } from '../ledger/secret-record.ts'
 import type { SecretName } from './locked-secret.ts'
 import { holdersOf, supersededValues } from './retire.ts'
 import { nextRotation, REASONS, whyDue } from './schedule.ts'
+import { hasExpired } from './transitions.ts'
 
 /** How long a rotation may stay due, once its window has opened, before that is worth an alert. */
 const OVERDUE = 6 * HOUR
@@ -51,6 +52,7 @@ export function findingsForAPerson(facts: Omit<SecretFacts, 'consumers' | 'users
   const { address, secret, record, isLeftBehind } = facts
   const statements: Statement[] = []
   if (secret && record?.dispute) statements.push(['blocked', 'high', describeDispute(address, record.dispute)])
+  if (secret && isLost(record)) statements.push(aboutLoss(secret))
   if (record) statements.push(...aboutExposure(address, record))
   if (isLeftBehind) statements.push(aboutLeftBehind(address))
   return draftsOf(facts, statements)
@@ -78,10 +80,19 @@ function* aboutCurrent({ record, needsPerson }: SecretFacts, secret: DeclaredSec
     yield ['missing', 'low', `It has no value. Run ${origin ? rotate : set}.`]
   }
 
+  const isOursToRenew = origin && policy.mode !== 'observe'
+  if (current?.state === 'active' && !isOursToRenew && hasExpired(current, now)) {
+    yield ['expiring', 'high', `It expired at ${current.expiresAt}, so what holds it is refused. Run ${set}.`]
+    return
+  }
   const next = nextRotation(secret, record)
   if (!next || next.at > now || needsPerson) return
-  if (!origin || policy.mode === 'observe') {
-    yield ['expiring', 'low', `It has been due for replacing since ${next.at.toISOString()}. Run ${set}.`]
+  if (!isOursToRenew) {
+    const cause =
+      next.reason === 'expiry'
+        ? `It expires at ${current?.expiresAt}`
+        : `It has been due for replacing since ${next.at.toISOString()}`
+    yield ['expiring', 'low', `${cause}. Run ${set}.`]
   } else if (isOverdue(secret, next.at, current?.expiresAt, now)) {
     yield ['expiring', 'high', `Its rotation was due at ${next.at.toISOString()}, and has not happened. Run ${rotate}.`]
   }
@@ -116,6 +127,12 @@ function* aboutExposure(address: Address, { values, current }: SecretRecord): It
     'critical',
     `Its value has leaked: it was found in the text of ${exposed.exposedIn}. Run ${revoke}.`,
   ]
+}
+
+function aboutLoss({ address, origin, policy }: DeclaredSecret): Statement {
+  const command = secretCommand(origin && policy.mode !== 'observe' ? 'rotate' : 'secret set', address)
+  const cause = 'Its value is gone from the secret store. Consumers keep what they hold, and it cannot be sent again'
+  return ['missing', 'high', `${cause}. Restore it in the store, or run ${command}.`]
 }
 
 function aboutLeftBehind(address: Address): Statement {

@@ -1,5 +1,7 @@
+import { millisecondsSince } from '../core/clock.ts'
 import { groupBy } from '../core/data.ts'
 import type { DeclaredSecret } from '../core/desired-state.ts'
+import { MINUTE, SECOND } from '../core/duration.ts'
 import { inParallel } from '../core/parallel.ts'
 import type { Run } from '../core/run.ts'
 import type { SecretVersion } from '../core/runtime.ts'
@@ -7,20 +9,26 @@ import { isIssuedId, isNewVersion, unknownVersions, withDispute } from '../ledge
 import { Journal } from '../ledger/journal.ts'
 import type { LedgerRun } from '../ledger/ledger.ts'
 import { bundlePage } from '../ledger/page.ts'
-import { recordOf, type SecretRecord, type SecretRecords } from '../ledger/secret-record.ts'
+import { currentValue, isLost, recordOf, type SecretRecord, type SecretRecords } from '../ledger/secret-record.ts'
 import { listStore } from './check-store.ts'
 import { isBarred } from './leak.ts'
 import { reportDone } from './locked-secret.ts'
 import { isBumped } from './schedule.ts'
 import { abandon, makeCurrent, newRecord, pendingValue, versionOf, withValue } from './transitions.ts'
 
-/** What the store has of a secret, and its record does not. */
+/** How long after a value was stored a read may still deny it. */
+const STORE_LAG = 2 * MINUTE
+const REREADS = 3
+
+/** How the store and a secret's record differ. */
 export interface StoreChange {
   secret: DeclaredSecret
   /** A current value that someone else put there. */
   supplied?: SuppliedVersion
   /** Versions that we issued. */
   unknown: string[]
+  /** Set where the store has lost the current value, or has it again. */
+  lost?: boolean
   /** The generation that it was judged against. */
   after: number
 }
@@ -49,11 +57,34 @@ export async function findStoreChanges(run: Run, search: StoreSearch): Promise<S
     // After a rotation and its rollback, the current version is as it was.
     const { previous = '' } = version ?? {}
     const isStray = secret.origin && isIssuedId(previous) && !record?.values.some(({ id }) => id === previous)
-    return isStray || isNewVersion(record, version, run.clock.now())
+    const mayBeLost = isLost(record) || (!version && expectsValue(secret, record))
+    return isStray || mayBeLost || isNewVersion(record, version, run.clock.now())
   }
   const candidates = secrets.filter((secret) => suspects(secret) || seemsChanged(secret))
   const changes = await inParallel(candidates, (secret) => readChange(run, secret, search))
-  return changes.filter(({ supplied, unknown }) => supplied || unknown.length > 0)
+  return changes.filter(isAnyChange)
+}
+
+function isAnyChange({ supplied, unknown, lost }: StoreChange): boolean {
+  return supplied !== undefined || unknown.length > 0 || lost !== undefined
+}
+
+function expectsValue({ location }: DeclaredSecret, record: SecretRecord | undefined): boolean {
+  return record?.location === location && currentValue(record)?.state === 'active'
+}
+
+/** Just after a value was stored, one read that finds none is not enough. */
+async function staysAbsent(
+  { secrets, clock }: Run,
+  { location }: DeclaredSecret,
+  record?: SecretRecord,
+): Promise<boolean> {
+  const isFresh = !isLost(record) && millisecondsSince(record?.changedAt ?? '', clock.now()) < STORE_LAG
+  for (let again = 0; isFresh && again < REREADS; again++) {
+    await clock.sleep(SECOND / 2)
+    if (await secrets.current(location)) return false
+  }
+  return true
 }
 
 async function readChange(
@@ -67,15 +98,26 @@ async function readChange(
     ? await listStore(run, location)
     : { current: await run.secrets.current(location), versions: [] }
   const known = [record, ...former.filter((other) => other.location === location)].flatMap((one) => one?.values ?? [])
-  const change = { secret, unknown: origin ? unknownVersions(known, listing) : [], after: record?.generation ?? 0 }
   const version = listing.current
+  const lost = !version && expectsValue(secret, record) && (await staysAbsent(run, secret, record))
+  const change = {
+    secret,
+    unknown: origin ? unknownVersions(known, listing) : [],
+    lost: lost === isLost(record) ? undefined : lost,
+    after: record?.generation ?? 0,
+  }
   if (!version || change.unknown.includes(version.id) || !isNewVersion(record, version, run.clock.now())) return change
   const value = record?.barred && (await run.secrets.read(location, version.id))
   return { ...change, supplied: { version, barred: value !== undefined && (await isBarred(run, record, value)) } }
 }
 
-export function withStoreChange(record: SecretRecord, { supplied, unknown }: StoreChange, now: Date): SecretRecord {
-  const disputed = withDispute(record, { versions: unknown })
+export function withStoreChange(
+  record: SecretRecord,
+  { supplied, unknown, lost }: StoreChange,
+  now: Date,
+): SecretRecord {
+  const noted = lost === undefined ? record : { ...record, lost: lost ? record.current : undefined }
+  const disputed = withDispute(noted, { versions: unknown })
   return supplied ? withNewVersion(disputed, supplied, now) : disputed
 }
 
@@ -112,7 +154,7 @@ export async function recordStoreChanges(
           // While a value is on its way, the holder of the secret's lease decides about a supplied one.
           const supplied = record?.rollingBackTo || pendingValue(record) ? undefined : change.supplied
           const replaces = record?.current !== undefined && supplied && !supplied.barred
-          if (supplied || change.unknown.length > 0)
+          if (isAnyChange({ ...change, supplied }))
             record = withStoreChange(record ?? newRecord(secret), { ...change, supplied }, run.clock.now())
           const message = `Generation ${record?.generation} is current: someone put a new value in the store.`
           if (replaces) reportDone(secret, 'notice', message)(new Journal(run, bundlePage(bundle), draft))

@@ -58,6 +58,7 @@ export function makeCurrent(record: SecretRecord, id: string, now: Date, byPerso
     previous: again ? record.previous : record.current,
     resend: again ? generation : record.resend,
     urgent: byPerson || undefined,
+    lost: again ? record.lost : undefined,
     rollingBackTo: undefined,
     failures: undefined,
   })

@@ -6,6 +6,7 @@ import type { LedgerRun } from '../../ledger/ledger.ts'
 import type { Pause } from '../../ledger/page.ts'
 import { isSameFailure } from '../../ledger/retry.ts'
 import type { SecretRecords } from '../../ledger/secret-record.ts'
+import { isResend } from '../observe/assess.ts'
 import { intentFor } from '../observe/intents.ts'
 import { createReader } from '../observe/reader.ts'
 import type { StateDraft, TargetState } from '../observe/target-state.ts'
@@ -205,6 +206,7 @@ class Applier {
       match,
       assessment,
       mendsDrift: step.differences.length > 0 || Boolean(ended),
+      resends: step.action === 'deliver' && step.secrets.every((field) => isResend(this.#next, resource, field)),
     }
   }
 

@@ -14,6 +14,8 @@ export interface StepOutcome {
   action: Action
   /** What it changed, by path. */
   paths: string[]
+  /** A delivery of a value that it had been sent before. */
+  resent?: true
   /** Safe to show. */
   error?: string
 }
@@ -40,7 +42,8 @@ export function outcomeOf(result: Result): StepOutcome | undefined {
   const written = action === 'update' || action === 'deliver' ? [...differences, ...secrets] : []
   const paths = [...new Set(written.map(({ path }) => path))].slice(0, MAX_PATHS)
   const error = result.type === 'failed' ? result.failure.message : undefined
-  return { address, bundle, action: result.type === 'removed' ? result.verb : action, paths, error }
+  const resent = result.task.resends || undefined
+  return { address, bundle, action: result.type === 'removed' ? result.verb : action, paths, resent, error }
 }
 
 /** Saves a target's ledger under its lease, in one write with the events of what was done, so that neither is lost alone. */
@@ -93,8 +96,9 @@ export class LedgerWriter {
   }
 }
 
-function describeOutcome({ address, action, paths, error }: StepOutcome): string {
+function describeOutcome({ address, action, paths, resent, error }: StepOutcome): string {
   if (error) return `Could not ${action} it: ${error} To try again, run \`driftwarden apply ${address}\`.`
+  if (resent) return `Sent the same value of ${paths.join(', ')} again.`
   return `${DONE[action]}${paths.length > 0 ? ` ${paths.join(', ')}` : ''}.`
 }
 

@@ -13,7 +13,7 @@ import { afterFailure, afterHeal } from '../plan/attempts.ts'
 import type { Step } from '../plan/permissions.ts'
 import { isCreation } from '../plan/permissions.ts'
 /** A step, with what it was decided on. */
-export type Task = { step: Step; kind: Kind; work: Work; mendsDrift: boolean } & (
+export type Task = { step: Step; kind: Kind; work: Work; mendsDrift: boolean; resends?: boolean } & (
   | { match: MatchedResource; assessment: Assessment; orphan?: undefined }
   | { orphan: Orphan; match?: undefined }
 )

@@ -7,7 +7,13 @@ import { type Difference, isAtOrBeneath } from '../../core/trait.ts'
 import { compare } from '../../drift/compare.ts'
 import { isIgnored } from '../../drift/ignore.ts'
 import type { Binding } from '../../ledger/binding.ts'
-import { generationHeld, isDeliverable, recordOf, type SecretRecord } from '../../ledger/secret-record.ts'
+import {
+  generationHeld,
+  holdsCurrentValue,
+  isDeliverable,
+  recordOf,
+  type SecretRecord,
+} from '../../ledger/secret-record.ts'
 import { expectedSpec, handedBack } from './expected.ts'
 import { compareExternal } from './external.ts'
 import type { MatchedResource, TargetState } from './target-state.ts'
@@ -81,6 +87,11 @@ export function fieldsBehind(known: Knowledge, resource: Resource): SecretField[
     const record = recordToSend(known, field)
     return record && generationHeld(sent?.[field.path], record, field.key) < record.generation
   })
+}
+
+export function isResend(known: Knowledge, { address }: Resource, field: SecretField): boolean {
+  const record = recordFor(known, field)
+  return record !== undefined && holdsCurrentValue(known.bindings.get(address)?.sent?.[field.path], record, field.key)
 }
 
 export function recordFor(known: Knowledge, { address }: Pick<SecretField, 'address'>): SecretRecord | undefined {

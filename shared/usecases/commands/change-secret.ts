@@ -23,7 +23,7 @@ import { type Revocation, revokeAndReplace } from '../../engine/revoke.ts'
 import { secretUsers } from '../../engine/secret-users.ts'
 import { currentValue, type SecretRecord, withFlawsOf } from '../../ledger/secret-record.ts'
 import { isBarred } from '../../rotation/leak.ts'
-import { reportDone, withSecretLock } from '../../rotation/locked-secret.ts'
+import { type LockedSecret, reportDone, withSecretLock } from '../../rotation/locked-secret.ts'
 import { withNewVersion } from '../../rotation/notice.ts'
 import { rollBack } from '../../rotation/rollback.ts'
 import { newRecord } from '../../rotation/transitions.ts'
@@ -42,6 +42,8 @@ export interface Stored {
   /** Absent for a secret of `driftwarden.yaml`, and for one that nothing names yet. */
   change?: SecretChange
   unused?: true
+  /** It was the current value already, and keeps its age. */
+  unchanged?: true
   /** What is probably a slip in the value, which was stored as it is. */
   warnings?: string[]
 }
@@ -71,10 +73,12 @@ export async function setSecret(engine: Engine, choice: SecretChoice, value: Sec
   // It may be stored ahead of the declaration that will use it.
   const locations =
     apart.length > 0 ? [...new Set(apart.map(({ location }) => location))] : [futureLocation(desired, choice)]
-  for (const location of locations) await store(engine, location, value)
-  await audit(engine, 'secret set', choice.name, 'Stored a new value.')
+  const held = await Promise.all(locations.map((location) => storeUnlessHeld(engine, location, value)))
+  const unchanged = held.every(Boolean) || undefined
+  await audit(engine, 'secret set', choice.name, unchanged ? 'Was given the value that it had.' : 'Stored a new value.')
   return {
     locations: locations.map((location) => engine.secrets.describe(location)),
+    unchanged,
     unused: apart.length === 0 || undefined,
     ...warned,
   }
@@ -119,33 +123,68 @@ async function setDeclared(
 ): Promise<Stored> {
   const { address, location } = secret
   await refresh(engine, desired, secret)
-  const generation = await withSecretLock(withIssuers(engine, desired), secret, newRecord(secret), async (locked) => {
-    const current = currentValue(locked.record)
-    if (secret.owner && current?.state === 'active' && current.handle) {
-      throw new UserError(
-        `a stored value would have the token of ${secret.owner} revoked: to replace that, run ${secretCommand('rotate', address)}`,
+  const { generation, unchanged } = await withSecretLock(
+    withIssuers(engine, desired),
+    secret,
+    newRecord(secret),
+    async (locked) => {
+      const current = currentValue(locked.record)
+      if (secret.owner && current?.state === 'active' && current.handle) {
+        throw new UserError(
+          `a stored value would have the token of ${secret.owner} revoked: to replace that, run ${secretCommand('rotate', address)}`,
+        )
+      }
+      if (await isBarred(engine, locked.record, value)) {
+        throw new UserError(
+          `that value of ${secret.name} was revoked as leaked, and is barred for good: supply a new one`,
+        )
+      }
+      const isSettled = current?.state === 'active' && !locked.record.dispute
+      if (isSettled && (await holds(engine, value, location, current.id))) {
+        await sendAgain(locked, current.id)
+        return { generation: locked.record.generation, unchanged: true as const }
+      }
+      const version = { id: await store(engine, location, value), createdAt: engine.clock.now() }
+      const asCurrent = (record: SecretRecord): SecretRecord =>
+        record.current === version.id
+          ? { ...record, urgent: true }
+          : withNewVersion(record, { version, barred: false }, engine.clock.now(), true)
+      await locked.save(
+        (record) => withFlawsOf(asCurrent(record), version.id, value),
+        reportDone(locked, 'set', `Generation ${locked.record.generation + 1} is current: a new value was stored.`),
       )
-    }
-    if (await isBarred(engine, locked.record, value)) {
-      throw new UserError(
-        `that value of ${secret.name} was revoked as leaked, and is barred for good: supply a new one`,
-      )
-    }
-    const version = { id: await store(engine, location, value), createdAt: engine.clock.now() }
-    const asCurrent = (record: SecretRecord): SecretRecord =>
-      record.current === version.id
-        ? { ...record, urgent: true }
-        : withNewVersion(record, { version, barred: false }, engine.clock.now(), true)
-    await locked.save(
-      (record) => withFlawsOf(asCurrent(record), version.id, value),
-      reportDone(locked, 'set', `Generation ${locked.record.generation + 1} is current: a new value was stored.`),
-    )
-    return locked.record.generation
-  })
+      return { generation: locked.record.generation }
+    },
+  )
   return {
     locations: [engine.secrets.describe(location)],
+    unchanged,
     change: { address, generation, delivery: await deliver(engine, desired, [address]) },
   }
+}
+
+async function sendAgain(locked: LockedSecret, id: string): Promise<void> {
+  const { secrets, clock } = locked.run
+  // The store's label may have moved since it was read.
+  await secrets.promote(locked.record.location, id)
+  await locked.save(
+    (record) => withNewVersion(record, { version: { id, createdAt: clock.now() }, barred: false }, clock.now(), true),
+    reportDone(locked, 'resend', 'It was given the value that it had, so nothing was replaced: that is sent again.'),
+  )
+}
+
+/** Resolves to whether it was the current value already. */
+async function storeUnlessHeld(engine: Engine, location: string, value: Secret): Promise<boolean> {
+  const current = await engine.secrets.current(location)
+  const isHeld = current !== undefined && (await holds(engine, value, location, current.id))
+  await (isHeld ? engine.secrets.promote(location, current.id) : store(engine, location, value))
+  return isHeld
+}
+
+/** A person may be allowed to store a secret and not to read it. The value then counts as new. */
+async function holds({ secrets }: Engine, value: Secret, location: string, version: string): Promise<boolean> {
+  const stored = await secrets.read(location, version).catch(() => undefined)
+  return stored?.reveal() === value.reveal()
 }
 
 async function store({ secrets }: Engine, location: string, value: Secret): Promise<string> {
