@@ -1,3 +1,4 @@
+import { Option } from 'commander'
 import { covers } from '../../shared/core/address.ts'
 import { UserError } from '../../shared/core/errors.ts'
 import { plural } from '../../shared/core/text.ts'
@@ -7,7 +8,8 @@ import { type Applied, apply } from '../../shared/usecases/commands/apply.ts'
 import { countsAsDrift, type OpenFinding, status } from '../../shared/usecases/queries/status.ts'
 import type { Define, Example } from '../command.ts'
 import { EXIT, exitFor, isUnreadable } from '../exit-code.ts'
-import { addPlanOptions, address, type PlanOptions } from '../options.ts'
+import { addPlanOptions, address, type PlanOptions, someText } from '../options.ts'
+import { assertMadeFor, assertNothingMoved, type PlanFile, readPlanFile } from '../plan-file.ts'
 import { exitOfPlan, hasWork, type Proposal, propose } from '../proposal.ts'
 import type { Result, Session } from '../session.ts'
 import { paragraphs } from '../terminal/line.ts'
@@ -16,22 +18,34 @@ import { findingsLines, verdictLine } from '../views/findings.ts'
 import { ok, outcomeLines, rotationLine } from '../views/outcomes.ts'
 import { holdLines, planLines } from '../views/plan.ts'
 
-type Options = PlanOptions & { yes?: boolean }
+type Options = PlanOptions & { yes?: boolean; plan?: string }
 
 export const examples: Example[] = [
   ['driftwarden apply', 'Show the plan, ask, and carry it out'],
   ['driftwarden apply prod/claude.agent/support --yes', 'Put one agent right'],
   ['driftwarden apply --prune', 'Also archive what is no longer declared'],
+  ['driftwarden apply --plan review.plan', 'Apply what `plan --out` saved, or refuse if anything has moved'],
 ]
 
 export const define: Define = (command, session) => {
   command
     .argument('[address]', 'an address, or its start: a target, or a target and kind', address)
     .option('-y, --yes', 'do not ask first')
-  addPlanOptions(command).action(async (address: string | undefined, { yes, prune, recreate, full }: Options) => {
-    const selection = { address, bundle: session.flags.bundle, prune, recreate }
+    .addOption(
+      new Option('--plan <file>', 'apply only what `plan --out` saved, without asking')
+        .argParser(someText)
+        .conflicts(['prune', 'recreate']),
+    )
+  addPlanOptions(command).action(async (address: string | undefined, options: Options) => {
+    const { prune, recreate, full } = options
+    const saved = options.plan === undefined ? undefined : await readPlanFile(session.host, options.plan)
+    const given = { address, bundle: session.flags.bundle, prune, recreate }
+    const selection = saved ? selectionOf(saved, given) : given
+    const yes = options.yes || saved !== undefined
     const workspace = await session.open(yes ? 'write' : 'read')
+    if (saved) assertMadeFor(saved, workspace.stack)
     const { proposal, push } = await propose(session, workspace, selection)
+    if (saved) assertNothingMoved(saved, proposal)
     session.show(planLines(proposal, full))
 
     const unapplied = { applied: false, plan: proposal }
@@ -48,11 +62,17 @@ export const define: Define = (command, session) => {
     }
 
     const pushed = await push()
-    const applied = await apply(workspace.engine, proposal)
+    const applied = await apply(workspace.engine, proposal, { exactly: saved !== undefined })
     await session.settle(workspace)
     const remaining = await remainingIn(workspace.engine, selection)
     session.report(resultOf(proposal, pushed, applied, remaining, full))
   })
+}
+
+function selectionOf({ selection }: PlanFile, given: Selection): Selection {
+  if ((['address', 'bundle'] as const).every((key) => given[key] === undefined || given[key] === selection[key]))
+    return selection
+  throw new UserError('a saved plan is applied whole: give the address and --bundle to `driftwarden plan` instead')
 }
 
 async function isConfirmed(session: Session, { steps }: Proposal): Promise<boolean> {

@@ -3,8 +3,8 @@ import type { Proposal } from '../proposal.ts'
 import { render } from '../terminal/line.ts'
 import { planSections, planSummary } from './plan.ts'
 
-/** For each of at most four sections, so that the whole fits GitHub's 65,536 characters for a comment. */
-const SECTION_CHARACTERS = 15_000
+/** For each of at most five sections, so that the whole fits GitHub's 65,536 characters for a comment. */
+const SECTION_CHARACTERS = 12_000
 
 /** Every name and value stands in a code block, where no mention, link or markup takes effect. */
 export function planMarkdown(proposal: Proposal, full: boolean): string[] {

@@ -62,6 +62,27 @@ describe('with a stack', () => {
     expect(await project.json('scan')).toMatchObject({ code: 2, findings: [{ changes: [{ path: 'system' }] }] })
   })
 
+  it('pushes and applies a saved plan, unless someone has pushed in between', async () => {
+    const project = await onStack([agent(), ...VAULT, RANDOM])
+    await project.run('plan', '--out', 'first.plan')
+    expect(await project.json('apply', '--plan', 'first.plan')).toMatchObject({ code: 0, pushed: ['default'] })
+
+    await project.run('plan', '--out', 'second.plan')
+    await project.declare([agent({}, { policy: { prune: true } }), ...VAULT, RANDOM])
+    await project.run('push')
+    await project.declare([agent(), ...VAULT, RANDOM])
+    expect((await project.run('apply', '--plan', 'second.plan')).stderr).toContain('someone has pushed default')
+  })
+
+  it('pushes a declaration that breaks a rule with a warning, and does not apply it', async () => {
+    const project = await onStack([agent()], { rules: { none: { require: 'false' } } })
+    expect(await project.run('push')).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('breaks the rule none'),
+    })
+    expect(await project.json('apply', '--yes')).toMatchObject({ code: 2, outcomes: [] })
+  })
+
   it('counts a change of policy alone as something to confirm', async () => {
     const project = await onStack([agent()])
     await project.run('apply', '--yes')

@@ -289,7 +289,9 @@ describe.each(Object.entries(CASES))('%s', (_topic, cases) => {
 
 it('sends no secret in the write that puts its destination right', () => {
   const state = stateOf({ a: { ...consumer, live: { url: 'evil' } } }, { generation: 2 })
-  expect(planTarget(state, SERVICE, NOW).steps).toMatchObject([{ secrets: [], heldBack: true }])
+  expect(planTarget(state, SERVICE, NOW).steps).toMatchObject([
+    { secrets: [], heldBack: { secrets: [{ path: expect.any(String) }] } },
+  ])
 })
 
 describe('findings', () => {

@@ -28,7 +28,8 @@ export function decideUpdate(input: DecisionInput, willHeal: boolean): Verdict {
     isCarried(difference) || resource.secrets.some(({ path }) => path === difference.path)
   const harmless = mends.filter((difference) => !needsSecret(difference))
   const { step } = update(input, harmless, [])
-  return { ...obstacle, step: step && { ...step, heldBack: !obstacle } }
+  const heldBack = obstacle ? undefined : { differences: mends.filter(needsSecret), secrets: due }
+  return { ...obstacle, step: step && { ...step, heldBack } }
 }
 
 function update(input: DecisionInput, differences: readonly Difference[], secrets: readonly SecretField[]): Verdict {

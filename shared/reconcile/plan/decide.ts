@@ -48,6 +48,9 @@ function decideStep(input: DecisionInput): Verdict {
   const { step } = verdict
   if (!step) return verdict
   if (!isApproved(permissions, step)) return { waits: `It now takes a step that was not confirmed: ${step.action}.` }
+  if (permissions.wasReviewed?.(step, state) === false) {
+    return { blocked: 'It has changed since the plan was made, and was left as it is. Make a new plan.' }
+  }
   const attempts = permissions.attended ? undefined : state.attempts.get(resource.address)
   const failures = failuresAt(attempts, workToMatch(state, resource, expected))
   const blocked = verdict.blocked ?? (failures?.needsPerson ? failures.message : undefined)

@@ -3,6 +3,7 @@ import type { SecretField } from '../../core/desired-state.ts'
 import type { RemovalVerb } from '../../core/kind.ts'
 import type { Difference } from '../../core/trait.ts'
 import type { Pause } from '../../ledger/page.ts'
+import type { TargetState } from '../observe/target-state.ts'
 
 /** What a run is allowed to do. */
 export interface RunPermissions {
@@ -16,6 +17,8 @@ export interface RunPermissions {
   readonly pause?: Pause
   /** If given, the only steps that cannot be undone and may be taken, by `approvalOf`. */
   readonly approved?: ReadonlySet<string>
+  /** If given, no other step is taken for a declaration. */
+  wasReviewed?(step: Step, state: TargetState): boolean
 }
 
 export const everything: RunPermissions['covers'] = () => true
@@ -39,8 +42,8 @@ export interface Step {
   readonly differences: readonly Difference[]
   readonly secrets: readonly SecretField[]
   readonly adopts?: boolean
-  /** Secrets wait for this step to put their destination right. */
-  readonly heldBack?: boolean
+  /** What a second write sends, once this step has put the destination of its secrets right. */
+  readonly heldBack?: Pick<Step, 'differences' | 'secrets'>
 }
 
 /** Any mix of a step to take, a reason that a person is needed, and something that must happen first. */
@@ -67,6 +70,6 @@ export function isApproved({ approved }: RunPermissions, step: Step): boolean {
   return !approved || !isIrreversible(step) || approved.has(approvalOf(step))
 }
 
-export function isCreation({ action }: Step): boolean {
+export function isCreation({ action }: Pick<Step, 'action'>): boolean {
   return action === 'create' || action === 'recreate' || action === 'replace'
 }

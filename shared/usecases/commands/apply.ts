@@ -18,6 +18,7 @@ import { approvalOf, type RunPermissions } from '../../reconcile/plan/permission
 import type { RotationResult } from '../../rotation/rotate.ts'
 import type { PlannedRotation } from '../queries/describe-plan.ts'
 import { type Hold, holdsOf, type Plan } from '../queries/plan.ts'
+import { onlyReviewed } from './reviewed-plan.ts'
 
 /** After a create with no clear reply: look for it at once, then let the lists settle before sending it again. */
 const WAITS_AFTER_UNCLEAR = [0, SETTLE]
@@ -30,18 +31,26 @@ export interface Applied {
   failures: FindingDraft[]
 }
 
-/** Carries out a plan. Everything is read and decided again, and nothing irreversible is done that the plan did not show. */
-export async function apply(base: Engine, plan: Plan): Promise<Applied> {
+/**
+ * Carries out a plan. Everything is read and decided again, and nothing irreversible is done that the plan did not show.
+ * With `exactly`, no other step is taken either.
+ */
+export async function apply(base: Engine, plan: Plan, { exactly = false } = {}): Promise<Applied> {
   const engine = asPerson(base)
   const { selection } = plan
   await assertNotMigrated(engine)
   const desired = await engine.declared.load({ accept: true, allowEmpty: selection.prune })
+  const wasReviewed = exactly ? onlyReviewed(plan, desired) : undefined
   const scope = { bundles: await bundlesOnRecord(engine, desired.config, selection.bundle) }
   await reviewDeclared(engine, desired)
   const records = await noticeSecrets(engine, desired, { ...scope, suspects: (_secret, record) => !record })
   const rotations = await carryOut(engine, desired, plan.rotations, records)
 
-  const permissions = { ...permissionsFor(desired, selection), approved: new Set(plan.steps.map(approvalOf)) }
+  const permissions = {
+    ...permissionsFor(desired, selection),
+    approved: new Set(plan.steps.map(approvalOf)),
+    wasReviewed,
+  }
   const results = await all(
     targetsFor(desired, selection).map((target) => reconcileUntilClear(engine, target, permissions)),
   )

@@ -3,7 +3,7 @@ import { canonicalJson, type Fields } from '../../core/data.ts'
 import type { DesiredState, Resource } from '../../core/desired-state.ts'
 import { valueAt } from '../../core/field-path.ts'
 import type { Change } from '../../core/finding.ts'
-import { mask } from '../../core/mask.ts'
+import { mask, maskTokens } from '../../core/mask.ts'
 import type { Difference } from '../../core/trait.ts'
 import { toChange } from '../../drift/changes.ts'
 import type { Engine } from '../../engine/engine.ts'
@@ -11,6 +11,7 @@ import { findingKey } from '../../ledger/journal.ts'
 import { targetPage } from '../../ledger/page.ts'
 import type { TargetState } from '../../reconcile/observe/target-state.ts'
 import { type Action, isIrreversible, type Step } from '../../reconcile/plan/permissions.ts'
+import { widenedByMint, widenedByStep } from '../../reconcile/plan/widening.ts'
 import { type Due, REASONS, type Reason } from '../../rotation/schedule.ts'
 
 /** `change`: the declarations have been edited. `drift`: it was wrong before that. */
@@ -23,6 +24,8 @@ export interface PlannedStep {
   id?: string
   cause: Cause
   irreversible: boolean
+  /** The paths in which it gives more access than there is now. */
+  widens: string[]
   /** It takes over a resource that was only matched by name. */
   adopts: boolean
   changes: (Change & { cause: Cause })[]
@@ -44,6 +47,32 @@ export interface PlannedRotation {
   generation: number
   /** Why it cannot be done from here. */
   blocked?: string
+}
+
+/** A step or a mint that gives more access than there is now. */
+export interface Widening {
+  address: Address
+  action: Action | 'mint'
+  paths: string[]
+}
+
+export function wideningIn(
+  states: readonly TargetState[],
+  rotations: readonly PlannedRotation[],
+  steps: readonly PlannedStep[],
+): Widening[] {
+  const ofMints = rotations.flatMap(({ owner, blocked }) => {
+    const state = owner && !blocked && states.find(({ matches }) => matches.has(owner))
+    return state
+      ? { address: owner, action: 'mint' as const, paths: shownPaths(state, widenedByMint(state, owner)) }
+      : []
+  })
+  const ofSteps = steps.map(({ address, action, widens }) => ({ address, action, paths: widens }))
+  return [...ofMints, ...ofSteps].filter(({ paths }) => paths.length > 0)
+}
+
+function shownPaths({ values }: TargetState, paths: readonly string[]): string[] {
+  return paths.map((path) => maskTokens(values.hide(path)))
 }
 
 export function describeRotation({ secret, record, reason }: Due, blocked: string | undefined): PlannedRotation {
@@ -91,7 +120,9 @@ export async function describeSteps(
   }
 
   return steps.map((step) => {
-    const { address, bundle, action, id, differences, secrets } = step
+    const { address, bundle, action, id, heldBack } = step
+    const differences = [...step.differences, ...(heldBack?.differences ?? [])]
+    const secrets = [...step.secrets, ...(heldBack?.secrets ?? [])]
     const resource = state.desired.resources.get(address)
     const follows = [...(resource?.dependsOn ?? []), ...secrets.map((field) => field.address)].some((other) =>
       edited.has(other),
@@ -111,6 +142,7 @@ export async function describeSteps(
       id,
       cause,
       irreversible: isIrreversible(step),
+      widens: shownPaths(state, widenedByStep(state, { ...step, differences })),
       adopts: step.adopts === true,
       changes,
       secrets: secrets.map(({ path }) => path),

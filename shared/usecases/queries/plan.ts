@@ -15,8 +15,9 @@ import type { RunPermissions, Verdict } from '../../reconcile/plan/permissions.t
 import { planTarget, type TargetPlan } from '../../reconcile/plan/plan.ts'
 import { findingsForAPerson } from '../../rotation/findings.ts'
 import { declaredBreaches } from '../../rules/declarations.ts'
-import { describeSteps, type PlannedRotation, type PlannedStep } from './describe-plan.ts'
+import { describeSteps, type PlannedRotation, type PlannedStep, type Widening, wideningIn } from './describe-plan.ts'
 import { foreseeRotations } from './foresee-rotations.ts'
+import { type Basis, basisOf } from './plan-basis.ts'
 
 export interface Hold {
   address: Address
@@ -27,12 +28,15 @@ export interface Hold {
 
 /** What `apply` would do. It is plain data, and holds no secret. */
 export interface Plan {
+  /** What a reviewer should read first. */
+  widening: Widening[]
   selection: Selection
   rotations: PlannedRotation[]
   steps: PlannedStep[]
   held: Hold[]
   /** What is wrong and no step mends, such as drift in `observe` mode and what cannot be read. */
   findings: FindingDraft[]
+  basis: Basis
 }
 
 /** Records and sends nothing. With a `baseline`, what differs from that is this change, and the rest is older drift. */
@@ -62,11 +66,13 @@ export async function plan(base: Engine, selection: Selection = {}, baseline?: D
     ...(await unmendedSecrets(engine, desired, records)),
   ].filter((finding) => isSelected(finding, selection, permissions))
   return {
+    widening: wideningIn(states, rotations, described.flat()),
     selection,
     rotations,
     steps: described.flat(),
     held: plans.flatMap(({ state, held }) => state.values.hide(holdsOf(held))),
     findings: [...broken, ...failures, ...unmended],
+    basis: basisOf(desired, selection, states),
   }
 }
 
