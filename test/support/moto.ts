@@ -37,7 +37,12 @@ export function awsEnvironment(endpoint: string, accessKeyId = 'tester') {
 export async function startMoto() {
   const child = spawn(findTool('moto_server'), ['--host', '127.0.0.1', '--port', '0'], {
     stdio: ['ignore', 'ignore', 'pipe'],
-    env: { PATH: process.env.PATH, AWS_EC2_METADATA_DISABLED: 'true' },
+    env: {
+      PATH: process.env.PATH,
+      AWS_EC2_METADATA_DISABLED: 'true',
+      PYTHONPATH: join(import.meta.dirname, 'moto-fixes'),
+      PYTHONDONTWRITEBYTECODE: '1',
+    },
   })
   const exited = once(child, 'exit')
   let output = ''
