@@ -1,6 +1,11 @@
-import { ACTIONS, applying } from './actions.ts'
+import { revoke } from '../../shared/usecases/commands/change-secret.ts'
+import { forget } from '../../shared/usecases/commands/forget.ts'
+import { applying, COMMANDS } from './actions/commands.ts'
+import { redeclare } from './actions/edits.ts'
+import { recovering } from './actions/restores.ts'
 import type { Row } from './platforms.ts'
-import { RESOURCES } from './project.ts'
+import { WINDOW_MINUTES } from './project.ts'
+import { RESOURCES } from './resources.ts'
 import { MINUTE } from './scheduler.ts'
 import type { Simulation } from './simulation.ts'
 
@@ -10,6 +15,7 @@ const WAITS = [16, 16, 16, 31, 61, 16]
 /** Stops the faults, and checks that the service puts right all that it may, and a person the rest. */
 export async function converge(simulation: Simulation) {
   await settle(simulation)
+  if (simulation.oracle.wasSkewed) await checkRotationGoesOn(simulation)
   if (simulation.platforms.rows.some((row) => isMasked(simulation, row))) simulation.count('limit: overwrite unnoticed')
 }
 
@@ -18,26 +24,51 @@ async function settle(simulation: Simulation) {
   simulation.faults = []
   simulation.aim = undefined
   await simulation.run()
-  if (pagesOf(simulation).some(({ pauses }) => pauses.length > 0)) ACTIONS.resume(simulation, 0)
+  if (simulation.state.pages.some(({ pauses }) => pauses.length > 0)) COMMANDS.resume(simulation, 0)
   // Pistra cannot remove a sealed value, so an undeclared one would keep its credential alive for good.
   if (project.setup.resources.includes('sealed')) project.declare('sealed')
+  project.override = {}
+  // Nothing removes an orphan that was last declared under `observe`, or that the ledger has lost.
+  if (simulation.tally.has('step: changePolicy') || oracle.lost.has('targets') || oracle.unbound.size > 0)
+    redeclare(simulation, { quietly: true })
   simulation.push({ quietly: true })
   await simulation.run()
+  if (simulation.needsRecovery) await recovering(simulation)
+  if (simulation.needsNewValue && project.secret) {
+    COMMANDS[project.source === 'supplied' ? 'set' : 'rotate'](simulation, 0)
+    await simulation.run()
+  }
 
   await scheduleUntilNone(simulation, 'by itself', leftForTheService)
   if (oracle.violations.length > 0) return
   if ((await leftForAnyone(simulation)).length === 0) return simulation.count('converged by itself')
 
   simulation.note(undefined, 'a person steps in')
-  if (project.source === 'supplied' && (await needsNewValue(simulation))) ACTIONS.set(simulation, 0)
+  await followAdvice(simulation)
+  if (project.source === 'supplied' && (await needsNewValue(simulation))) COMMANDS.set(simulation, 0)
   await simulation.run()
   await applyAll(simulation)
   // The service retries only the rotations that are due. A delete waits for a plan that has shown it.
-  if (isTold(simulation, 'Its rotation fails')) ACTIONS.rotate(simulation, 0)
+  if (isTold(simulation, 'Its rotation fails')) COMMANDS.rotate(simulation, 0)
   await simulation.run()
   if (project.setup.prune === 'delete' && isTold(simulation, 'It has been replaced')) await applyAll(simulation)
+  await followAdvice(simulation)
   if ((await leftForAnyone(simulation)).length > 0) await scheduleUntilNone(simulation, 'after an apply', leftForAnyone)
   simulation.count('converged after an apply')
+}
+
+/** Runs the commands that the open findings ask for, where `apply` would not do. */
+async function followAdvice(simulation: Simulation) {
+  const { project } = simulation
+  const { alerts } = simulation.oracle
+  if (isTold(simulation, 'driftwarden recover')) await recovering(simulation)
+  const isHandedOver = ({ address }) =>
+    project.setup.twin && address.includes('/notes') && address !== project.addressOf('notes')
+  for (const { address } of alerts.saying('It is no longer declared').filter(isHandedOver))
+    await simulation.insist({ verb: 'forget' }, (engine) => forget(engine, address))
+  const toRevoke = [...alerts.saying('moved_from'), ...alerts.saying('found in the text')]
+  for (const { address } of toRevoke.filter(({ address }) => address.includes('/secret/')))
+    await simulation.insist({ verb: 'revoke' }, (engine) => revoke(engine, { name: address }, 'As advised.'))
 }
 
 function applyAll(simulation: Simulation) {
@@ -46,18 +77,35 @@ function applyAll(simulation: Simulation) {
 }
 
 function isTold({ oracle }: Simulation, words: string) {
-  return [...oracle.open.values()].some(({ message }) => message.includes(words))
+  return oracle.alerts.saying(words).length > 0
+}
+
+/** A value that we issued is replaced within a day, whatever time a wrong clock has put on it. */
+async function checkRotationGoesOn(simulation: Simulation) {
+  const { project, oracle } = simulation
+  if (!['random', 'http', 'oauth2'].includes(project.source) || oracle.violations.length > 0) return
+  const before = await currentValue(simulation)
+  await scheduleAfter(simulation, 25 * 60)
+  if ((await currentValue(simulation)).holds === before.holds) oracle.fail('evidence', 'rotation has stopped')
+}
+
+/** It goes on to the next opening, if the window would be shut. */
+async function scheduleAfter(simulation: Simulation, minutes: number) {
+  const { scheduler, project } = simulation
+  await scheduler.pass(minutes * MINUTE)
+  const minute = scheduler.now().getUTCMinutes()
+  if (project.setup.window && minute >= WINDOW_MINUTES - 1) await scheduler.pass((61 - minute) * MINUTE)
+  simulation.schedule()
+  await simulation.run()
 }
 
 async function scheduleUntilNone(simulation: Simulation, when: string, check: typeof leftForAnyone) {
-  const { scheduler, oracle } = simulation
+  const { oracle } = simulation
   let left = []
   for (const minutes of WAITS) {
     if (oracle.violations.length > 0) return
     simulation.note(undefined, `no faults, ${minutes} minutes later ${left}`)
-    await scheduler.pass(minutes * MINUTE)
-    simulation.schedule()
-    await simulation.run()
+    await scheduleAfter(simulation, minutes)
     left = await check(simulation)
     if (left.length === 0) return
   }
@@ -73,7 +121,7 @@ async function leftForTheService(simulation: Simulation) {
   const isBare = platforms.rows.every(({ name }) => !RESOURCES[name]?.collection)
   const seemsAnotherAccount = isBare && isTold(simulation, 'another account')
   const left = [...wrong].flatMap(([name, fault]) => {
-    const announced = [...oracle.open.values()].some(({ address }) => address === project.addressOf(name))
+    const announced = [...oracle.alerts.open.values()].some(({ address }) => address === project.addressOf(name))
     const { needs = [], secret } = RESOURCES[name]
     const [row] = platforms.named(name)
     const isHeld = (secret && !hasValue) || needs.some((needed) => wrong.has(needed))
@@ -81,12 +129,13 @@ async function leftForTheService(simulation: Simulation) {
     if (!hasValue && (fault === 'holds another value' || name === 'sealed')) return []
     if (!row && seemsAnotherAccount) return []
     if (!announced) return [`${name} ${fault}, and nobody was told`]
+    if (fault === 'is stopped' || oracle.unbound.has(name)) return []
     const takesNewId = fault === 'is to be replaced' || (!row && oracle.ended.has(name) && name !== 'route')
-    const heals = project.modeOf(name) === 'auto' && (project.setup.recreate || !takesNewId)
+    const heals = project.policyOf(name).mode === 'auto' && (project.setup.recreate || !takesNewId)
     const isDelivered = fault === 'holds another value' && row.holds !== 'overwritten'
     return (heals || isDelivered) && !isHeld ? [`${name} ${fault}`] : []
   })
-  return [...left, ...lostAlerts(simulation)]
+  return [...left, ...oracle.unfinished()]
 }
 
 async function leftForAnyone(simulation: Simulation) {
@@ -97,18 +146,16 @@ async function leftForAnyone(simulation: Simulation) {
     return RESOURCES[name] && name !== 'watched' && (!declared || (url && url !== declared.url))
   })
   const current = await currentValue(simulation)
-  const tokens = [
-    ...[...platforms.issued.values()].filter((value) => platforms.accepts(value)),
-    ...platforms.sandbox.halos.tokens().flatMap(({ id, revoked, expired }) => (revoked || expired ? [] : id)),
-  ]
-  const open = [...oracle.open.values()].filter(({ address }) => !address.endsWith('/watched'))
+  const tokens = platforms.liveTokens.filter((token) => !oracle.untraceable.has(token))
+  // What another tool owns stays as that left it.
+  const open = [...oracle.alerts.open.values()].filter(({ address }) => !/\/(watched|guide)(-b)?$/.test(address))
   return [
     ...wrong.map(([name, fault]) => `${name} ${fault}`),
     ...undeclared.map(({ name }) => `an old ${name} is still live`),
     ...(project.secret && !(current && platforms.accepts(current.holds)) ? ['the secret has no working value'] : []),
     ...(tokens.some((token) => !current?.holds.includes(token)) ? ['a stray token is live'] : []),
     ...open.map(({ address, type, message }) => `${address} is still ${type} (${message})`),
-    ...lostAlerts(simulation),
+    ...oracle.unfinished(),
   ]
 }
 
@@ -124,25 +171,23 @@ async function wrongResources(simulation: Simulation) {
       name !== 'nightly' || project.declared.get('helper').note !== needed[0]?.note || row.version === needed[0].version
     if (row.redirected || !isPinned || needed.some(({ id }) => !row.uses.includes(id)))
       return [name, 'points elsewhere']
-    if (name !== 'sealed' && row.note !== note) return [name, 'differs']
+    if (name !== 'sealed' && name !== 'guide' && row.note !== note) return [name, 'differs']
     const isCurrent =
       row.holds === current?.holds &&
-      (row.refresh === current?.refresh || simulation.oracle.refreshTokens.has(current?.refresh))
-    return [
-      name,
-      RESOURCES[name].secret && !isCurrent && !isMasked(simulation, row) ? 'holds another value' : undefined,
-    ]
+      (row.refresh === current?.refresh || simulation.oracle.secrets.refreshTokens.has(current?.refresh))
+    if (RESOURCES[name].secret && !isCurrent && !isMasked(simulation, row)) return [name, 'holds another value']
+    return [name, row.stopped && 'is stopped']
   })
   return new Map<string, string>(faults.filter(([, fault]) => fault))
 }
 
 /** An overwrite that follows a delivery whose reply was never recorded looks just like that delivery. */
 function isMasked({ oracle }: Simulation, { id, holds }: Row) {
-  return holds === 'overwritten' && oracle.deliveredBy.get(id)?.metFault
+  return holds === 'overwritten' && oracle.secrets.deliveredBy.get(id)?.metFault
 }
 
-async function currentValue({ store, location }: Simulation) {
-  const text = (await store.read(location))?.reveal()
+async function currentValue({ state, project }: Simulation) {
+  const text = (await state.store.read(project.location))?.reveal()
   if (!text?.startsWith('{')) return text && { holds: text, refresh: undefined }
   const { access, refresh } = JSON.parse(text)
   return { holds: access, refresh }
@@ -151,27 +196,8 @@ async function currentValue({ store, location }: Simulation) {
 /** It was reported as leaked, its issuer no longer takes it, or its refresh token went to a credential that is gone. */
 async function needsNewValue(simulation: Simulation) {
   const { oracle, platforms } = simulation
-  const { holds, refresh } = await currentValue(simulation)
-  const isSpent = oracle.refreshTokens.has(refresh) && platforms.named('grant').length === 0
-  return oracle.isLeaked(holds) || !platforms.accepts(holds) || isSpent
-}
-
-/** Holds what the alert receiver believes against what the ledger has. */
-function lostAlerts(simulation: Simulation) {
-  const { open } = simulation.oracle
-  const pages = pagesOf(simulation)
-  const findings = pages.flatMap((page) => Object.values(page.findings).map(({ finding }) => finding))
-  const unannounced = findings.filter(({ id, severity }) => severity !== 'info' && !open.has(id))
-  const unresolved = [...open.values()].filter(({ id }) => !findings.some((finding) => finding.id === id))
-  return [
-    ...unannounced.map(({ address, type }) => `${address} ${type} was never announced`),
-    ...unresolved.map(({ address, type }) => `${address} ${type} was never resolved`),
-    ...(pages.some(({ outbox }) => outbox.length > 0) ? ['an outbox is not empty'] : []),
-  ]
-}
-
-export function pagesOf({ memory }: Simulation) {
-  return [...memory.objects]
-    .filter(([key]) => key.startsWith('ledger/'))
-    .map(([, { body }]) => JSON.parse(String(body)))
+  const { holds, refresh } = (await currentValue(simulation)) ?? {}
+  if (!holds) return true
+  const isSpent = oracle.secrets.refreshTokens.has(refresh) && platforms.named('grant').length === 0
+  return oracle.secrets.isLeaked(holds) || !platforms.accepts(holds) || isSpent
 }

@@ -10,6 +10,7 @@ import { ENDPOINT } from './project.ts'
 import type { FaultKind } from './scenario.ts'
 import { MINUTE, SECOND, type Worker } from './scheduler.ts'
 import type { Simulation } from './simulation.ts'
+import type { State } from './state.ts'
 
 /** How far a read may lag a write, and how far the store's listing may. */
 const LAG = 5 * SECOND
@@ -43,18 +44,21 @@ export class Host {
   readonly #clock
   #worker: Worker
 
-  constructor(simulation: Simulation) {
+  constructor(simulation: Simulation, state: State) {
     const { scheduler, queues } = simulation
     this.#simulation = simulation
-    this.#clock = { now: scheduler.now, sleep: (milliseconds) => scheduler.sleep(this.#worker, milliseconds) }
-    const bucket = this.#bucket(simulation.bucket)
+    this.#clock = {
+      now: () => new Date(scheduler.time + this.#worker.skew),
+      sleep: (milliseconds) => scheduler.sleep(this.#worker, milliseconds),
+    }
+    const bucket = this.#bucket(state.bucket)
     const send = async (jobs) => {
       if (jobs.length === 0) return
       const label = `send ${jobs.map(({ type, scope }) => `${type} ${scope}`)}`
       await this.#call({ service: 'queue', label, risk: RISK.save, perform: async () => queues.send(jobs) })
     }
     const process = { id: 'simulated', hasEnded: () => false }
-    this.#runtime = { bucket, queue: { send }, secrets: this.#store(), process }
+    this.#runtime = { bucket, queue: { send }, secrets: this.#store(state), process }
     this.#caches = {
       declared: published({ bucket, catalog }),
       ledger: new Ledger(bucket, this.#clock),
@@ -77,14 +81,16 @@ export class Host {
     return {
       get: (key, etag) => look(`get ${key}`, () => bucket.get(key, etag)),
       list: (prefix) => look(`list ${prefix}`, () => bucket.list(prefix)),
+      versions: bucket.versions?.bind(bucket),
       put: (key, body, etag) =>
         this.#call({
           service: 'bucket',
           label: `put ${key.startsWith('history/') ? 'history' : key}`,
           risk: key.startsWith('ledger/') ? RISK.save : RISK.read,
-          perform: () => {
-            this.#simulation.oracle.saved(key, Buffer.from(body).toString('latin1'))
-            return bucket.put(key, body, etag)
+          perform: async () => {
+            const result = await bucket.put(key, body, etag)
+            if (result !== 'conflict') this.#simulation.oracle.saved(key, Buffer.from(body).toString('latin1'))
+            return result
           },
           lose: () => {
             if (this.#simulation.scheduler.random.chance(0.4)) throw new RemoteError('the bucket did not answer')
@@ -95,8 +101,8 @@ export class Host {
     }
   }
 
-  #store(): SecretStore {
-    const { store, oracle } = this.#simulation
+  #store({ store }: State): SecretStore {
+    const { oracle } = this.#simulation
     const read = (label, lag, ask) =>
       this.#call({
         service: 'store',

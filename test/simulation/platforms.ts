@@ -1,8 +1,8 @@
 import { createSandbox } from '../../sandbox/sandbox.ts'
-import { REPOSITORY, RESOURCES } from './project.ts'
+import { REPOSITORY, RESOURCES } from './resources.ts'
 
 const ELSEWHERE = 'elsewhere.example.com'
-const COLLECTIONS = ['agents', 'environments', 'memory_stores', 'vaults', 'credentials', 'deployments']
+const COLLECTIONS = ['agents', 'environments', 'memory_stores', 'vaults', 'credentials', 'deployments', 'skills']
 
 /** What is really there, read from inside the stand-ins. */
 export interface Row {
@@ -18,7 +18,10 @@ export interface Row {
   refresh?: string
   /** A secret sent to it would go somewhere that nobody declared. */
   redirected?: boolean
-  version?: number
+  /** Its own version, or that of what it runs with. */
+  version?: number | string
+  /** Someone has paused it in the Console. */
+  stopped?: boolean
 }
 
 /** The stand-ins, an endpoint for the `http` issuer, and someone who changes them by hand. */
@@ -44,12 +47,13 @@ export class Platforms {
     this.sandbox.recording = false
   }
 
-  /** An agent that nobody declares, and one that another tool owns. */
+  /** An agent that nobody declares, and an agent and a skill that another tool owns. */
   async populate(resources: string[]) {
     const create = (name: string) =>
       this.sandbox.claude.call('POST', '/v1/agents', { name, model: 'claude-opus-4-7', metadata: { note: 'first' } })
     if (resources.includes('helper')) this.#unmanagedAgent = (await create('unmanaged')).id
     if (resources.includes('watched')) await create('watched')
+    if (resources.includes('guide')) await this.#change('POST', '/v1/skills', skillFiles())
   }
 
   async fetch(url: string, init: RequestInit) {
@@ -75,6 +79,14 @@ export class Platforms {
     return this.rows.filter((row) => row.name === name)
   }
 
+  /** The values of the `http` issuer and the ids of the Halos tokens that still work. */
+  get liveTokens(): string[] {
+    return [
+      ...[...this.issued.values()].filter((value) => this.accepts(value)),
+      ...this.sandbox.halos.tokens().flatMap(({ id, revoked, expired }) => (revoked || expired ? [] : id)),
+    ]
+  }
+
   /** Whether its issuer would take it, for a value that came from one. */
   accepts(value: string) {
     const id = [...this.issued].find(([, issued]) => issued === value)?.[0]
@@ -83,19 +95,21 @@ export class Platforms {
     return !value.startsWith('sandbox_oauth_') || this.sandbox.issuers.accepts(value)
   }
 
-  async tamper({ name, id, path }: Row) {
+  async tamper({ name, id, path }: Row, note = 'tampered') {
     if (name === 'route') {
       const { document, revision } = await this.sandbox.pistra.call('GET', path)
       const edited = document.replace(/description: [^\n,}]*/, 'description: tampered')
       await this.sandbox.pistra.call('PUT', path, { document: edited, revision })
       return this.changed(path)
     }
-    const { version } = await this.#change('POST', path, { metadata: { note: 'tampered' } })
+    const { version } = await this.#change('POST', path, { metadata: { note } })
     if (version) this.#tamperedVersions.add(`${id}@${version}`)
   }
 
   archive = ({ path }: Row) => this.#change('POST', `${path}/archive`)
   delete = ({ path }: Row) => this.#change('DELETE', path)
+  stop = ({ path }: Row) => this.#change('POST', `${path}/pause`)
+  upload = ({ path }: Row) => this.#change('POST', `${path}/versions`, skillFiles())
 
   overwrite({ name, path }: Row) {
     const auth =
@@ -119,18 +133,20 @@ export class Platforms {
   #claudeRows(collection: string): Row[] {
     const { claude } = this.sandbox
     const live = claude.all(collection).filter(({ archived_at }) => !archived_at)
-    return live.map(({ id, name, display_name, metadata, vault_id, auth, agent, environment_id, version }) => {
+    return live.map(({ id, name, display_name, metadata, vault_id, auth, agent, environment_id, ...rest }) => {
+      const [skill] = rest.skills ?? []
       const secrets = claude.secretsOf(id)
       return {
         id,
         name: name ?? display_name,
         path: `/v1/${vault_id ? `vaults/${vault_id}/` : ''}${collection}/${id}`,
-        note: metadata.note,
+        note: metadata?.note,
         url: auth?.type === 'static_bearer' ? auth.mcp_server_url : undefined,
-        uses: [vault_id, agent?.id, environment_id].filter(Boolean),
+        uses: [vault_id, agent?.id, environment_id, skill?.skill_id].filter(Boolean),
         holds: secrets.token ?? secrets.secret_value ?? secrets.access_token ?? secrets[REPOSITORY],
         refresh: secrets.refresh_token,
-        version: version ?? agent?.version,
+        version: skill?.version ?? rest.version ?? agent?.version,
+        stopped: rest.status === 'paused',
         redirected: agent
           ? agent.id === this.#unmanagedAgent || this.#tamperedVersions.has(`${agent.id}@${agent.version}`)
           : auth?.networking?.allowed_hosts.includes(ELSEWHERE),
@@ -146,6 +162,12 @@ export class Platforms {
       note && { id: 'route', name: 'route', path: '/admin/v1/config/sources/driftwarden', uses: [], note },
     ].filter(Boolean)
   }
+}
+
+function skillFiles() {
+  const form = new FormData()
+  form.append('files[]', new File(['---\nname: guide\ndescription: A guide.\n---\n'], 'guide/SKILL.md'))
+  return form
 }
 
 /** The stand-ins share a host, and differ in the first part of the path. */

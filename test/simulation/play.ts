@@ -1,5 +1,5 @@
 import type { Bucket } from '../../shared/core/runtime.ts'
-import { ACTIONS } from './actions.ts'
+import { ACTIONS } from './actions/actions.ts'
 import { converge } from './convergence.ts'
 import { Random } from './random.ts'
 import type { Scenario } from './scenario.ts'
@@ -24,6 +24,7 @@ export async function play({ setup, steps }: Scenario, { sabotage, verbose }: Op
     simulation.faults = faults
     simulation.aim = aim
     simulation.note(undefined, `${action} ${choice} [${faults}]`)
+    simulation.state.backups.push(simulation.state.backUp())
     if ((await ACTIONS[action](simulation, choice)) !== false) simulation.count(`step: ${action}`)
     await simulation.run(until)
   }

@@ -1,7 +1,6 @@
 import { parseArgs } from 'node:util'
 import fc from 'fast-check'
 import { goStreamless } from '../support/streamless.ts'
-import { pagesOf } from './convergence.ts'
 import { play } from './play.ts'
 import { only, scenarioOf, scenarios } from './scenario.ts'
 
@@ -27,7 +26,7 @@ async function explain(seed: number) {
   const property = fc.asyncProperty(scenarios, async (scenario) => !broken || (await promiseOf(scenario)) !== broken)
   const [scenario] = (await fc.check(property, only(seed))).counterexample ?? [scenarioOf(seed)]
   const { trace, violation, simulation } = await play(scenario, { verbose: true })
-  console.log([...trace, JSON.stringify(pagesOf(simulation)), JSON.stringify(scenario)].join('\n'))
+  console.log([...trace, JSON.stringify(simulation.state.pages), JSON.stringify(scenario)].join('\n'))
   console.log(violation ?? 'Every promise held.')
   return violation ? 1 : 0
 }

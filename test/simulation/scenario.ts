@@ -1,11 +1,11 @@
 import fc from 'fast-check'
-import { RESOURCES } from './project.ts'
+import { RESOURCES } from './resources.ts'
 
 export const SOURCES = ['supplied', 'random', 'http', 'oauth2', 'halos'] as const
 export const FAULTS = ['crash', 'lose', 'late', 'throttle', 'fail', 'stale', 'freeze', 'message', 'concurrent'] as const
 export type FaultKind = (typeof FAULTS)[number]
 
-/** Each is a few resources that belong together. `project.ts` says what they are. */
+/** Each is a few resources that belong together. `resources.ts` says what they are. */
 const RESOURCE_SETS = [
   ['helper', 'notes', 'watched'],
   ['team', 'bearer', 'variable'],
@@ -14,6 +14,7 @@ const RESOURCE_SETS = [
   ['helper', 'box', 'nightly'],
   ['sealed', 'route'],
   ['helper', 'notes', 'box', 'team', 'bearer'],
+  ['guide', 'reader', 'notes', 'box', 'team'],
 ]
 
 export interface Setup {
@@ -25,6 +26,12 @@ export interface Setup {
   prune: boolean | 'delete'
   recreate: boolean
   verify: boolean
+  /** Where the mode and `prune` are written. */
+  policyIn: 'declarations' | 'config'
+  bundles: 1 | 2
+  /** A second target opens the same Claude workspace. */
+  twin: boolean
+  window: boolean
 }
 
 export interface Step {
@@ -46,31 +53,48 @@ export interface Scenario {
   steps: Step[]
 }
 
-/** How often each action comes up: in a scenario about resources, and in one about secrets. */
+const THEMES = ['resources', 'secrets', 'operators', 'restores'] as const
+
+/** How often each action comes up, in a scenario of each theme. */
 const WEIGHTS = {
-  schedule: [4, 2],
-  wait: [6, 6],
-  apply: [5, 2],
-  edit: [3, 1],
-  move: [4, 1],
-  undeclare: [4, 1],
-  redeclare: [2, 1],
-  bump: [0, 2],
-  pushBroken: [1, 0],
-  pushEmpty: [1, 0],
-  tamper: [3, 1],
-  archive: [3, 1],
-  delete: [2, 0],
-  overwrite: [1, 2],
-  redirect: [2, 4],
-  set: [1, 2],
-  store: [0, 2],
-  rotate: [2, 5],
-  rollback: [0, 3],
-  revoke: [0, 2],
-  request: [1, 2],
-  pause: [1, 1],
-  resume: [1, 0],
+  schedule: [4, 2, 2, 1],
+  wait: [6, 6, 7, 5],
+  apply: [5, 2, 2, 2],
+  edit: [3, 1, 1, 1],
+  move: [4, 1, 0, 0],
+  undeclare: [4, 1, 5, 2],
+  redeclare: [2, 1, 1, 2],
+  bump: [0, 2, 0, 1],
+  pushBroken: [1, 0, 1, 0],
+  pushEmpty: [1, 0, 0, 0],
+  changePolicy: [0, 0, 4, 0],
+  rename: [1, 0, 2, 1],
+  renameSecret: [0, 1, 1, 1],
+  abandonSecret: [0, 0, 2, 0],
+  handOver: [1, 0, 5, 0],
+  tamper: [3, 1, 3, 1],
+  archive: [3, 1, 1, 1],
+  delete: [2, 0, 0, 0],
+  overwrite: [1, 2, 0, 0],
+  redirect: [2, 4, 0, 0],
+  stop: [1, 0, 5, 0],
+  upload: [2, 0, 5, 0],
+  paste: [0, 0, 2, 0],
+  set: [1, 2, 0, 2],
+  store: [0, 2, 0, 1],
+  rotate: [2, 5, 1, 7],
+  rollback: [0, 3, 0, 2],
+  revoke: [0, 2, 0, 1],
+  request: [1, 2, 1, 1],
+  requestReconcile: [1, 0, 3, 1],
+  pause: [1, 1, 3, 0],
+  resume: [1, 0, 2, 0],
+  silence: [0, 0, 2, 0],
+  skew: [0, 1, 1, 1],
+  restore: [0, 0, 0, 6],
+  damage: [0, 0, 0, 2],
+  recover: [0, 0, 0, 1],
+  migrate: [1, 1, 1, 1],
 }
 
 export const ACTION_NAMES = Object.keys(WEIGHTS)
@@ -82,17 +106,37 @@ export const APPLIES_TO = {
   delete: ['notes', 'team', 'bearer', 'variable', 'grant'],
   overwrite: ['bearer', 'variable'],
   redirect: ['variable', 'nightly'],
+  stop: ['nightly'],
+  upload: ['guide'],
+  handOver: ['notes'],
 }
-const ON_SECRETS = ['bump', 'set', 'store', 'rotate', 'rollback', 'revoke', 'request']
+const ON_SECRETS = [
+  'bump',
+  'set',
+  'store',
+  'rotate',
+  'rollback',
+  'revoke',
+  'request',
+  'renameSecret',
+  'abandonSecret',
+  'paste',
+]
 
-const setup = fc.record<Setup>({
-  resources: fc.constantFrom(...RESOURCE_SETS),
-  source: fc.constantFrom(...SOURCES),
-  mode: fc.constantFrom('auto', 'auto', 'manual', 'mixed'),
-  prune: fc.constantFrom(false, true, 'delete'),
-  recreate: fc.boolean(),
-  verify: fc.boolean(),
-})
+const setup = fc
+  .record<Setup>({
+    resources: fc.constantFrom(...RESOURCE_SETS),
+    source: fc.constantFrom(...SOURCES),
+    mode: fc.constantFrom('auto', 'auto', 'manual', 'mixed'),
+    prune: fc.constantFrom(false, true, 'delete'),
+    recreate: fc.boolean(),
+    verify: fc.boolean(),
+    policyIn: fc.constantFrom('declarations', 'config'),
+    bundles: fc.constantFrom(1, 2),
+    twin: fc.boolean(),
+    window: fc.constantFrom(false, false, false, true),
+  })
+  .map((setup) => ({ ...setup, twin: setup.twin && setup.resources.includes('notes') }))
 
 const step = fc.record({
   action: fc.nat(999),
@@ -102,21 +146,22 @@ const step = fc.record({
   seed: fc.noShrink(fc.nat(9999)),
 })
 
-function actionsFor({ resources }: Setup, aboutSecrets: boolean) {
+function actionsFor({ resources }: Setup, theme: (typeof THEMES)[number]) {
   const hasSecret = resources.some((name) => RESOURCES[name].secret)
   const isPossible = (action: string) =>
     APPLIES_TO[action]?.some((name) => resources.includes(name)) ?? (hasSecret || !ON_SECRETS.includes(action))
+  const column = THEMES.indexOf(theme === 'secrets' && !hasSecret ? 'resources' : theme)
   return Object.entries(WEIGHTS)
     .filter(([action]) => isPossible(action))
-    .flatMap(([action, weights]) => Array(weights[Number(aboutSecrets && hasSecret)]).fill(action))
+    .flatMap(([action, weights]) => Array(weights[column]).fill(action))
 }
 
 export const scenarios: fc.Arbitrary<Scenario> = fc
-  .tuple(setup, fc.boolean(), step, fc.array(step, { maxLength: 12, size: 'max' }))
-  .map(([setup, aboutSecrets, first, rest]) => {
+  .tuple(setup, fc.constantFrom(...THEMES), step, fc.array(step, { maxLength: 10, size: 'max' }))
+  .map(([setup, theme, first, rest]) => {
     const among = (actions) => (step) => ({ ...step, action: actions[step.action % actions.length] })
     const opening = among(['apply', 'apply', 'apply', 'schedule'])(first)
-    return { setup, steps: [opening, ...rest.map(among(actionsFor(setup, aboutSecrets)))] }
+    return { setup, steps: [opening, ...rest.map(among(actionsFor(setup, theme)))] }
   })
 
 /** Makes the first run of a property the scenario of that seed. */

@@ -27,6 +27,8 @@ export class Worker {
   dead = false
   /** A fault has struck it, so it may not have recorded what it did. */
   metFault = false
+  /** How far its clock is ahead. */
+  skew = 0
   /** A person's command, with its flags. Absent from the service's jobs. */
   command?: { verb: string; prune?: boolean; recreate?: boolean }
 

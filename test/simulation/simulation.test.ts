@@ -6,10 +6,14 @@ import { withoutIntents, withoutLeases } from './sabotage.ts'
 import { ACTION_NAMES, scenarioOf, scenarios } from './scenario.ts'
 import { written } from './written.ts'
 
-const SEEDS = Array.from({ length: 80 }, (_, index) => index + 1)
+const SEEDS = Array.from({ length: 60 }, (_, index) => index + 1)
 
-/** It takes five resources and a quiet quarter of an hour, which few random sequences have. */
-const PRUNING = written({ resources: ['helper', 'notes', 'box', 'team', 'bearer'], prune: true }, 'apply', 'undeclare')
+/** For what few random sequences have, such as five resources and a quiet quarter of an hour. */
+const RARE = [
+  written({ resources: ['helper', 'notes', 'box', 'team', 'bearer'], prune: true }, 'apply', 'undeclare'),
+  written({ resources: ['notes'], twin: true }, 'apply', 'handOver', 'pushEmpty'),
+  written({ resources: ['team', 'bearer'] }, 'apply', 'revoke', { action: 'restore', choice: 7 }, 'recover'),
+]
 
 const everywhere = (fault: string) => ['platform', 'bucket', 'store', 'queue'].map((at) => `${fault} at the ${at}`)
 
@@ -36,7 +40,12 @@ const MUST_OCCUR = [
 test('the promises hold through a quick set of sequences, in which every kind of event occurs', async () => {
   // As the long runner does. The other sequences here, and the regressions, use the real Request and Response.
   onTestFinished(goStreamless())
-  const occurred = new Set((await play(PRUNING)).tally.keys())
+  const occurred = new Set<string>()
+  for (const scenario of RARE) {
+    const { violation, tally } = await play(scenario)
+    expect(violation).toBeUndefined()
+    for (const what of tally.keys()) occurred.add(what)
+  }
   for (const seed of SEEDS) {
     const { violation, tally } = await play(scenarioOf(seed))
     expect(violation, `see why with: npm run simulate -- --explain ${seed}`).toBeUndefined()

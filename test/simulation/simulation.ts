@@ -7,15 +7,15 @@ import { Secret } from '../../shared/core/secret.ts'
 import type { Engine } from '../../shared/engine/engine.ts'
 import { claude } from '../../shared/platforms/claude/platform.ts'
 import { runJob } from '../../shared/usecases/jobs/run-job.ts'
-import { MemoryBucket } from '../support/memory-runtime.ts'
 import { Host } from './host.ts'
 import { Oracle } from './oracle.ts'
 import { Platforms } from './platforms.ts'
 import { Project } from './project.ts'
 import { Queues } from './queues.ts'
+import type { Mishap } from './revisions.ts'
 import type { FaultKind, Setup, Step } from './scenario.ts'
 import { Scheduler, type Worker } from './scheduler.ts'
-import { RememberingStore } from './store.ts'
+import { State } from './state.ts'
 
 /** Far more than any step needs, so that work which feeds itself for ever is a failure and not a hang. */
 const MAX_CALLS = 20_000
@@ -25,48 +25,52 @@ const CREDENTIALS = {
   'config/targets/halos': KEYS.halosToken,
   'config/targets/pistra': KEYS.pistra,
   'config/alerts/hook': KEYS.claudeWebhook,
-  'bundles/default/issuer-key': KEYS.claudeWebhook,
-  'bundles/default/client-secret': KEYS.oauthClientSecret,
 }
+const ISSUER_CREDENTIALS = { 'issuer-key': KEYS.claudeWebhook, 'client-secret': KEYS.oauthClientSecret }
+
+type Work = (engine: Engine, worker: Worker) => Promise<unknown>
 
 /** One stack and the world around it. */
 export class Simulation {
   readonly scheduler = new Scheduler()
-  readonly store = new RememberingStore(this.scheduler)
-  readonly memory = new MemoryBucket()
   readonly queues = new Queues(this)
   readonly trace: string[] = []
   readonly tally = new Map<string, number>()
-  readonly bucket: Bucket
   readonly project: Project
   readonly platforms: Platforms
   readonly oracle: Oracle
-  readonly location: string
+  state: State
+  /** How far ahead the clock is of each worker that starts now. */
+  skew = 0
   faults: FaultKind[] = []
   aim: Step['aim']
   writeWentWrong = false
   resumes = 0
+  needsRecovery = false
+  hasMigrated = false
+  /** The store alone was put back, so it may have lost the value in use. */
+  needsNewValue = false
   /** Told of each line that the engine logs. */
   listener?: (line: string) => void
 
-  readonly #idleHosts: Host[] = []
+  #idleHosts: Host[] = []
   #serial = 0
   #refreshToken?: string
 
-  constructor(setup: Setup, sabotage = (bucket: Bucket) => bucket) {
-    this.bucket = sabotage(this.memory)
+  constructor(setup: Setup, sabotage?: (bucket: Bucket) => Bucket) {
+    this.state = new State(this.scheduler, sabotage)
     this.project = new Project(setup)
     this.platforms = new Platforms(this.scheduler.now, setup.resources)
-    this.oracle = new Oracle(this.scheduler, this.platforms, this.project, this.count)
-    this.location = `bundles/default/${this.project.secret}`
+    this.oracle = new Oracle(this)
   }
 
   async begin() {
     await this.platforms.populate(this.project.setup.resources)
+    this.project.skillId = this.platforms.named('guide')[0]?.id
     for (const [location, value] of Object.entries(CREDENTIALS)) await this.supply(location, value)
-    if (this.project.source === 'supplied') await this.supply(this.location, this.newValue())
+    await this.supplyIssuerCredentials()
+    if (this.project.source === 'supplied') await this.supply(this.project.location, this.newValue())
     this.oracle.learn(KEYS.halosSession)
-    this.#publish('config.json', JSON.stringify({ format: 1, config: this.project.config() }))
     this.push({ quietly: true })
     await this.scheduler.pass(600_000)
     this.platforms.sandbox.claude.onWebhook(({ body }) => {
@@ -96,8 +100,8 @@ export class Simulation {
   }
 
   newValue(sameRefreshToken = false) {
-    const value = `supplied-${this.serial()}-value`
-    if (this.project.secret !== 'oauth') return value
+    const value = `supplied-${this.serial()}-secret-value`
+    if (!this.project.isOAuth) return value
     if (!sameRefreshToken) this.#refreshToken = `refresh-${this.#serial}-value`
     return JSON.stringify({ access: value, refresh: this.#refreshToken })
   }
@@ -107,37 +111,57 @@ export class Simulation {
     const version = `outside-${this.serial()}`
     this.scheduler.time++
     this.oracle.learn(value)
-    await this.store.stage(location, version, new Secret(value))
-    await this.store.promote(location, version)
+    await this.state.store.stage(location, version, new Secret(value))
+    await this.state.store.promote(location, version)
+  }
+
+  async supplyIssuerCredentials() {
+    for (const [name, value] of Object.entries(ISSUER_CREDENTIALS))
+      await this.supply(`bundles/${this.project.bundle}/${name}`, value)
   }
 
   push({ quietly = false } = {}) {
-    const documents = this.project.documents()
-    this.oracle.pushed(this.project.declared)
-    this.#pushBundle(bundleOf(documents, documents.length === 0), quietly)
+    const { project } = this
+    this.oracle.revisions.pushed()
+    this.publish('config.json', JSON.stringify({ format: 1, config: project.config() }))
+    for (const bundle of project.bundles) {
+      const documents = project.documents(bundle)
+      this.publish(`declared/${bundle}.json`, bundleOf(documents, documents.length === 0))
+    }
+    if (!quietly) this.schedule()
   }
 
   /** Either it does not parse, or one bad declaration is all that is left of it. */
   pushBroken(truncated: boolean) {
-    this.oracle.pushed(new Map(), { broken: true })
-    this.#pushBundle(truncated ? '{"format":1,"decl' : bundleOf([{ kind: 'claude.agent', name: 'helper', spec: 7 }]))
+    const bad = { kind: 'claude.agent', name: 'helper', spec: 7 }
+    this.#pushInstead('broken', truncated ? '{"format":1,"decl' : bundleOf([bad]))
   }
 
   pushEmpty(meant: boolean) {
-    this.oracle.pushed(new Map(), { blank: !meant })
-    this.#pushBundle(bundleOf([], meant))
+    this.#pushInstead(meant ? 'emptied' : 'blank', bundleOf([], meant))
+  }
+
+  publish(key: string, text: string) {
+    const { objects } = this.state.memory
+    const body = Buffer.from(text)
+    if (!objects.get(key)?.body.equals(body)) objects.set(key, { body, etag: `pushed-${this.serial()}` })
+  }
+
+  /** Every process ends, and its caches with it. */
+  restart() {
+    this.#idleHosts = []
   }
 
   /** What the schedule sends. */
   schedule() {
-    const requestedAt = this.scheduler.now().toISOString()
+    const requestedAt = new Date(this.scheduler.time + this.skew).toISOString()
     this.queues.send(['scan', 'rotate', 'notify'].map((type) => ({ type, scope: '*', requestedAt, trace: 'schedule' })))
   }
 
-  command(command: Worker['command'], work: (engine: Engine) => Promise<unknown>) {
+  command(command: Worker['command'], work: Work) {
     this.#start(command.verb, async (worker) => {
       worker.command = command
-      const ended = command.verb === 'revoke' ? this.oracle.leakReported(worker) : undefined
+      const ended = command.verb === 'revoke' ? this.oracle.secrets.leakReported(worker) : undefined
       await this.#work(worker, { HALO_SESSION: KEYS.halosSession }, work)
       ended?.()
     })
@@ -163,6 +187,31 @@ export class Simulation {
     }
   }
 
+  /** Lets all that is under way finish, late writes included. */
+  async drain() {
+    await this.run()
+    await this.scheduler.pass(10_000)
+    await this.run()
+  }
+
+  /** A person runs a command, and runs it again with no faults if it did not get to its end. */
+  async insist(command: Worker['command'], work: Work) {
+    const { faults } = this
+    let isDone = false
+    for (let tries = 0; tries < 4 && !isDone && this.oracle.violations.length === 0; tries++) {
+      this.faults = tries === 0 ? faults.filter((fault) => fault !== 'concurrent') : []
+      if (tries > 0) await this.scheduler.pass(300_000)
+      this.command(command, async (engine, worker) => {
+        const result = await work(engine, worker)
+        isDone = !worker.dead && !worker.metFault
+        return result
+      })
+      await this.run()
+    }
+    this.faults = faults
+    return isDone
+  }
+
   /** A second worker sets about the very same work at the same moment. */
   #start(name: string, work: (worker: Worker) => Promise<void>) {
     this.scheduler.start(name, work)
@@ -179,12 +228,13 @@ export class Simulation {
   }
 
   /** Resolves to whether it went well. A process that has not crashed is used again, caches and all. */
-  async #work(worker: Worker, env: Record<string, string>, work: (engine: Engine) => Promise<unknown>) {
+  async #work(worker: Worker, env: Record<string, string>, work: Work) {
+    worker.skew = this.skew
     if (this.scheduler.workers.size > 1) this.count('two workers at once')
-    const host = this.#idleHosts.pop() ?? new Host(this)
+    const host = this.#idleHosts.pop() ?? new Host(this, this.state)
     const engine = host.engineFor(worker, env)
     try {
-      const result = await work(engine)
+      const result = await work(engine, worker)
       if (result) this.logged(worker, JSON.stringify(result))
       return true
     } catch (error) {
@@ -199,15 +249,10 @@ export class Simulation {
     }
   }
 
-  #pushBundle(text: string, quietly = false) {
-    this.#publish('declared/default.json', text)
-    if (!quietly) this.schedule()
-  }
-
-  #publish(key: string, text: string) {
-    const body = Buffer.from(text)
-    const old = this.memory.objects.get(key)
-    if (!old || !body.equals(old.body)) this.memory.objects.set(key, { body, etag: `pushed-${this.serial()}` })
+  #pushInstead(mishap: Mishap, text: string) {
+    this.oracle.revisions.pushed(mishap)
+    this.publish(`declared/${this.project.bundle}.json`, text)
+    this.schedule()
   }
 }
 

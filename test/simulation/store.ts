@@ -24,6 +24,17 @@ export class RememberingStore extends MemorySecretStore {
     return store
   }
 
+  copy(secrets = this.secrets) {
+    return new Map(
+      [...secrets].map(([location, secret]) => [location, { ...secret, versions: new Map(secret.versions) }]),
+    )
+  }
+
+  restore(secrets: MemorySecretStore['secrets']) {
+    this.secrets = this.copy(secrets)
+    this.#before.clear()
+  }
+
   #remember(location: string) {
     const secret = this.secrets.get(location)
     const copy = secret && { ...secret, versions: new Map(secret.versions) }
