@@ -106,6 +106,8 @@ async function scheduleUntilNone(simulation: Simulation, when: string, check: ty
     if (oracle.violations.length > 0) return
     simulation.note(undefined, `no faults, ${minutes} minutes later ${left}`)
     await scheduleAfter(simulation, minutes)
+    // A token can be pruned only once its consumers have moved on, and its overlap has passed.
+    if (check === leftForAnyone && isTold(simulation, '--prune` to revoke it')) await applyAll(simulation)
     left = await check(simulation)
     if (left.length === 0) return
   }

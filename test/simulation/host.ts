@@ -210,7 +210,7 @@ export class Host {
     const result = await call.perform()
     if (fault === 'freeze') {
       worker.frozenUntil = scheduler.time + scheduler.random.pick([1, 2, 5, 12]) * MINUTE
-      this.#simulation.schedule()
+      if (this.#simulation.ticksLeft-- > 0) this.#simulation.schedule()
       return result
     }
     if (call.lose) return call.lose()

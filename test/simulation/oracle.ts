@@ -61,7 +61,7 @@ export class Oracle {
 
   saved(key: string, text: string) {
     this.shown(`the bucket, at ${key}`, text)
-    for (const check of this.#checks) check.saved?.(key, text)
+    if (!key.startsWith('ledger/damaged/')) for (const check of this.#checks) check.saved?.(key, text)
   }
 
   rewound(key: string, page: object | undefined) {

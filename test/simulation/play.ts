@@ -23,6 +23,7 @@ export async function play({ setup, steps }: Scenario, { sabotage, verbose }: Op
     scheduler.random = new Random(seed)
     simulation.faults = faults
     simulation.aim = aim
+    simulation.ticksLeft = 2
     simulation.note(undefined, `${action} ${choice} [${faults}]`)
     simulation.state.backups.push(simulation.state.backUp())
     if ((await ACTIONS[action](simulation, choice)) !== false) simulation.count(`step: ${action}`)

@@ -1,8 +1,8 @@
 import { parseArgs } from 'node:util'
-import fc from 'fast-check'
 import { goStreamless } from '../support/streamless.ts'
 import { play } from './play.ts'
-import { only, scenarioOf, scenarios } from './scenario.ts'
+import { scenarioOf } from './scenario.ts'
+import { shrink } from './shrink.ts'
 
 // `npm run simulate -- --from 1 --count 10000` runs those seeds. `--explain SEED` shrinks one, and prints its calls.
 
@@ -23,8 +23,8 @@ function whole(flag: string) {
 async function explain(seed: number) {
   const promiseOf = async (scenario) => (await play(scenario)).violation?.split(':')[0]
   const broken = await promiseOf(scenarioOf(seed))
-  const property = fc.asyncProperty(scenarios, async (scenario) => !broken || (await promiseOf(scenario)) !== broken)
-  const [scenario] = (await fc.check(property, only(seed))).counterexample ?? [scenarioOf(seed)]
+  const stillFails = async (simpler) => (await promiseOf(simpler)) === broken
+  const scenario = broken ? await shrink(scenarioOf(seed), stillFails) : scenarioOf(seed)
   const { trace, violation, simulation } = await play(scenario, { verbose: true })
   console.log([...trace, JSON.stringify(simulation.state.pages), JSON.stringify(scenario)].join('\n'))
   console.log(violation ?? 'Every promise held.')

@@ -143,7 +143,7 @@ const step = fc.record({
   choice: fc.nat(59),
   faults: fc.uniqueArray(fc.constantFrom(...FAULTS), { maxLength: 4 }),
   until: fc.oneof({ arbitrary: fc.constantFrom('idle', 'fault'), weight: 3 }, { arbitrary: fc.nat(80), weight: 1 }),
-  seed: fc.noShrink(fc.nat(9999)),
+  seed: fc.nat(9999),
 })
 
 function actionsFor({ resources }: Setup, theme: (typeof THEMES)[number]) {
@@ -164,7 +164,4 @@ export const scenarios: fc.Arbitrary<Scenario> = fc
     return { setup, steps: [opening, ...rest.map(among(actionsFor(setup, theme)))] }
   })
 
-/** Makes the first run of a property the scenario of that seed. */
-export const only = (seed: number) => ({ seed, numRuns: 1, unbiased: true })
-
-export const scenarioOf = (seed: number) => fc.sample(scenarios, only(seed))[0]
+export const scenarioOf = (seed: number) => fc.sample(scenarios, { seed, numRuns: 1, unbiased: true })[0]

@@ -45,6 +45,8 @@ export class Simulation {
   faults: FaultKind[] = []
   aim: Step['aim']
   writeWentWrong = false
+  /** The schedule comes round during a freeze, but only so often in a step, or its work would freeze without end. */
+  ticksLeft = 0
   resumes = 0
   needsRecovery = false
   hasMigrated = false

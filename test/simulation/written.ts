@@ -1,6 +1,6 @@
 import type { Scenario, Setup, Step } from './scenario.ts'
 
-const PLAIN_SETUP = {
+export const PLAIN_SETUP = {
   source: 'http',
   mode: 'auto',
   prune: false,

@@ -42,6 +42,7 @@ async function afterwards(simulation: Simulation, isCareful: boolean) {
   const stored = state.store.values().join()
   if (oracle.lost.has('bundles'))
     for (const token of platforms.liveTokens) if (!stored.includes(token)) oracle.untraceable.add(token)
+  if (oracle.lost.has('targets')) oracle.unbound.add('sealed')
   simulation.needsRecovery = true
   simulation.push({ quietly: true })
   if (isCareful) await recovering(simulation)

@@ -35,7 +35,9 @@ export class Alerts implements Check {
     if (!type.startsWith('driftwarden.finding.')) return
     const verb = type.split('.')[2]
     count(`finding ${verb}`)
-    if (!this.#replayed.has(data.id)) this.#checkTurn(verb, { ...data, source })
+    // A silence may have kept back an opening of which the engine cannot tell whether it was sent.
+    const mayBeUnheard = verb === 'resolved' && this.silences.has(data.address.split('/')[0])
+    if (!this.#replayed.has(data.id) && !mayBeUnheard) this.#checkTurn(verb, { ...data, source })
     if (verb !== 'resolved' && this.#isSilenced(worker, data.address))
       oracle.fail('silence', `${data.address} was announced`)
     this.#findings.add(data.id)
@@ -46,7 +48,7 @@ export class Alerts implements Check {
   /** The receiver is told nothing of a restore, so from here on it is held against the page as that is now. */
   rewound(key: string, page) {
     const source = `/driftwarden/${key.slice('ledger/'.length, -'.json'.length)}`
-    if (key === 'ledger/service.json') this.silences.clear()
+    if (key === 'ledger/service.json') for (const silence of this.silences.values()) silence.until = 0
     for (const [id, finding] of this.open) {
       if (finding.source !== source) continue
       this.open.delete(id)

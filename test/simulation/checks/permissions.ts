@@ -16,8 +16,10 @@ export class Permissions implements Check {
   constructor(private readonly simulation: Simulation) {}
 
   saved(key: string, text: string) {
-    this.#sealingBegan ||=
-      key === 'ledger/targets/gateway.json' && Object.keys(JSON.parse(text).intents).join().includes('/sealed')
+    if (key !== 'ledger/targets/gateway.json' || this.#sealingBegan) return
+    const { intents, bindings } = JSON.parse(text)
+    const address = 'gateway/pistra.secret/sealed'
+    this.#sealingBegan = address in intents || (address in bindings && !bindings[address].matched)
   }
 
   rewound(key: string) {
