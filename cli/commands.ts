@@ -41,6 +41,6 @@ export const COMMANDS: Record<string, Record<string, Entry>> = {
   'With a stack on AWS:': {
     push: ['Publish the bundles, or driftwarden.yaml', () => import('./commands/push.ts')],
     migrate: ['Copy the local ledger and secrets into a stack', () => import('./commands/migrate.ts')],
-    redrive: ['Put failed jobs back in their queues', () => import('./commands/redrive.ts')],
+    redrive: ['Retry failed jobs and refused alerts', () => import('./commands/redrive.ts')],
   },
 }

@@ -1,23 +1,48 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
 import { plural } from '../../shared/core/text.ts'
+import { CONFIG_FILE } from '../../shared/declared/entry.ts'
+import { redriveAlerts } from '../../shared/usecases/commands/redrive-alerts.ts'
 import { redrive } from '../../shared/wiring/stack/redrive.ts'
 import type { Define, Example } from '../command.ts'
+import { EXIT } from '../exit-code.ts'
 import { ok } from '../views/outcomes.ts'
 
 export const examples: Example[] = [
-  ['driftwarden redrive --stack driftwarden-prod', 'Empty the dead-letter queues, once the cause is fixed'],
+  ['driftwarden redrive --stack driftwarden-prod', 'Retry failed jobs and refused alerts, once the cause is fixed'],
+  ['driftwarden redrive --discard', 'Give up the alerts that a destination will never take'],
 ]
 
 export const define: Define = (command, session) => {
-  command.action(async () => {
-    const queues = await redrive(await session.stackName('only a stack has dead-letter queues'))
-    const lines = queues
-      .filter(({ moved, discarded }) => moved + discarded > 0)
-      .map(({ queue, moved, discarded }) =>
-        ok(
-          `put ${plural(moved, 'job')} back in ${queue}`,
-          discarded > 0 ? `dropped ${discarded} that were not jobs` : '',
+  command
+    .option('--discard', 'give up the refused alerts, which stay in the history')
+    .action(async ({ discard }: { discard?: boolean }) => {
+      session.refuseBundle('queues and destinations belong to no bundle')
+      const isProject = existsSync(join(session.dir, CONFIG_FILE))
+      const stack = isProject ? (await session.place()).stack : await session.stackName('there is no project here')
+      const queues = stack === undefined ? [] : await redrive(stack)
+      const workspace = await session.open('write')
+      const alerts = await redriveAlerts(workspace.engine, { discard })
+      const { undelivered } = await workspace.settle()
+      for (const message of undelivered) session.out.error(message)
+
+      const lines = [
+        ...queues
+          .filter(({ moved, discarded }) => moved + discarded > 0)
+          .map(({ queue, moved, discarded }) =>
+            ok(
+              `put ${plural(moved, 'job')} back in ${queue}`,
+              discarded > 0 ? `dropped ${discarded} that were not jobs` : '',
+            ),
+          ),
+        ...alerts.map(({ alert, events }) =>
+          ok(`${discard ? 'gave up' : 'retried'} ${plural(events, 'event')} for ${alert}`),
         ),
-      )
-    session.report({ data: { queues }, lines: lines.length > 0 ? lines : ['There are no dead letters.'] })
-  })
+      ]
+      session.report({
+        data: { queues, alerts },
+        lines: lines.length > 0 ? lines : ['There are no dead letters.'],
+        exit: undelivered.length > 0 ? EXIT.error : EXIT.ok,
+      })
+    })
 }

@@ -40,7 +40,9 @@ function statusLines(
     requests.flatMap((request) => requestLines(request, now)),
     [
       ...(pause ? [attention(`${pause.actor} paused all unattended writes: run \`${resume}\`.`)] : []),
-      ...(undelivered > 0 ? [attention(`${plural(undelivered, 'event')} yet to be delivered.`)] : []),
+      ...(undelivered > 0
+        ? [attention(`${plural(undelivered, 'event')} yet to be delivered: to see why, run \`driftwarden doctor\`.`)]
+        : []),
       verdictLine(findings, scanned ? 'No drift.' : 'No open findings. To look for drift, run `driftwarden scan`.'),
     ],
   )

@@ -1,8 +1,9 @@
-import { type DriftEvent, isFindingEvent } from '../core/event.ts'
+import { type DriftEvent, isFindingEvent, ROTATION_DROPPED } from '../core/event.ts'
 
 /** The same for all events about one thing: one finding, or the reconciling or rotating of one address. */
 export function alertKeyOf(event: DriftEvent): string {
-  return isFindingEvent(event) ? event.data.id : `${event.type.split('.')[1]} ${event.data.address}`
+  if (isFindingEvent(event)) return event.data.id
+  return `${event.data.action === ROTATION_DROPPED ? 'rotation' : event.type.split('.')[1]} ${event.data.address}`
 }
 
 export function isFiring({ type }: DriftEvent): boolean {

@@ -1,8 +1,8 @@
 import * as z from 'zod'
 import { digest, type Fields, groupBy } from '../core/data.ts'
-import { defineDestination } from '../core/destination.ts'
+import { type AlertGroups, defineDestination } from '../core/destination.ts'
 import { MINUTE } from '../core/duration.ts'
-import { type DriftEvent, isFindingEvent } from '../core/event.ts'
+import { type DriftEvent, isFindingEvent, ROTATION_DROPPED } from '../core/event.ts'
 import { endpoint, refusePage } from '../core/http.ts'
 import { credentialRef } from '../core/placeholder.ts'
 import { jsonFields } from '../core/redactor.ts'
@@ -27,6 +27,7 @@ export const pagerduty = defineDestination({
     routing_key: credentialRef.describe('The key of an Events API v2 integration.'),
     endpoint: endpoint().optional().describe('For the EU region: https://events.eu.pagerduty.com/v2/enqueue.'),
   }),
+  forPeople: true,
   closes: isClosing,
   async open(settings, context) {
     const routing_key = (await context.credential(settings.routing_key)).reveal().trim()
@@ -34,27 +35,44 @@ export const pagerduty = defineDestination({
     if (url.pathname === '/') url.pathname = new URL(ENQUEUE_URL).pathname
     const reason = (body: string): string | undefined => complaints(body)?.replaceAll(routing_key, REDACTED)
     const post = createPoster({ name: 'PagerDuty', url: url.href, spacing: MINUTE / CALLS_PER_MINUTE, reason }, context)
+    const enqueue = async (dedup_key: string, action: Fields): Promise<void> =>
+      refusePage(await post(JSON.stringify({ routing_key, dedup_key, ...action })), 'PagerDuty')
     return {
       batches,
-      async send(batch) {
+      async send(batch, groups = new Map()) {
         const lead = batch.at(-1)
-        if (!lead || !(isPaging(lead) || isClosing(lead))) return
-        const action = isPaging(lead)
-          ? { event_action: 'trigger', client: 'Driftwarden', payload: payload(lead, batch) }
-          : { event_action: 'resolve' }
-        const body = JSON.stringify({ routing_key, dedup_key: dedupKey(lead), ...action })
-        await refusePage(await post(body), 'PagerDuty')
+        if (!lead) return
+        const key = dedupKey(lead)
+        if (isPaging(lead)) {
+          await enqueue(key, { event_action: 'trigger', client: 'Driftwarden', payload: payload(lead, batch) })
+          if (batch.length > 1 || groups.has(key))
+            groups.set(key, new Set([...(groups.get(key) ?? []), ...batch.map(dedupKey)]))
+        } else if (isClosing(lead)) {
+          for (const ended of endedWith(key, groups)) await enqueue(ended, { event_action: 'resolve' })
+          leave(groups, key)
+        }
       },
     }
   },
 })
+
+/** The alerts that stand for nothing more once this has ended. PagerDuty drops the resolve of one that never opened. */
+function endedWith(key: string, groups: AlertGroups): string[] {
+  const emptied = [...groups].flatMap(([lead, members]) => (members.size === 1 && members.has(key) ? lead : []))
+  return groups.has(key) ? emptied : [key, ...emptied]
+}
+
+function leave(groups: AlertGroups, key: string): void {
+  for (const [lead, members] of groups) if (members.delete(key) && members.size === 0) groups.delete(lead)
+}
 
 /** A failed reconcile does not page. Its finding is still open, and unlike the failure is sure to end in an event. */
 function isPaging(event: DriftEvent): boolean {
   return isFiring(event) && event.type !== 'driftwarden.reconcile.failed'
 }
 
-function isClosing({ type }: DriftEvent): boolean {
+function isClosing({ type, data }: DriftEvent): boolean {
+  if (type === 'driftwarden.audit') return data.action === ROTATION_DROPPED
   return type === 'driftwarden.finding.resolved' || type === 'driftwarden.rotation.completed'
 }
 
@@ -63,8 +81,8 @@ function dedupKey(event: DriftEvent): string {
 }
 
 /**
- * A batch is one call. One page for many events takes the key of its last event, so that event's own ending resolves it, and
- * nothing needs remembering. PagerDuty drops the resolves of the others, which never opened anything.
+ * A batch is one alert. One for many events takes the key of its last event. So if a crash loses the record of the group,
+ * that event's own ending still resolves it.
  */
 function batches(events: readonly DriftEvent[]): DriftEvent[][] {
   const firing = stillFiring(events)
@@ -95,7 +113,7 @@ function rounds(events: readonly DriftEvent[]): DriftEvent[][] {
 function payload(lead: DriftEvent, batch: readonly DriftEvent[]): Fields {
   const others = batch.slice(0, -1)
   const storm = others.length > 0 && {
-    storm: `This alert stands for ${plural(batch.length, 'event')}, and resolves with the one in its title. Run \`driftwarden status\` for all that are open.`,
+    storm: `This alert stands for ${plural(batch.length, 'event')}, and resolves when all of them have. Run \`driftwarden status\` for all that are open.`,
     others: others.slice(0, MAX_LISTED).map((event) => headline(event)),
   }
   return {

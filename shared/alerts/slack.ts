@@ -14,6 +14,7 @@ export const slack = defineDestination({
   name: 'slack',
   summary: 'Messages to a channel, through an incoming webhook.',
   settings: z.strictObject({ url: credentialRef.describe("The incoming webhook's URL, which is a secret.") }),
+  forPeople: true,
   async open(settings, context) {
     const url = (await context.credential(settings.url)).reveal().trim()
     const fault = endpoint({ query: true }).safeParse(url).error?.issues[0]

@@ -56,7 +56,8 @@ async function publisher(TopicArn: string, clock: Clock): Promise<(batch: readon
         abortSignal: AbortSignal.timeout(DEFAULT_TIMEOUT_MS),
       })
       .catch((error: unknown) => {
-        const status = error instanceof SNSServiceException ? error.$metadata.httpStatusCode : undefined
+        const answer = error instanceof SNSServiceException ? error : undefined
+        const status = answer && statusOf(answer.name, answer.$metadata.httpStatusCode)
         throw new RemoteError(`could not publish to ${TopicArn}: ${messageOf(error)}`, status)
       })
 
@@ -70,11 +71,21 @@ async function publisher(TopicArn: string, clock: Clock): Promise<(batch: readon
       if (refusal || tries === MAX_TRIES) {
         const { Code = 'no receipt', Message } = refusal ?? Failed[0] ?? {}
         const reason = Message ? `${Code}: ${Message}` : Code
-        throw new RemoteError(`${TopicArn} did not take ${plural(entries.length, 'event')}: ${reason}`)
+        throw new RemoteError(
+          `${TopicArn} did not take ${plural(entries.length, 'event')}: ${reason}`,
+          refusal && statusOf(Code, 400),
+        )
       }
       await clock.sleep(tries * SECOND)
     }
   }
+}
+
+/** AWS also answers 400 to throttling, an expired session or a disabled key, none of which is the event's fault. */
+function statusOf(code: string, status: number | undefined): number | undefined {
+  return status !== 400 || /^(?:InvalidParameter|ParameterValueInvalid|BatchRequestTooLong)/.test(code)
+    ? status
+    : undefined
 }
 
 function entryOf(event: DriftEvent, Id: string, fifo: boolean): PublishBatchRequestEntry {

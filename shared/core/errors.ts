@@ -18,6 +18,12 @@ export class RemoteError extends Error {
     const { status = 0 } = this
     return (status >= 300 && status < 500 && status !== 408) || status === 501
   }
+
+  /** True when the same call may well succeed a moment later. */
+  get passing(): boolean {
+    const { status } = this
+    return status === undefined || status === 408 || status === 429 || (status >= 500 && status !== 501)
+  }
 }
 
 /** A fault in what a user wrote. */

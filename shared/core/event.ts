@@ -48,6 +48,9 @@ export type DriftEvent = z.infer<typeof eventSchema>
 export type FindingEvent = Extract<DriftEvent, { data: { first_seen: string } }>
 export type OutcomeEvent = Exclude<DriftEvent, FindingEvent>
 
+/** The action of the audit event which says that nobody will try a failed rotation again. It ends that failure's page. */
+export const ROTATION_DROPPED = 'drop rotation'
+
 export function isFindingEvent(event: DriftEvent): event is FindingEvent {
   return event.type.startsWith('driftwarden.finding.')
 }

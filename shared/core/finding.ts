@@ -47,7 +47,10 @@ export const findingSchema = z.object({
 export type Finding = z.infer<typeof findingSchema>
 
 /** A finding as one read gives it, before the ledger says whether it is new. */
-export type FindingDraft = Omit<Finding, 'id' | 'first_seen'>
+export type FindingDraft = Omit<Finding, 'id' | 'first_seen'> & {
+  /** It is expected to end by itself. People hear of it only once a read no longer says so. */
+  quiet?: true
+}
 
 export function isAtLeast(severity: Severity, floor: Severity): boolean {
   return SEVERITIES.indexOf(severity) >= SEVERITIES.indexOf(floor)

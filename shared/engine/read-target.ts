@@ -1,7 +1,10 @@
 import { parseAddress } from '../core/address.ts'
+import { millisecondsSince } from '../core/clock.ts'
 import { own } from '../core/data.ts'
 import type { DesiredState, Target } from '../core/desired-state.ts'
-import type { FindingDraft } from '../core/finding.ts'
+import { MINUTE } from '../core/duration.ts'
+import { RemoteError } from '../core/errors.ts'
+import type { Finding, FindingDraft } from '../core/finding.ts'
 import { all } from '../core/parallel.ts'
 import { DamagedPage, damageFinding, onlyDamage } from '../ledger/damage.ts'
 import { findingKey } from '../ledger/journal.ts'
@@ -19,6 +22,9 @@ import { connect } from './connect.ts'
 import { readConsumers } from './consumers.ts'
 import { type Engine, readSecretRecords, readService } from './engine.ts'
 import { valueFinder } from './value-digests.ts'
+
+/** A little under the default schedule, so that the second scan in a row counts. */
+const LASTING = 4 * MINUTE
 
 export interface ReadOptions extends Pick<ReadRequest, 'focus' | 'hint' | 'everything' | 'expectEmpty'> {
   lease?: Lease
@@ -72,14 +78,20 @@ export async function readTarget(
     engine.log.warn({ target: target.name, error: cause }, 'a target could not be read')
     if (error instanceof WrongAccount) return { ...about, type: 'blocked', severity: 'critical', message: cause }
     const message = `It could not be read in full, so nothing is concluded from it: ${cause.replace(/\.$/, '')}. To check it, run \`driftwarden doctor\`.`
-    const earlier = page.findings[findingKey(target.name, 'unreadable')]?.finding.message
+    const earlier = page.findings[findingKey(target.name, 'unreadable')]?.finding
     return {
       ...about,
       type: 'unreadable',
-      severity: 'high',
-      message: earlier && isSameFailure(earlier, message) ? earlier : message,
+      message: earlier && isSameFailure(earlier.message, message) ? earlier.message : message,
+      ...(mayYetPass(error, earlier, engine.clock.now()) ? { severity: 'low', quiet: true } : { severity: 'high' }),
     }
   }
+}
+
+/** An overload or a broken connection is an outage only once a later read has met it too. */
+function mayYetPass(error: unknown, earlier: Finding | undefined, now: Date): boolean {
+  if (!(error instanceof RemoteError && error.passing)) return false
+  return !earlier || (earlier.severity === 'low' && millisecondsSince(earlier.first_seen, now) < LASTING)
 }
 
 /** Nothing is concluded about what holds or owns a secret whose record is on a damaged page, and it is not written. */

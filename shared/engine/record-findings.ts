@@ -5,6 +5,7 @@ import type { Lease } from '../ledger/lease.ts'
 import { targetPage } from '../ledger/page.ts'
 import type { LedgerWriter } from '../reconcile/apply/ledger-writer.ts'
 import type { TargetState } from '../reconcile/observe/target-state.ts'
+import { withDeliveryStatus } from '../reconcile/plan/deliveries.ts'
 import { findingsOf, resolutionOf, wasLookedFor } from '../reconcile/plan/findings.ts'
 import type { TargetPlan } from '../reconcile/plan/plan.ts'
 import type { Engine } from './engine.ts'
@@ -19,7 +20,8 @@ export async function recordFindings(
   plan: TargetPlan,
 ): Promise<void> {
   await recordEvidence(engine, state)
-  const drafts = findingsOf(state, plan.held, engine.clock.now())
+  const found = findingsOf(state, plan.held, engine.clock.now())
+  const drafts = withDeliveryStatus(found, state, plan, engine.clock.now())
   const lookedFor = (finding: Finding): boolean => wasLookedFor(state, finding)
   const page = await writer.save(state, (journal) =>
     journal.observe(drafts, lookedFor, (finding) => resolutionOf(state, finding)),

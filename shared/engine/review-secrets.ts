@@ -6,6 +6,7 @@ import { bundlePage } from '../ledger/page.ts'
 import { type SecretFacts, secretFindings } from '../rotation/findings.ts'
 import { whyOnlyAPerson } from './connect.ts'
 import { readConsumers } from './consumers.ts'
+import { dropFailedRotations } from './drop-rotations.ts'
 import { alertAbout, type Engine, readSecretRecords } from './engine.ts'
 import { findLeftBehind } from './left-behind.ts'
 import type { SecretScope } from './secret-scope.ts'
@@ -47,7 +48,10 @@ export async function reviewSecrets(engine: Engine, desired: DesiredState, scope
       const changed = Object.entries(draft.secrets).some(
         ([address, { generation }]) => generation !== records.get(address)?.generation,
       )
-      if (!changed) new Journal(engine, name, draft).observe(drafts, () => true)
+      if (changed) return
+      const journal = new Journal(engine, name, draft)
+      journal.observe(drafts, () => true)
+      dropFailedRotations(journal, draft, desired)
     })
     await alertAbout(engine, page)
     for (const { consumers, record } of allFacts) {

@@ -3,6 +3,7 @@ import type { Alert } from '../core/desired-state.ts'
 import { type DriftEvent, isFindingEvent } from '../core/event.ts'
 import { type FindingType, isAtLeast } from '../core/finding.ts'
 import { silenceOn } from '../ledger/controls.ts'
+import { hasFailedRotation } from '../ledger/failed-rotations.ts'
 import { openFindings } from '../ledger/journal.ts'
 import { type OutboxEntry, type Page, type PageName, SERVICE_PAGE } from '../ledger/page.ts'
 import type { Engine } from './engine.ts'
@@ -13,6 +14,8 @@ export interface PendingAlert {
   /** The destinations that have yet to take it. */
   owed: Set<string>
   delivered: string[]
+  /** By destination: why it was set aside. Those are not owed it. */
+  refused: Map<string, string>
   /** Under a silence. It goes out if its finding outlasts that. */
   held: boolean
 }
@@ -48,18 +51,36 @@ function pendingAlertsOf(
     // Whoever heard that a finding opened hears that it resolved, silence or not.
     const mustHear = (alert: string): boolean =>
       event.type === 'driftwarden.finding.resolved' && (openingHeardBy.get(event.data.id)?.includes(alert) ?? true)
-    const owed = alerts
-      .filter((alert) => isRouted(engine, alert, name, entry))
+    const isWanted = (alert: Alert): boolean => {
+      const closes = engine.catalog.destinations.get(alert.type)?.closes
+      // Later events have gone ahead of it, and a pager would be left as this one says.
+      if (closes && entry.redriven && isOutdated(event, page, open)) return false
+      return !silenced || held || mustHear(alert.name) || (!isFindingEvent(event) && closes?.(event) === true)
+    }
+    const untaken = alerts
+      .filter((alert) => !delivered.includes(alert.name) && isRouted(engine, alert, name, entry) && isWanted(alert))
       .map((alert) => alert.name)
-      .filter((alert) => !delivered.includes(alert) && (!silenced || held || mustHear(alert)))
-    return { page: name, event, owed: new Set(owed), delivered: [...delivered], held }
+    const refused = new Map(Object.entries(entry.refused ?? {}).filter(([alert]) => untaken.includes(alert)))
+    const owed = new Set(untaken.filter((alert) => !refused.has(alert)))
+    return { page: name, event, owed, delivered: [...delivered], refused, held }
   })
 }
 
-function isRouted({ catalog }: Engine, alert: Alert, page: PageName, { event, reach }: OutboxEntry): boolean {
+/** Whether what an event tells is no longer so. */
+function isOutdated(event: DriftEvent, page: Page, open: ReadonlySet<string>): boolean {
+  if (isFindingEvent(event)) return event.type !== 'driftwarden.finding.resolved' && !open.has(event.data.id)
+  const hasFailed = hasFailedRotation(page, event.subject)
+  // The end of one failed rotation must not end the next.
+  return event.type === 'driftwarden.rotation.failed' ? !hasFailed : hasFailed
+}
+
+function isRouted({ catalog }: Engine, alert: Alert, page: PageName, entry: OutboxEntry): boolean {
+  const { event, reach } = entry
   const { type, minSeverity, types, targets, bundles } = alert
-  const isSevereEnough = isAtLeast(reach, minSeverity) || catalog.destinations.get(type)?.closes?.(event)
-  if (event.type === 'driftwarden.audit' || !isSevereEnough) return false
+  const destination = catalog.destinations.get(type)
+  if (destination?.forPeople && isRoutine(entry)) return false
+  const isNews = event.type !== 'driftwarden.audit' && isAtLeast(reach, minSeverity)
+  if (!isNews && !destination?.closes?.(event)) return false
   const { scope, kind } = parseAddress(event.subject)
   const isOfTarget = kind !== SECRET_KIND && page !== SERVICE_PAGE
   return (
@@ -69,7 +90,12 @@ function isRouted({ catalog }: Engine, alert: Alert, page: PageName, { event, re
   )
 }
 
+/** A rotation's own event speaks for the deliveries that follow it. */
+function isRoutine({ event, quiet }: OutboxEntry): boolean {
+  return quiet === true || (event.type === 'driftwarden.reconcile.applied' && event.data.action === 'deliver')
+}
+
 function topicOf(event: DriftEvent): FindingType | 'reconcile' | 'rotation' {
   if (isFindingEvent(event)) return event.data.type
-  return event.type.startsWith('driftwarden.rotation.') ? 'rotation' : 'reconcile'
+  return event.type.startsWith('driftwarden.reconcile.') ? 'reconcile' : 'rotation'
 }

@@ -5,11 +5,13 @@ import type { DriftEvent, FindingEvent, Outcome, OutcomeEvent, Resolution } from
 import type { FindingType } from '../core/finding.ts'
 import { type Finding, type FindingDraft, isAtLeast, type Severity } from '../core/finding.ts'
 import type { Run } from '../core/run.ts'
-import type { Page, PageName } from './page.ts'
+import { endFailedRotation, noteFailedRotation } from './failed-rotations.ts'
+import type { OutboxEntry, Page, PageName } from './page.ts'
 
 export const SERVICE_ACTOR = 'driftwarden'
 
 type Author = Pick<Run, 'clock' | 'actor' | 'trace'>
+type Audience = Pick<OutboxEntry, 'reach' | 'quiet'>
 
 /** Writes findings and their events into one draft, so that neither is ever saved without the other. */
 export class Journal {
@@ -31,37 +33,41 @@ export class Journal {
   ): void {
     const { findings } = this.#draft
     const seen = merged(drafts)
-    for (const [key, { finding, reach }] of Object.entries(findings)) {
+    for (const [key, { finding, ...audience }] of Object.entries(findings)) {
       if (seen.has(key) || !lookedFor(finding)) continue
       delete findings[key]
-      this.#announce('driftwarden.finding.resolved', { ...finding, resolution: resolutionOf?.(finding) }, reach)
+      this.#announce('driftwarden.finding.resolved', { ...finding, resolution: resolutionOf?.(finding) }, audience)
     }
-    for (const [key, draft] of seen) {
+    for (const [key, { quiet: isQuiet, ...draft }] of seen) {
       const open = findings[key]
       const { id = randomUUID(), first_seen = this.#run.clock.now().toISOString() } = open?.finding ?? {}
       const finding = { id, ...draft, first_seen }
-      if (open && canonicalJson(open.finding) === canonicalJson(finding)) continue
-      const reach = higher(finding.severity, open?.reach ?? 'info')
-      findings[key] = { finding, reach }
-      this.#announce(open ? 'driftwarden.finding.changed' : 'driftwarden.finding.opened', finding, reach)
+      // Whoever has heard of it hears the rest.
+      const quiet = open && !open.quiet ? undefined : isQuiet
+      if (open && open.quiet === quiet && canonicalJson(open.finding) === canonicalJson(finding)) continue
+      const audience = { reach: higher(finding.severity, open?.reach ?? 'info'), ...(quiet && { quiet }) }
+      findings[key] = { finding, ...audience }
+      this.#announce(open ? 'driftwarden.finding.changed' : 'driftwarden.finding.opened', finding, audience)
     }
   }
 
   report(type: OutcomeEvent['type'], outcome: Omit<Outcome, 'actor'>): void {
     const data = { ...outcome, actor: this.#run.actor }
-    this.#post({ ...this.#envelope(outcome.address), type, data }, outcome.severity)
+    this.#post({ ...this.#envelope(outcome.address), type, data }, { reach: outcome.severity })
+    if (type === 'driftwarden.rotation.failed') noteFailedRotation(this.#draft, outcome)
+    if (type === 'driftwarden.rotation.completed') endFailedRotation(this.#draft, outcome.address)
   }
 
   audit(action: string, address: string, message: string): void {
     this.report('driftwarden.audit', { action, address, message, bundle: null, severity: 'info' })
   }
 
-  #announce(type: FindingEvent['type'], finding: FindingEvent['data'], reach: Severity): void {
-    this.#post({ ...this.#envelope(finding.address), type, data: finding }, reach)
+  #announce(type: FindingEvent['type'], finding: FindingEvent['data'], audience: Audience): void {
+    this.#post({ ...this.#envelope(finding.address), type, data: finding }, audience)
   }
 
-  #post(event: DriftEvent, reach: Severity): void {
-    this.#draft.outbox.push({ event, reach, delivered: [] })
+  #post(event: DriftEvent, audience: Audience): void {
+    this.#draft.outbox.push({ event, ...audience, delivered: [] })
   }
 
   #envelope(subject: string): Omit<DriftEvent, 'type' | 'data'> {
@@ -86,7 +92,12 @@ function merged(drafts: readonly FindingDraft[]): Map<string, FindingDraft> {
     byKey.set(
       key,
       first
-        ? { ...first, severity: higher(first.severity, next.severity), message: `${first.message} ${next.message}` }
+        ? {
+            ...first,
+            quiet: first.quiet && next.quiet,
+            severity: higher(first.severity, next.severity),
+            message: `${first.message} ${next.message}`,
+          }
         : next,
     )
   }

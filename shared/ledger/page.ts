@@ -21,6 +21,12 @@ const outboxEntrySchema = z.object({
   /** The destinations that have taken it. */
   delivered: z.array(z.string()),
   inHistory: z.literal(true).optional(),
+  /** Its finding has been quiet since it opened, so it is not for people. */
+  quiet: z.literal(true).optional(),
+  /** By destination: why it was refused for good. It is not sent there again until someone redrives it. */
+  refused: z.record(z.string(), z.string()).optional(),
+  /** Later events may have overtaken it. */
+  redriven: z.literal(true).optional(),
 })
 export type OutboxEntry = z.infer<typeof outboxEntrySchema>
 
@@ -57,8 +63,15 @@ export const pageSchema = z.object({
   spent: z.array(z.string()).optional(),
   secrets: byAddress(secretRecordSchema),
   /** Keyed by address and type. */
-  findings: z.record(z.string(), z.object({ finding: findingSchema, reach: z.enum(SEVERITIES) })),
+  findings: z.record(
+    z.string(),
+    outboxEntrySchema.pick({ reach: true, quiet: true }).extend({ finding: findingSchema }),
+  ),
   outbox: z.array(outboxEntrySchema),
+  /** By destination: its `AlertGroups` for the events of this page. */
+  alertGroups: z.record(z.string(), z.record(z.string(), z.array(z.string()))).optional(),
+  /** The secrets whose `rotation.failed` nothing has ended yet, each with the action that failed. */
+  failedRotations: byAddress(z.string()).optional(),
   requests: z.array(requestSchema),
   pauses: z.array(pauseSchema),
   silences: z.array(silenceSchema),

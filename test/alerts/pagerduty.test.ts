@@ -6,10 +6,11 @@ import { finding, HOSTILE, many, outcome, rig } from './rig.ts'
 const KEY = '0123456789abcdef'.repeat(2)
 const settings = { routing_key: { secret: 'k' }, endpoint: 'http://127.0.0.1' }
 
-/** Keeps alerts by dedup key as PagerDuty does. Each delivery opens the destination anew, so it can remember nothing. */
+/** Keeps alerts by dedup key as PagerDuty does. Each delivery opens the destination anew, with only its saved groups. */
 function service() {
   const open = new Map()
   const pages = []
+  const groups = new Map()
   function serve({ json: { event_action, dedup_key, payload } }) {
     if (event_action === 'resolve') open.delete(dedup_key)
     else if (!open.has(dedup_key)) {
@@ -20,10 +21,10 @@ function service() {
   }
   async function deliver(events) {
     const run = await rig(pagerduty, settings, { credential: KEY, serve })
-    await run.deliver(events)
+    await run.deliver(events, groups)
     return run.requests
   }
-  return { open, pages, deliver }
+  return { open, pages, groups, deliver }
 }
 
 test('a finding triggers an alert that says what changed and what to run', async () => {
@@ -120,6 +121,37 @@ test('once every finding has resolved, no alert is open, however the events were
     }),
     { numRuns: 30 },
   )
+})
+
+test('after each run, an alert is open if and only if a finding is', async () => {
+  const toggles = fc.array(fc.uniqueArray(fc.nat(11), { size: 'max', maxLength: 12 }), { maxLength: 8, size: 'max' })
+  await fc.assert(
+    fc.asyncProperty(toggles, async (runs) => {
+      const { deliver, open, groups } = service()
+      const wrong = new Map()
+      for (const [run, numbers] of runs.entries()) {
+        const events = numbers.map((n) => {
+          const id = wrong.get(n) ?? `${run}-${n}`
+          const step = !wrong.has(n) ? 'opened' : run % 3 === 2 ? 'changed' : 'resolved'
+          if (step === 'resolved') wrong.delete(n)
+          else wrong.set(n, id)
+          return finding(step, `agent-${n}`, { id })
+        })
+        await deliver(events)
+        const covered = [...open.keys()].map((key) => [...(groups.get(key) ?? [key])])
+        expect(new Set(covered.flat())).toEqual(new Set([...wrong.values()].map((id) => `driftwarden/${id}`)))
+      }
+    }),
+    { seed: 9, numRuns: 60 },
+  )
+})
+
+test("a storm's page still ends if the record of its group was lost", async () => {
+  const { deliver, open, groups } = service()
+  await deliver(many(6, 'opened'))
+  groups.clear()
+  await deliver(many(6, 'resolved'))
+  expect(open.size).toBe(0)
 })
 
 test("a platform's text brings no link or control character, and fits the summary", async () => {

@@ -55,8 +55,8 @@ export async function rig(type, settings, { credential = '', serve = () => new R
       return serve(request, requests.length)
     }),
   })
-  async function deliver(events) {
-    for (const batch of destination.batches(events)) await destination.send(batch)
+  async function deliver(events, groups?) {
+    for (const batch of destination.batches(events)) await destination.send(batch, groups)
   }
   return { destination, requests, deliver }
 }

@@ -22,7 +22,7 @@ function attributesOf(entry) {
 }
 
 /** The real SDK against a loopback server. `fault` may blame an entry's failure on 'sender' or 'service'. */
-async function open({ topic = TOPIC, fault = () => undefined, denied = false } = {}) {
+async function open({ topic = TOPIC, fault = () => undefined, denied = false, code = 'Oops' } = {}) {
   const calls = []
   const server = createServer(async (request, response) => {
     const entries = entriesOf(new URLSearchParams(await text(request)))
@@ -39,7 +39,7 @@ async function open({ topic = TOPIC, fault = () => undefined, denied = false } =
       .filter(blame)
       .map(
         (entry) =>
-          `<member><Id>${entry.Id}</Id><Code>Oops</Code><SenderFault>${blame(entry) === 'sender'}</SenderFault></member>`,
+          `<member><Id>${entry.Id}</Id><Code>${code}</Code><SenderFault>${blame(entry) === 'sender'}</SenderFault></member>`,
       )
     response.end(
       `<PublishBatchResponse><PublishBatchResult><Successful>${taken.join('')}</Successful><Failed>${failed.join('')}</Failed></PublishBatchResult></PublishBatchResponse>`,
@@ -115,6 +115,14 @@ test.each([
   const { deliver, calls } = await open({ fault: ({ Id }) => (Id === '1' ? blame : undefined) })
   await expect(deliver(many(3, 'opened'))).rejects.toThrow('did not take 1 event: Oops')
   expect(calls).toHaveLength(tries)
+})
+
+test.each([
+  ['InvalidParameter', 400],
+  ['KMSDisabled', undefined],
+])('an entry that fails with %s has the status %s, which says whether it is set aside', async (code, status) => {
+  const { deliver } = await open({ code, fault: () => 'sender' })
+  await expect(deliver(many(1, 'opened'))).rejects.toMatchObject({ status })
 })
 
 test('a denied call names the topic and the reason', async () => {

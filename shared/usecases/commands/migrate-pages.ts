@@ -22,6 +22,8 @@ const MERGES: { [Key in keyof Required<Page>]: Merge<Page[Key]> } = {
   findings: byKey,
   workspaces: (stack, local) => (local ? byKey(stack ?? {}, local) : stack),
   spent: (stack, local) => (local ? union(stack ?? [], local, String) : stack),
+  alertGroups: (stack, local) => (local ? byKey(stack ?? {}, local) : stack),
+  failedRotations: (stack, local) => (local ? byKey(stack ?? {}, local) : stack),
   outbox: (stack, local) => union(local, stack, ({ event }) => event.id),
   requests: (stack, local) => union(stack, local, ({ id }) => id),
   pauses: (stack, local) => union(stack, local, ({ at, target }) => `${at} ${target}`),

@@ -1,24 +1,26 @@
 import type { Alert } from '../../core/desired-state.ts'
-import { MINUTE } from '../../core/duration.ts'
-import { UserError } from '../../core/errors.ts'
+import { RemoteError, UserError } from '../../core/errors.ts'
+import type { DriftEvent } from '../../core/event.ts'
 import { all } from '../../core/parallel.ts'
 import { EVERY_SCOPE, type Job } from '../../core/runtime.ts'
-import { credential } from '../../engine/credentials.ts'
+import { plural } from '../../core/text.ts'
+import { AlertOutbox, NOTIFY_LEASE } from '../../engine/alert-outbox.ts'
 import { assertNotMigrated, type Engine, enqueue, forJob } from '../../engine/engine.ts'
-import { type PendingAlert, pendingAlertsIn } from '../../engine/route-alerts.ts'
+import { openDestination } from '../../engine/open-destination.ts'
 import { appendToHistory } from '../../ledger/history.ts'
 import { type Lease, withLease } from '../../ledger/lease.ts'
-import type { OutboxEntry } from '../../ledger/page.ts'
 
-/** One send may wait out a `Retry-After` and try again. */
-const LONGEST_SEND = 2 * MINUTE
+/** These find fault with the event. Any other status is about the destination, and would meet every event. */
+const REFUSED_FOR_GOOD: readonly (number | undefined)[] = [400, 413, 422]
+/** A receiver that refuses this many in a row is likely to refuse all, so the rest wait for the next run. */
+const MAX_REFUSED_IN_A_ROW = 25
 
-/** Moves events from the outboxes to the history and their destinations. Throws if one of those could not take them. */
+/** Moves events from the outboxes to the history and their destinations. Throws if one of those did not take them. */
 export async function handleNotify(base: Engine, job: Job): Promise<void> {
   const engine = forJob(base, job)
   const isEmpty = [...(await engine.ledger.readAll()).values()].every(({ outbox }) => outbox.length === 0)
   if (isEmpty) return
-  const failures = await withLease(engine, { name: 'notify', requestMs: LONGEST_SEND }, async (lease) => {
+  const results = await withLease(engine, NOTIFY_LEASE, async (lease) => {
     const alerts = [...(await engine.declared.config()).alerts.values()]
     await assertNotMigrated(engine)
     const pages = await engine.ledger.readAll()
@@ -28,70 +30,81 @@ export async function handleNotify(base: Engine, job: Job): Promise<void> {
       unrecorded.map(({ event }) => event),
     )
 
-    const pending = pendingAlertsIn(engine, pages, alerts)
-    const failures = await all(alerts.map((alert) => sendTo(engine, alert, pending, lease)))
-    await clear(engine, pending)
-    return failures.flat()
+    const outbox = new AlertOutbox(engine, pages, alerts)
+    const results = await all(alerts.map((alert) => sendTo(engine, alert, outbox, lease)))
+    await outbox.save()
+    return results
   })
   if (engine.shouldStop()) await enqueue(engine, 'notify', [EVERY_SCOPE])
-  if (failures.length > 0) throw new UserError(`alerts are kept, and will be sent again: ${failures.join('; ')}`)
+  const trouble = describeTrouble(results)
+  if (trouble) throw new UserError(trouble)
 }
 
-/** Stops at the first failure, so that a destination gets its events in order. Resolves to that failure, if any. */
-async function sendTo(engine: Engine, alert: Alert, pending: readonly PendingAlert[], lease: Lease): Promise<string[]> {
-  const due = new Map(
-    pending.filter(({ owed, held }) => owed.has(alert.name) && !held).map((item) => [item.event.id, item]),
-  )
-  const type = engine.catalog.destinations.get(alert.type)
-  if (due.size === 0 || !type) return []
+interface Sent {
+  alert: string
+  /** Why each event was set aside. */
+  refusals: string[]
+  /** Why the rest were left for a later run. */
+  failure?: string
+}
+
+/** Goes on past an event that is refused for good. It stops at any other failure, so that events arrive in order. */
+async function sendTo(engine: Engine, alert: Alert, outbox: AlertOutbox, lease: Lease): Promise<Sent> {
+  const due = outbox.dueTo(alert.name).map(({ event }) => event)
+  const sent: Sent = { alert: alert.name, refusals: [] }
+  if (due.length === 0) return sent
   try {
-    const { fetch, clock } = engine
-    const destination = await type.open(alert.settings, {
-      fetch,
-      clock,
-      credential: (reference) => credential(engine, 'alerts', reference),
-    })
-    const batches = destination.batches([...due.values()].map(({ event }) => event))
+    const destination = await openDestination(engine, alert)
+    let refusedInARow = 0
+
+    const send = async (batch: readonly DriftEvent[]): Promise<void> => {
+      const [first] = batch
+      if (!first || engine.shouldStop() || refusedInARow === MAX_REFUSED_IN_A_ROW) return
+      await lease.keep()
+      try {
+        await destination.send(batch, outbox.groupsFor(first.id, alert.name))
+      } catch (error) {
+        if (!(error instanceof RemoteError && REFUSED_FOR_GOOD.includes(error.status))) throw error
+        if (batch.length > 1) return sendHalves(batch)
+        const reason = engine.redactor.explain(error)
+        outbox.setAside(first.id, alert.name, reason)
+        sent.refusals.push(reason)
+        refusedInARow++
+        engine.log.warn({ alert: alert.name, event: first.id, error: reason }, 'an event was set aside')
+        return
+      }
+      refusedInARow = 0
+      for (const { id } of batch) outbox.markDelivered(id, alert.name)
+      const traces = [...new Set(batch.map((event) => event.correlationid))].slice(0, 20)
+      engine.log.info({ alert: alert.name, events: batch.length, traces }, 'alerted')
+    }
+    // Finds the one at fault in a few calls, without turning a digest into a message for each event.
+    const sendHalves = async (batch: readonly DriftEvent[]): Promise<void> => {
+      await send(batch.slice(0, batch.length >> 1))
+      await send(batch.slice(batch.length >> 1))
+    }
+
+    const batches = destination.batches(due)
     const saveEvery = Math.max(25, Math.ceil(batches.length / 8))
     for (const [index, batch] of batches.entries()) {
-      if (engine.shouldStop()) return []
-      await lease.keep()
-      await destination.send(batch)
-      for (const { id } of batch) markDelivered(due.get(id), alert.name)
-      engine.log.info(
-        {
-          alert: alert.name,
-          events: batch.length,
-          traces: [...new Set(batch.map((event) => event.correlationid))].slice(0, 20),
-        },
-        'alerted',
-      )
-      if ((index + 1) % saveEvery === 0) await clear(engine, pending)
+      await send(batch)
+      if ((index + 1) % saveEvery === 0) await outbox.save()
     }
-    // A destination may leave out events that mean nothing to it.
-    for (const item of due.values()) markDelivered(item, alert.name)
-    return []
+    return sent
   } catch (error) {
-    return [`${alert.name}: ${engine.redactor.explain(error)}`]
+    return { ...sent, failure: engine.redactor.explain(error) }
   }
 }
 
-function markDelivered(item: PendingAlert | undefined, alert: string): void {
-  if (item?.owed.delete(alert)) item.delivered.push(alert)
-}
-
-async function clear({ ledger }: Engine, pending: readonly PendingAlert[]): Promise<void> {
-  const byId = new Map(pending.map((item) => [item.event.id, item]))
-  const edits = [...new Set(pending.map(({ page }) => page))].map((name) =>
-    ledger.update(name, (draft) => {
-      draft.outbox = draft.outbox.flatMap((entry): OutboxEntry[] => {
-        const item = byId.get(entry.event.id)
-        if (!item) return [entry]
-        return item.owed.size > 0
-          ? [{ ...entry, delivered: [...new Set([...entry.delivered, ...item.delivered])], inHistory: true }]
-          : []
-      })
-    }),
+function describeTrouble(results: readonly Sent[]): string {
+  const failures = results.flatMap(({ alert, failure }) => (failure ? `${alert}: ${failure}` : []))
+  const refused = results.flatMap(({ alert, refusals }) =>
+    refusals.length > 0 ? `${alert} refused ${plural(refusals.length, 'event')} (${refusals[0]})` : [],
   )
-  await all(edits)
+  return [
+    ...(refused.length > 0
+      ? [`alerts were set aside until you run \`driftwarden redrive\`: ${refused.join('; ')}`]
+      : []),
+    ...(failures.length > 0 ? [`alerts are kept, and will be sent again: ${failures.join('; ')}`] : []),
+  ].join('. Other ')
 }

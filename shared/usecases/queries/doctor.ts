@@ -1,8 +1,6 @@
-import { randomUUID } from 'node:crypto'
 import { secretCommand } from '../../core/address.ts'
-import type { Alert, Config, DeclaredSecret, DesiredState, Target } from '../../core/desired-state.ts'
+import type { Config, DeclaredSecret, DesiredState, Target } from '../../core/desired-state.ts'
 import { formatProblem, InvalidFiles, UserError } from '../../core/errors.ts'
-import type { DriftEvent } from '../../core/event.ts'
 import { inParallel } from '../../core/parallel.ts'
 import type { CredentialRef } from '../../core/placeholder.ts'
 import { plural, someOf } from '../../core/text.ts'
@@ -17,6 +15,7 @@ import {
   targetsOf,
 } from '../../engine/engine.ts'
 import { recordOf, type SecretRecords } from '../../ledger/secret-record.ts'
+import { checkAlert } from './check-alert.ts'
 import { checkTarget } from './check-target.ts'
 import { type Outputs, outputs } from './outputs.ts'
 
@@ -119,33 +118,4 @@ async function checkSecret(engine: Engine, secret: DeclaredSecret, known: () => 
   // As it is after an import.
   if (consumers.length > 0 && consumers.every(({ id }) => id)) return 'has no value, so its consumers keep their own'
   throw new UserError(`it has no value: ${advice}`)
-}
-
-async function checkAlert(engine: Engine, { type, settings }: Alert, send: boolean): Promise<string> {
-  const { fetch, clock, catalog } = engine
-  const destination = await catalog.destinations
-    .get(type)
-    ?.open(settings, { fetch, clock, credential: (reference) => credential(engine, 'alerts', reference) })
-  if (!destination) throw new UserError(`this Driftwarden has no destination ${type}: upgrade it`)
-  if (!send) return `${type} is set up; nothing was sent`
-  for (const event of testEvents(engine)) await destination.send([event])
-  return `${type} took a test finding and its resolution`
-}
-
-/** The resolution keeps a pager from holding the test open. */
-function testEvents({ clock, actor, trace }: Engine): DriftEvent[] {
-  const [time, address] = [clock.now().toISOString(), 'driftwarden/test/alert']
-  const message = `${actor} sent this test with \`driftwarden doctor\`. Nothing is wrong.`
-  const finding = { id: randomUUID(), address, bundle: null, message, first_seen: time, changes: [] }
-  return (['driftwarden.finding.opened', 'driftwarden.finding.resolved'] as const).map((type) => ({
-    specversion: '1.0',
-    id: randomUUID(),
-    type,
-    source: '/driftwarden/service',
-    subject: address,
-    time,
-    datacontenttype: 'application/json',
-    correlationid: trace,
-    data: { ...finding, type: 'unhealthy', severity: 'low' },
-  }))
 }
