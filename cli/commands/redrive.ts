@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { plural } from '../../shared/core/text.ts'
-import { CONFIG_FILE } from '../../shared/declared/entry.ts'
 import { redriveAlerts } from '../../shared/usecases/commands/redrive-alerts.ts'
 import { redrive } from '../../shared/wiring/stack/redrive.ts'
 import type { Define, Example } from '../command.ts'
@@ -18,7 +17,7 @@ export const define: Define = (command, session) => {
     .option('--discard', 'give up the refused alerts, which stay in the history')
     .action(async ({ discard }: { discard?: boolean }) => {
       session.refuseBundle('queues and destinations belong to no bundle')
-      const isProject = existsSync(join(session.dir, CONFIG_FILE))
+      const isProject = existsSync(join(session.dir, 'driftwarden.yaml'))
       const stack = isProject ? (await session.place()).stack : await session.stackName('there is no project here')
       const queues = stack === undefined ? [] : await redrive(stack)
       const workspace = await session.open('write')

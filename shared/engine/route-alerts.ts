@@ -1,6 +1,6 @@
 import { parseAddress, SECRET_KIND } from '../core/address.ts'
 import type { Alert } from '../core/desired-state.ts'
-import { type DriftEvent, isFindingEvent } from '../core/event.ts'
+import { type DriftEvent, isFindingEvent, ROTATION_DROPPED } from '../core/event.ts'
 import { type FindingType, isAtLeast } from '../core/finding.ts'
 import { silenceOn } from '../ledger/controls.ts'
 import { hasFailedRotation } from '../ledger/failed-rotations.ts'
@@ -97,5 +97,6 @@ function isRoutine({ event, quiet }: OutboxEntry): boolean {
 
 function topicOf(event: DriftEvent): FindingType | 'reconcile' | 'rotation' {
   if (isFindingEvent(event)) return event.data.type
-  return event.type.startsWith('driftwarden.reconcile.') ? 'reconcile' : 'rotation'
+  const isOfRotation = event.type.startsWith('driftwarden.rotation.') || event.data.action === ROTATION_DROPPED
+  return isOfRotation ? 'rotation' : 'reconcile'
 }

@@ -168,6 +168,21 @@ describe('a rotation to three consumers', () => {
     ).toEqual([...thrice, 'rotation.completed'])
   })
 
+  it.each(['halos', 'oauth2'] as const)(
+    'is one Slack message when a person asks %s for it, to the end of its overlap',
+    async (issuer) => {
+      const { world } = await rotatingWorld(issuer, { overlap: '10m' })
+      world.env.SLACK_URL = `${ENDPOINT}/sink/team`
+      await world.configure({ alerts: { team: { type: 'slack', url: { env: 'SLACK_URL' } } } })
+      await world.rotate('key')
+      world.clock.advance(11 * MINUTE)
+      await world.scan()
+      expect(world.sandbox.sink.received('team').map(({ body }) => JSON.parse(body).text)).toEqual([
+        expect.stringContaining('rotated'),
+      ])
+    },
+  )
+
   it('pages for the consumer whose delivery has failed, until it has the value', async () => {
     const { world } = await rotated()
     const recover = world.sandbox.fault({ method: 'POST', path: /\/credentials\//, status: 503 })
