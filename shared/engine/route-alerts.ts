@@ -55,7 +55,7 @@ function pendingAlertsOf(
       const closes = engine.catalog.destinations.get(alert.type)?.closes
       // Later events have gone ahead of it, and a pager would be left as this one says.
       if (closes && entry.redriven && isOutdated(event, page, open)) return false
-      return !silenced || held || mustHear(alert.name) || (!isFindingEvent(event) && closes?.(event) === true)
+      return !silenced || held || mustHear(alert.name) || closes?.(event) === true
     }
     const untaken = alerts
       .filter((alert) => !delivered.includes(alert.name) && isRouted(engine, alert, name, entry) && isWanted(alert))

@@ -126,6 +126,19 @@ describe('a target that cannot be read', () => {
     expect(pagerOf(world).open).toEqual([])
   })
 
+  it('ends its page under a silence, though another destination has yet to take its first event', async () => {
+    const world = await appliedWorld([agent('a')], ON_CALL)
+    world.sandbox.fault({ path: '/sink/ops', status: 503 })
+    const recover = world.sandbox.fault({ path: /^\/v1\//, status: 529 })
+    await world.scan()
+    world.clock.advance(5 * MINUTE)
+    await world.scan()
+    await silence(world.engine(), 'prod', new Date(world.clock.now().getTime() + HOUR), 'On it')
+    recover()
+    await world.scan()
+    expect(pagerOf(world)).toEqual({ all: [expect.stringContaining('unreadable')], open: [] })
+  })
+
   it('pages at once when its key is refused', async () => {
     const { world } = await failing({ status: 401 })
     expect(pagerOf(world).open).toEqual(['[high] unreadable: prod'])
