@@ -24,6 +24,17 @@ export const COMMANDS: Record<string, Record<string, Entry>> = {
     rollback: ["Go back to a secret's previous value", () => import('./commands/rollback.ts')],
     revoke: ['Revoke a leaked value, bar it for good, and replace it', () => import('./commands/revoke.ts')],
   },
+  'In an incident:': {
+    investigate: [
+      'Show what ran on an agent that someone changed, and what it could reach',
+      () => import('./commands/investigate.ts'),
+    ],
+    quarantine: [
+      "Pause an agent's deployments and interrupt its sessions, until released",
+      () => import('./commands/quarantine.ts'),
+    ],
+    release: ['End a quarantine, and resume what it paused', () => import('./commands/release.ts')],
+  },
   'Look:': {
     status: ['Show the open findings, as of the last scan', () => import('./commands/status.ts')],
     outputs: ['Show live ids and secret locations', () => import('./commands/outputs.ts')],

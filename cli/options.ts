@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import * as z from 'zod'
 import { duration, toMilliseconds } from '../shared/core/duration.ts'
 import { UserError } from '../shared/core/errors.ts'
 
@@ -37,6 +38,22 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
 export function milliseconds(text: string): number {
   if (duration.safeParse(text).success) return toMilliseconds(text)
   throw new InvalidArgumentError('Give a duration with its unit, such as 45s, 1h30m or 7d.')
+}
+
+/** A time of day needs its zone: a laptop and a pipeline would read it differently. */
+export const timestamp = z.union([
+  z.iso.date(),
+  z.iso.datetime({ offset: true }),
+  z.iso.datetime({ offset: true, precision: -1 }),
+])
+
+/** A duration is counted back from `now`. */
+export function pastTime(now: Date): (text: string) => Date {
+  return (text) => {
+    if (duration.safeParse(text).success) return new Date(Math.max(0, now.getTime() - toMilliseconds(text)))
+    if (timestamp.safeParse(text).success) return new Date(text)
+    throw new InvalidArgumentError('Give a duration such as 7d, a date, or a timestamp such as 2027-01-31T09:00Z.')
+  }
 }
 
 export function someText(text: string): string {

@@ -1,17 +1,9 @@
 import { InvalidArgumentError } from 'commander'
-import * as z from 'zod'
 import { duration, toMilliseconds } from '../../shared/core/duration.ts'
 import { silence } from '../../shared/usecases/commands/controls.ts'
 import type { Define, Example } from '../command.ts'
-import { address, someText } from '../options.ts'
+import { address, someText, timestamp } from '../options.ts'
 import { ok } from '../views/outcomes.ts'
-
-/** A time of day needs its zone: a laptop and a pipeline would read it differently. */
-const timestamp = z.union([
-  z.iso.date(),
-  z.iso.datetime({ offset: true }),
-  z.iso.datetime({ offset: true, precision: -1 }),
-])
 
 export const examples: Example[] = [
   ['driftwarden silence prod/claude.agent/support --until 4h --reason "trying a prompt"', 'Mute one agent'],

@@ -3,6 +3,7 @@ import type { Fields } from './data.ts'
 import type { Severity } from './finding.ts'
 import type { Issuer } from './issuer.ts'
 import type { FolderFile, Resolved } from './placeholder.ts'
+import type { Sessions } from './session.ts'
 import type { Difference, Traits } from './trait.ts'
 
 /** Something wrong that no comparison of fields can show. A `blocked` note also stops every write to the resource. */
@@ -139,6 +140,8 @@ export interface Kind<Client = unknown, Declared = Fields, Spec = Declared> {
   get?(reader: Reader<Client>, id: string): Promise<Live | undefined>
   /** For a kind that keeps every version, numbered from 1 as its `revision`: those from `from` on, oldest first. */
   versions?(reader: Reader<Client>, id: string, from: number): Promise<Live[]>
+  /** For a kind that keeps versions and runs in sessions, which can then be investigated and stopped. */
+  sessions?: Sessions<Client>
   /** For a kind that cannot be read back: what a create makes. A create with no clear reply is taken to have landed. */
   presume?(spec: Spec): Live
   /** `live` is the resource matched to the declaration, and `bound` says that it is ours. */

@@ -35,11 +35,16 @@ export const policySchema = z.strictObject({
     .record(z.string().min(1), z.enum(SEVERITIES))
     .optional()
     .describe('By path: the least severity of a change to it.'),
+  contain: z
+    .boolean()
+    .optional()
+    .describe('Interrupt sessions on a version that someone else wrote, if it widened access.'),
   window: windowSchema.optional().describe('When unattended healing and scheduled rotation may start.'),
 })
 export type PolicyLayer = z.infer<typeof policySchema>
 
-export type Policy = Required<Omit<PolicyLayer, 'window' | 'severity'>> & Pick<PolicyLayer, 'window' | 'severity'>
+type Optional = 'window' | 'severity' | 'contain'
+export type Policy = Required<Omit<PolicyLayer, Optional>> & Pick<PolicyLayer, Optional>
 
 /** Unless the files say more, nothing is healed unattended, and nothing is removed or made anew. */
 export const DEFAULT_POLICY: Policy = { mode: 'manual', ignore: [], prune: false, recreate: false, unmanaged: 'report' }

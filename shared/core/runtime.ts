@@ -36,6 +36,8 @@ export const jobSchema = z.object({
   scope: z.string(),
   /** Narrows a scan to the resource that a webhook named. */
   only: z.object({ kind: z.string(), id: z.string(), trouble: z.string().optional() }).optional(),
+  /** For `scan`: compare nothing, and only stop sessions, or the one that a webhook named. */
+  sessions: z.object({ id: z.string().optional() }).optional(),
   /** For `rotate`: the store location whose current value is said to have changed. */
   location: z.string().optional(),
   /** A scan that began after this time has already done the job, which is how a burst becomes a few scans. */

@@ -48,7 +48,7 @@ export async function readTarget(
 ): Promise<TargetState | FindingDraft> {
   const page = given ?? (await engine.ledger.read(targetPage(target.name)).catch(onlyDamage))
   if (page instanceof DamagedPage) return damageFinding(page.page)
-  const { workspaces = {} } = await readService(engine)
+  const { workspaces = {}, quarantines } = await readService(engine)
   let hasUnknownSibling = false
   const readSibling = async ({ name }: Target): Promise<Sibling> => {
     const theirs = await engine.ledger.read(targetPage(name)).catch(onlyDamage)
@@ -70,7 +70,7 @@ export async function readTarget(
     for (const { text } of [...state.exposures.values()].flat()) engine.redactor.remember(text)
     // Nothing is removed that a damaged page of the same workspace may have bound.
     const known = hasUnknownSibling ? { ...state, orphans: new Map() } : state
-    return withoutUnknownSecrets(known, engine.ledger.knownDamaged())
+    return withoutUnknownSecrets({ ...known, quarantines }, engine.ledger.knownDamaged())
   } catch (error) {
     if (error instanceof LeaseLost) throw error
     const about = { address: target.name, bundle: null, changes: [] }

@@ -18,6 +18,8 @@ import { planTarget } from '../reconcile/plan/plan.ts'
 import { connect } from './connect.ts'
 import type { Engine } from './engine.ts'
 import { enqueue, servicePage } from './engine.ts'
+import { contain } from './incidents/contain.ts'
+import { quarantinesOn, tendQuarantines } from './incidents/guard.ts'
 import type { ReadOptions } from './read-target.ts'
 import { readTarget, wasRead, withTarget } from './read-target.ts'
 import { recordFailedRead, recordFindings } from './record-findings.ts'
@@ -34,13 +36,16 @@ type ScanRequest = Pick<Job, 'only' | 'requestedAt'>
 /** Compares a target with its declarations, records the findings, and queues whatever can be done about them. */
 export async function scanTarget(engine: Engine, target: Target, request: ScanRequest): Promise<void> {
   const { bucket, clock } = engine
-  const service = unattended(pauseOn(await servicePage(engine), target.name))
+  const controls = await servicePage(engine)
+  const service = unattended(pauseOn(controls, target.name))
   const last = request.requestedAt ? unlessInFuture(await readScanStatus(bucket, target.name), clock.now()) : undefined
   const { trouble } = request.only ?? {}
   if (!trouble && last?.readable && request.requestedAt && last.startedAt > request.requestedAt) return
 
   const hasWork = await withTarget(engine, target, async (lease) => {
     const startedAt = clock.now().toISOString()
+    // Ahead of the read, so that a quarantine holds even where the target cannot be read in full.
+    if (quarantinesOn(controls, target.name).length > 0) await tendQuarantines(engine, target, lease)
     const hint = request.only && (await follow(engine, target, request.only, lease))
     const focus = hint && !isBacklogged(request, last, clock.now()) ? { live: hint } : undefined
     // The files are read under the lease, or what its last holder has just applied would look like drift.
@@ -57,6 +62,7 @@ export async function scanTarget(engine: Engine, target: Target, request: ScanRe
       if (trouble) throw new Error(state.message)
       return false
     }
+    await contain(engine, () => connect(engine, target, lease), state)
     const plan = planTarget(state, service, clock.now())
     await recordFindings(engine, new LedgerWriter(engine, lease), state, plan)
     if (state.full) await saveStatus(true, state.matches.size)

@@ -71,6 +71,12 @@ export function mapTimes(page: Page, visit: Visit): Page {
       ...at(request, request.id, { at: 'moment' }),
       waiting: request.waiting && at(request.waiting, `${request.id} waiting`, { since: 'moment', at: 'moment' }),
     })),
+    ...(page.quarantines && {
+      quarantines: page.quarantines.map((one) => ({
+        ...at(one, `quarantine ${one.id}`, { at: 'moment' }),
+        release: one.release && at(one.release, `release ${one.id}`, { at: 'moment' }),
+      })),
+    }),
     pauses: page.pauses.map((pause) => at(pause, `pause ${pause.target}`, { at: 'moment' })),
     silences: page.silences.map((silence) =>
       at(silence, `silence ${silence.address}`, { at: 'moment', until: 'end' }, silence.at),

@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { eventSchema } from '../core/event.ts'
 import { findingSchema, SEVERITIES } from '../core/finding.ts'
 import { attemptsSchema, bindingSchema, intentSchema } from './binding.ts'
+import { quarantineSchema } from './quarantine.ts'
 import { secretRecordSchema } from './secret-record.ts'
 
 /** The ledger has a page for each target, one for each bundle's secrets, and one for the service as a whole. */
@@ -77,6 +78,9 @@ export const pageSchema = z.object({
   silences: z.array(silenceSchema),
   /** By target: the workspace that its replies named when it was first read. */
   workspaces: z.record(z.string(), z.string()).optional(),
+  quarantines: z.array(quarantineSchema).optional(),
+  /** By target: why `contain` last failed, so that it is said once. */
+  uncontained: z.record(z.string(), z.string()).optional(),
   /** The stack that took this project over. */
   migratedTo: z.string().optional(),
 })

@@ -15,6 +15,7 @@ import { everyPage, everyRange, PAGE } from './paging.ts'
 import { projection } from './projection.ts'
 import { malformed, one } from './reply.ts'
 import { found, liveOf, patchOf, removed } from './resource.ts'
+import { sessions } from './sessions.ts'
 import { sameUrl } from './url.ts'
 import { always, gainsItem, tagOf } from './widening.ts'
 
@@ -78,6 +79,7 @@ export const agent = defineKind<Client, Agent, AgentSpec>({
       .sort((a, b) => a.version - b.version)
       .map(toLive)
   },
+  sessions,
   check: (reader, spec) => missingSkills(reader, (spec as AgentSpec).skills ?? []),
   create: ({ api }, { spec, marker }) =>
     one(api.agents.create(marked(omitDefaults(toSend(spec), DEFAULTS), marker))).then(toLive),

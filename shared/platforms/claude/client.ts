@@ -16,12 +16,17 @@ export const settings = z.strictObject({
     .regex(/^[\w-]+$/, 'write the id of the workspace, such as wrkspc_01ABC')
     .optional()
     .describe('For a token that can act on more than one workspace.'),
+  activity_key: credentialRef
+    .optional()
+    .describe('A key with `read:compliance_activities`, with which `investigate` names the likely actor.'),
 })
 export type Settings = z.infer<typeof settings>
 
 export interface Client {
   api: Api
   clock: Clock
+  /** Absent without an `activity_key`. That key is read only when this is called, and goes nowhere else. */
+  readActivities?(query: URLSearchParams): Promise<Response>
 }
 
 export async function connect(target: Settings, connection: Connection): Promise<Client> {
@@ -29,5 +34,13 @@ export async function connect(target: Settings, connection: Connection): Promise
   const { fetch, clock } = connection
   const base = baseUrl(target.endpoint ?? DEFAULT_ENDPOINT, '/v1')
   const access = { endpoint: base, token, workspaceId: target.workspace_id, fetch }
-  return { api: new sdk.Api(access), clock }
+  const { activity_key } = target
+  const readActivities =
+    activity_key &&
+    (async (query: URLSearchParams): Promise<Response> => {
+      const key = await connection.credential(activity_key)
+      const headers = { 'x-api-key': key.reveal(), 'anthropic-version': '2023-06-01' }
+      return fetch(`${base}/v1/compliance/activities?${query}`, { headers })
+    })
+  return { api: new sdk.Api(access), clock, readActivities }
 }

@@ -5,6 +5,7 @@ import { Deployments } from '@anthropic-ai/sdk/resources/beta/deployments'
 import { Environments } from '@anthropic-ai/sdk/resources/beta/environments/environments'
 import { Files } from '@anthropic-ai/sdk/resources/beta/files'
 import { MemoryStores } from '@anthropic-ai/sdk/resources/beta/memory-stores/memory-stores'
+import { Sessions } from '@anthropic-ai/sdk/resources/beta/sessions/sessions'
 import { Skills } from '@anthropic-ai/sdk/resources/beta/skills/skills'
 import { Vaults } from '@anthropic-ai/sdk/resources/beta/vaults/vaults'
 import type { Fetch } from '../../core/http.ts'
@@ -27,6 +28,7 @@ export class Api extends BaseAnthropic {
   readonly environments = new Environments(this)
   readonly files = new Files(this)
   readonly memoryStores = new MemoryStores(this)
+  readonly sessions = new Sessions(this)
   readonly skills = new Skills(this)
   readonly vaults = new Vaults(this)
   /** The workspace that the latest successful reply named. */

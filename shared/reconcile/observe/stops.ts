@@ -17,6 +17,15 @@ export function withStopNoted({ kind, spec }: Resource, live: Live, binding: Bin
   return declaredStop === binding.declaredStop ? binding : { ...binding, declaredStop }
 }
 
-export function isStopByHand({ kind }: Resource, binding: Binding | undefined, { path, live }: Difference): boolean {
-  return !binding?.declaredStop && stopsOf(kind.traits).some(([field, { stop }]) => path === field && live === stop)
+/** Whether mending this difference would start the resource again. */
+export function isStop({ kind }: Resource, { path, live }: Difference): boolean {
+  return stopsOf(kind.traits).some(([field, { stop }]) => path === field && live === stop)
+}
+
+export function isStopByHand(resource: Resource, binding: Binding | undefined, difference: Difference): boolean {
+  return !binding?.declaredStop && isStop(resource, difference)
+}
+
+export function isDeclaredStopped({ kind, spec }: Resource): boolean {
+  return stopsOf(kind.traits).some(([field, { stop }]) => spec[field] === stop)
 }

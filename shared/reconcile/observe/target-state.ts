@@ -6,6 +6,7 @@ import type { Occurrence, ValueFinder } from '../../core/value-digest.ts'
 import type { Attempts, Binding, CreateIntent } from '../../ledger/binding.ts'
 import type { Holding } from '../../ledger/evidence.ts'
 import type { Page } from '../../ledger/page.ts'
+import type { Quarantine } from '../../ledger/quarantine.ts'
 import type { SecretRecords } from '../../ledger/secret-record.ts'
 
 export interface Found {
@@ -77,6 +78,8 @@ export interface TargetState extends TargetLedger {
   readonly cleared: ReadonlySet<Address>
   /** External bundles of which nothing is concluded: the state is locked or, with a reason, of another workspace. */
   readonly suspended: ReadonlyMap<string, string | undefined>
+  /** Those of every target, since two targets may open one workspace. */
+  readonly quarantines?: readonly Quarantine[]
   /** The findings that were open before this read. */
   readonly open: Readonly<Page['findings']>
 }

@@ -82,7 +82,7 @@ function forExisting(input: DecisionInput): Verdict {
   }
 
   const obstacle = healing ? (obstacles.fight(input) ?? obstacles.unreadyDependency(input)) : undefined
-  const verdict = { ...decideUpdate(input, healing && !obstacle), ...obstacle }
+  const verdict = { ...obstacles.quarantined(input), ...decideUpdate(input, healing && !obstacle), ...obstacle }
   return matched && !verdict.step && !obstacle ? { ...verdict, step: stepFor(input, 'adopt') } : verdict
 }
 
@@ -90,6 +90,7 @@ function make(input: DecisionInput, action: Extract<Action, 'create' | 'recreate
   const { secrets } = input.resource
   const obstacle =
     obstacles.fight(input) ??
+    obstacles.quarantined(input) ??
     obstacles.missingValue(input, secrets) ??
     obstacles.unreadyDependency(input) ??
     obstacles.unclearCreate(input)

@@ -3,7 +3,8 @@ import type { SecretField } from '../../core/desired-state.ts'
 import { isOpen } from '../../core/policy.ts'
 import type { Difference } from '../../core/trait.ts'
 import { type Assessment, isForeignVersion, recordFor } from '../observe/assess.ts'
-import { isStopByHand } from '../observe/stops.ts'
+import { quarantineOver } from '../observe/quarantines.ts'
+import { isStop, isStopByHand } from '../observe/stops.ts'
 import type { MatchedResource, TargetState } from '../observe/target-state.ts'
 import type { Action, RunPermissions, Step } from './permissions.ts'
 
@@ -27,6 +28,7 @@ export function mayHeal({ permissions, resource, onlyDeliver }: DecisionInput): 
 
 export function mayMend({ state, permissions, resource }: DecisionInput, difference: Difference): boolean {
   if (isForeignVersion(resource, difference)) return false
+  if (isStop(resource, difference) && quarantineOver(state, resource)) return false
   return permissions.attended || !isStopByHand(resource, state.bindings.get(resource.address), difference)
 }
 

@@ -19,7 +19,8 @@ import { findingKey } from '../../ledger/journal.ts'
 import { isExpiring, mintRemedy } from '../minting.ts'
 import { type Assessment, assess, isForeignVersion, recordFor } from '../observe/assess.ts'
 import { isUnstated, pendingChanges } from '../observe/external.ts'
-import { isStopByHand } from '../observe/stops.ts'
+import { quarantineOver, whyHeld } from '../observe/quarantines.ts'
+import { isStop, isStopByHand } from '../observe/stops.ts'
 import {
   declaredElsewhere,
   type Found,
@@ -186,9 +187,12 @@ function ofDifferences(
     overwritten.length === differences.length
       ? `Someone else has written to it, and may have overwritten ${paths}`
       : `It differs from its declaration in ${paths}${risk}`
-  const advice = external
-    ? externalRemedy(state, match.resource, external, differences)
-    : (personOnly(state, match, differences) ?? remedy(state, match, anew))
+  const quarantine = differences.every((one) => isStop(match.resource, one)) && quarantineOver(state, match.resource)
+  const advice = quarantine
+    ? whyHeld(quarantine)
+    : external
+      ? externalRemedy(state, match.resource, external, differences)
+      : (personOnly(state, match, differences) ?? remedy(state, match, anew))
   const severity = highest([risk ? 'high' : 'low', severityFloor(policy, kind.traits, differences)])
   const statement = say('changed', severity, `${cause}. ${advice}`)
   const changes = ranked.map((difference) => toChange(difference, state.values))

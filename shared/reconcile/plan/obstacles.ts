@@ -5,6 +5,8 @@ import { someOf } from '../../core/text.ts'
 import type { Difference } from '../../core/trait.ts'
 import { findingKey } from '../../ledger/journal.ts'
 import { recordFor } from '../observe/assess.ts'
+import { quarantineOver, whyHeld } from '../observe/quarantines.ts'
+import { isDeclaredStopped, isStop } from '../observe/stops.ts'
 import type { TargetState } from '../observe/target-state.ts'
 import { hasSettled } from '../observe/timing.ts'
 import { healsUndone, MAX_HEALS, workToMatch } from './attempts.ts'
@@ -59,6 +61,13 @@ export function misdirection(input: DecisionInput, astray: readonly Difference[]
   const advice = `${isIgnored ? 'Declare what is live, or stop ignoring it and run' : 'Run'} ${apply(input)}.`
   const cause = `${pathsOf(astray)}, which decides where it goes, is not as declared`
   return { blocked: `No secret is sent while ${cause}. ${advice}` }
+}
+
+/** What is made anew starts at once, unless it is declared as stopped. */
+export function quarantined({ state, resource, live, differences }: DecisionInput): Verdict | undefined {
+  const wouldStart = live ? differences.some((one) => isStop(resource, one)) : !isDeclaredStopped(resource)
+  const quarantine = wouldStart && quarantineOver(state, resource)
+  return quarantine ? { waits: whyHeld(quarantine) } : undefined
 }
 
 export function endedByHand(input: DecisionInput): Verdict {

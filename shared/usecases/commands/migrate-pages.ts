@@ -27,6 +27,8 @@ const MERGES: { [Key in keyof Required<Page>]: Merge<Page[Key]> } = {
   outbox: (stack, local) => union(local, stack, ({ event }) => event.id),
   requests: (stack, local) => union(stack, local, ({ id }) => id),
   pauses: (stack, local) => union(stack, local, ({ at, target }) => `${at} ${target}`),
+  quarantines: (stack, local) => (local ? union(stack ?? [], local, ({ target, id }) => `${target} ${id}`) : stack),
+  uncontained: (stack, local) => (local ? byKey(stack ?? {}, local) : stack),
   silences: (stack, local) => union(stack, local, ({ address }) => address),
 }
 

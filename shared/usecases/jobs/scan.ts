@@ -1,5 +1,6 @@
 import { EVERY_SCOPE, type Job } from '../../core/runtime.ts'
 import { type Engine, forJob } from '../../engine/engine.ts'
+import { guardSessions } from '../../engine/incidents/guard.ts'
 import { reviewDeclared } from '../../engine/review-declared.ts'
 import { scanTarget } from '../../engine/scan-target.ts'
 import { onlyDamage } from '../../ledger/damage.ts'
@@ -8,6 +9,7 @@ export async function handleScan(base: Engine, job: Job): Promise<void> {
   const engine = forJob(base, job)
   const { targets } = await engine.declared.config()
   const target = targets.get(job.scope)
+  if (job.sessions) return target && guardSessions(engine, target, job.sessions.id)
   const damage = target && (await scanTarget(engine, target, job).catch(onlyDamage))
   // A damaged page is a finding, and no failure of the job: trying again would not help.
   if (damage || job.scope === EVERY_SCOPE) await reviewDeclared(engine, await engine.declared.load({ accept: true }))

@@ -58,6 +58,9 @@ function limitsOf(target: Target): string[] {
   return [
     `scan and import leave out ${names(unread)}`,
     ...(kept.length > 0 ? [`so apply never prunes or replaces ${names(kept)}`] : []),
+    ...unread.flatMap(({ name }) =>
+      target.kinds.some(({ sessions }) => sessions?.launcherKind === name) ? `quarantine pauses no ${name}` : [],
+    ),
   ]
 }
 
