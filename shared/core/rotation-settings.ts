@@ -1,11 +1,12 @@
 import * as z from 'zod'
 import { duration, MINUTE, toMilliseconds } from './duration.ts'
 import { endpoint } from './http.ts'
+import { jsonPointer } from './json-pointer.ts'
 
 /** Secrets Manager sustains one new version of a secret in this time. It holds back the schedule, never a person. */
 export const ROTATION_FLOOR = 10 * MINUTE
 
-/** A request made with a new value before it is promoted. Any 2xx passes. */
+/** A request made with a new value before it is promoted. Any 2xx passes, if it has what `expect` asks for. */
 const verifySchema = z.strictObject({
   url: endpoint({ query: true }),
   method: z.enum(['GET', 'HEAD', 'POST']).optional().describe('GET by default.'),
@@ -16,6 +17,10 @@ const verifySchema = z.strictObject({
     .describe('The header that carries the value; Authorization by default.'),
   prefix: z.string().optional().describe('Put before the value; "Bearer " by default in Authorization.'),
   key: z.string().optional().describe('For a JSON value, the key to send.'),
+  expect: z
+    .record(jsonPointer, z.union([z.string(), z.number(), z.boolean(), z.null()]))
+    .optional()
+    .describe('JSON pointers into the reply, and the value wanted at each.'),
 })
 export type Verify = z.infer<typeof verifySchema>
 
@@ -32,7 +37,10 @@ export const rotationSettings = z.strictObject({
   before: duration.optional().describe('Rotate this long before the value expires; a third of its life by default.'),
   overlap: duration.optional().describe('How long the old value outlives the last delivery of the new; 1h by default.'),
   store: z.string().min(1).optional().describe("A secret outside the bundle's own, which the bundle must be granted."),
-  verify: verifySchema.optional().describe('A request that a new value must pass before it is promoted.'),
+  verify: verifySchema
+    .refine(({ method, expect }) => !expect || method !== 'HEAD', 'a HEAD reply has no body to `expect` anything of')
+    .optional()
+    .describe('A request that a new value must pass before it is promoted.'),
 })
 export type RotationSettings = z.infer<typeof rotationSettings>
 

@@ -99,7 +99,7 @@ async function vet(locked: LockedSecret, secret: DeclaredSecret, id: string, val
   try {
     if (await isBarred(locked.run, locked.record, value))
       throw new UserError('the issuer handed out a value that was revoked as leaked')
-    if (secret.verify) await verify(locked, secret.verify, value)
+    await verify(locked.run, secret, value, locked.lease)
   } catch (error) {
     if (!(error instanceof LeaseLost) && (isRefusal(error) || hasTriedEnough(locked))) await giveUp(locked, id)
     throw error
