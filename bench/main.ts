@@ -8,6 +8,7 @@ process.env.AWS_EC2_METADATA_DISABLED = 'true'
 // `aws` runs the engine in this process, and is last because a child's peak memory starts at its parent's size.
 const MEASURES = new Map<string, () => Promise<{ measure: Measure }>>([
   ['scan', () => import('./measures/scan.ts')],
+  ['rules', () => import('./measures/rules.ts')],
   ['webhook', () => import('./measures/webhook.ts')],
   ['delivery', () => import('./measures/delivery.ts')],
   ['apply', () => import('./measures/apply.ts')],

@@ -12,5 +12,7 @@ fs.promises.writeFile = (path, data, options) => {
 syncBuiltinESMExports()
 
 process.on('exit', () => {
-  fs.writeSync(3, JSON.stringify({ peakBytes: process.resourceUsage().maxRSS * 1024, bytesWritten }))
+  const { maxRSS, userCPUTime, systemCPUTime } = process.resourceUsage()
+  const cpuMilliseconds = (userCPUTime + systemCPUTime) / 1000
+  fs.writeSync(3, JSON.stringify({ peakBytes: maxRSS * 1024, cpuMilliseconds, bytesWritten }))
 })

@@ -21,6 +21,7 @@ const PROBE = new URL('./probe.mjs', import.meta.url).href
 /** One whole process of the command line. */
 export interface Run {
   milliseconds: number
+  cpuMilliseconds: number
   peakBytes: number
   bytesWritten: number
   traffic: Traffic
