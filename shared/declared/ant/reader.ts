@@ -16,6 +16,7 @@ import { AntFiles } from './files.ts'
 import { hashOfRequest } from './hash.ts'
 import type { Lock, LockEntry } from './lock.ts'
 import { isUrl, LOCK_FILE, parseLock } from './lock.ts'
+import { requestFilesIn, unlessUnreadable } from './new-files.ts'
 import { IGNORED, unstatedIn } from './omissions.ts'
 import type { Context } from './references.ts'
 import { resolveReferences } from './references.ts'
@@ -35,14 +36,7 @@ interface Locked {
 
 /** An `ant apply` project as declarations. Only what its lock lists is managed, so reading starts from there. */
 export function readAntProject(context: ExternalContext, dir: string, disk: Disk): Contents {
-  const given = resolve(dir, context.grant.path)
-  const lockPath = disk.stat(given)?.isDirectory() ? join(given, LOCK_FILE) : given
-  if (!disk.stat(lockPath)) {
-    throw new Unreadable(`has no ${LOCK_FILE}: give the folder that holds it, or run \`ant apply\` to make it`)
-  }
-  const [project, folder] = [disk.real(dir), disk.real(dirname(lockPath))]
-  const shown = (path: string): string => relative(project, path).replaceAll(sep, '/')
-  const lockFile = shown(join(folder, basename(lockPath)))
+  const { folder, files, shown, readLock, lockFile } = openProject(context, dir, disk)
   const problems: Problem[] = []
   const warnings: Problem[] = []
   const attempt = <T>(file: string, read: () => T): T | undefined => {
@@ -55,9 +49,8 @@ export function readAntProject(context: ExternalContext, dir: string, disk: Disk
     }
   }
 
-  const lock = attempt(lockFile, () => parseLock(textIn(disk.read(lockPath, LIMITS.fileBytes)))) ?? {}
+  const lock = attempt(lockFile, readLock) ?? {}
   const resources = [...(lock.entries ?? [])].flatMap(([key, entry]) => locate(key, entry, folder, context) ?? [])
-  const files = new AntFiles(disk, folder, project)
   const locked = new Map(resources.map(({ path, entry }) => [path, entry]))
   const entries = [...namesFor(resources, context.grant)].flatMap(([resource, name]) => {
     const target = targetFor(resource.kind, context)
@@ -71,6 +64,53 @@ export function readAntProject(context: ExternalContext, dir: string, disk: Disk
   })
   if (resources.length === 0) warnings.push(problemAt(lockFile, 'this lists nothing yet, so nothing is watched'))
   return { entries, problems, warnings, external: { workspace: lock.workspace, whole: lock.entries !== undefined } }
+}
+
+/**
+ * The files that the lock does not list yet, as ant would apply them. Other tools have an `environments/` folder too,
+ * so one with a field that we do not know counts only beside a file that the lock lists.
+ */
+export function readNewAntFiles(context: ExternalContext, dir: string, disk: Disk): Entry[] {
+  const { folder, files, shown, readLock } = openProject(context, dir, disk)
+  const known = [...(readLock().entries ?? [])].flatMap(([key, entry]) => locate(key, entry, folder, context) ?? [])
+  const locked = new Map(known.map(({ path, entry }) => [path, entry]))
+  const antFolders = new Set(known.map(({ path }) => dirname(path)))
+  const added = requestFilesIn(files, folder)
+    .filter(({ path }) => !locked.has(path))
+    .flatMap(({ path, kind }) => locate(relative(folder, path), { kind, id: 'not_yet_applied' }, folder, context) ?? [])
+  return [...namesFor([...known, ...added], context.grant)].flatMap(([resource, name]) => {
+    const target = targetFor(resource.kind, context)
+    if (locked.has(resource.path) || 'reason' in target) return []
+    const entry = unlessUnreadable(() => entryOf(resource, { file: shown(resource.path), name, target, files, locked }))
+    return entry && (!entry.warnings?.length || antFolders.has(dirname(resource.path))) ? entry : []
+  })
+}
+
+interface AntProject {
+  /** That of the lock. */
+  folder: string
+  lockFile: string
+  files: AntFiles
+  readLock(): Lock
+  /** A path as messages give it. */
+  shown(path: string): string
+}
+
+function openProject({ grant }: ExternalContext, dir: string, disk: Disk): AntProject {
+  const given = resolve(dir, grant.path)
+  const lockPath = disk.stat(given)?.isDirectory() ? join(given, LOCK_FILE) : given
+  if (!disk.stat(lockPath)) {
+    throw new Unreadable(`has no ${LOCK_FILE}: give the folder that holds it, or run \`ant apply\` to make it`)
+  }
+  const [project, folder] = [disk.real(dir), disk.real(dirname(lockPath))]
+  const shown = (path: string): string => relative(project, path).replaceAll(sep, '/')
+  return {
+    folder,
+    lockFile: shown(join(folder, basename(lockPath))),
+    files: new AntFiles(disk, folder, project),
+    readLock: () => parseLock(textIn(disk.read(lockPath, LIMITS.fileBytes))),
+    shown,
+  }
 }
 
 function locate(key: string, entry: LockEntry, folder: string, { catalog }: ExternalContext): Locked | undefined {

@@ -10,7 +10,7 @@ import type { AntKind } from './lock.ts'
 const FRONT_MATTER = /^(\s*---[ \t]*\n)((?:.*?\n)??)---[ \t]*(?:\n|$)(.*)/s
 const OPENS_FRONT_MATTER = /^\s*---[ \t]*\n/
 const KIND_FOLDERS = ['agents', 'environments', 'memory_stores', 'deployments', 'vaults']
-const KIND_STEM = /^(?:agent|environment|memory_store|deployment)(?:$|[_.-](.+))/i
+const KIND_STEM = /^(agent|environment|memory_store|deployment)(?:$|[_.-](.+))/i
 
 /** One of ant's files, which is the API's create request. */
 export interface RequestFile {
@@ -46,7 +46,17 @@ export function defaultName(path: string, hasType = false): string {
   const stem = basename(path, extname(path))
   const folder = basename(dirname(path))
   const match = hasType || KIND_FOLDERS.includes(folder) ? null : KIND_STEM.exec(stem)
-  return match ? (match[1] ?? folder) : stem
+  return match ? (match[2] ?? folder) : stem
+}
+
+/** The kind that ant takes a file for: by its `type:`, else by its folder, else by its name. */
+export function kindOfFile(path: string, { type }: Fields): AntKind | undefined {
+  const folder = basename(dirname(path))
+  const byPlace = KIND_FOLDERS.includes(folder)
+    ? folder.slice(0, -1)
+    : KIND_STEM.exec(basename(path, extname(path)))?.[1]
+  const kind = type ?? byPlace?.toLowerCase()
+  return KIND_FOLDERS.includes(`${kind}s`) ? (kind as AntKind) : undefined
 }
 
 /** The request that ant makes of a file, with its references still as they were written. Throws `Unreadable`. */

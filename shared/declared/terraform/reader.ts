@@ -39,7 +39,7 @@ export function contentsOfState(bytes: Uint8Array, context: ExternalContext): Co
   }
 }
 
-function contentsOf(instances: readonly Instance[], context: ExternalContext): Contents {
+export function contentsOf(instances: readonly Instance[], context: ExternalContext): Contents {
   const { grant, catalog } = context
   const warnings: Problem[] = []
   const warn = (message: string): void => void warnings.push(problemAt(grant.path, message))

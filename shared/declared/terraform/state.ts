@@ -81,12 +81,16 @@ const shownState = z.object({
 
 /** As `parseState`, from a file. */
 export async function readState(path: string, shownAs: string): Promise<State> {
+  return parseState(await readWithinLimit(path, shownAs), shownAs)
+}
+
+export async function readWithinLimit(path: string, shownAs: string): Promise<Uint8Array> {
   const unreadable = ({ code }: NodeJS.ErrnoException): never => {
     const cause = code === 'ENOENT' ? 'does not exist' : `could not be read (${code})`
     throw new UserError(`${shownAs} ${cause}: check the path`)
   }
   assertStateSize((await stat(path).catch(unreadable)).size, shownAs)
-  return parseState(await readFile(path).catch(unreadable), shownAs)
+  return readFile(path).catch(unreadable)
 }
 
 /** As `parseState`, from a stream such as standard input. */
@@ -175,12 +179,12 @@ function fromModule({ resources = [], child_modules = [] }: z.infer<typeof shown
   return [...here, ...child_modules.flatMap(fromModule)]
 }
 
-function markedPaths(marks: unknown): string[][] {
+export function markedPaths(marks: unknown): string[][] {
   if (typeof marks !== 'object' || marks === null) return marks === true ? [[]] : []
   return Object.entries(marks).flatMap(([name, inner]) => markedPaths(inner).map((path) => [name, ...path]))
 }
 
-function cleaned(attributes: Fields, sensitive: readonly string[][]): Fields {
+export function cleaned(attributes: Fields, sensitive: readonly string[][]): Fields {
   const clean = (value: unknown, paths: readonly string[][]): unknown => {
     if (paths.some(({ length }) => length === 0)) return SENSITIVE
     const beneath = (name: string): string[][] => paths.flatMap(([first, ...rest]) => (first === name ? [rest] : []))
