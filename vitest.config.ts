@@ -29,12 +29,13 @@ export default defineConfig({
           // Files share their worker's modules and globals, so a test restores whatever it changes.
           isolate: false,
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{aws,browser,package}/**'],
+          exclude: ['test/{aws,browser,package,peers}/**'],
         },
       },
       { test: { ...common, name: 'aws', include: ['test/aws/**/*.test.ts'] } },
       { test: { ...common, name: 'browser', include: ['test/browser/**/*.test.ts'] } },
       { test: { ...common, name: 'package', include: ['test/package/**/*.test.ts'] } },
+      { test: { ...common, name: 'peers', include: ['test/peers/**/*.test.ts'] } },
     ],
   },
 })

@@ -10,6 +10,7 @@ import type { Platform } from './platform.ts'
 import type { Mode, Policy, PolicyLayer } from './policy.ts'
 import type { RotationSettings } from './rotation-settings.ts'
 import type { Rule } from './rule.ts'
+import type { VaultServer } from './vault-server.ts'
 
 export interface Target {
   readonly name: string
@@ -50,6 +51,7 @@ export interface BundleGrant {
   format?: Tool
   targets: readonly string[]
   uses: readonly string[]
+  vault_servers?: readonly string[]
   policy?: PolicyLayer
   limits: { mode?: Mode; prune?: boolean | 'delete'; recreate?: boolean }
 }
@@ -59,6 +61,7 @@ export interface Config {
   readonly stack?: string
   readonly targets: ReadonlyMap<string, Target>
   readonly alerts: ReadonlyMap<string, Alert>
+  readonly vaultServers: ReadonlyMap<string, VaultServer>
   readonly bundles: ReadonlyMap<string, BundleGrant>
   readonly rules: readonly Rule[]
   /** Stored under `config/http`. */

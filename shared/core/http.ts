@@ -14,6 +14,13 @@ export function endpoint({ query = false } = {}): z.ZodString {
   })
 }
 
+export const certificates = z
+  .string()
+  .refine(
+    (text) => text.includes('-----BEGIN CERTIFICATE-----') && !text.includes('PRIVATE KEY'),
+    'give PEM certificates and no private key, as text or as { file: PATH }',
+  )
+
 export function isLoopback(hostname: string): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname)
 }

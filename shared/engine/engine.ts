@@ -21,6 +21,8 @@ export interface Engine extends LedgerRun {
   declared: DeclaredReader
   /** For issuers, destinations and `verify`: timed, size-limited and never redirected. */
   fetch: Fetch
+  /** The same, trusting these PEM certificates too. */
+  fetchTrusting(ca: string | undefined): Fetch
   /** For one target: the same, paced to its limits, and trusting its CA. */
   transport(target: Target, lease?: LeaseHooks): Fetch
   /** The variables that `{ env }` may name. A deployed function has none. */

@@ -48,6 +48,7 @@ export function createEngine(options: EngineOptions): Engine {
     progress: options.progress ?? (() => undefined),
     shouldStop: () => signal?.aborted === true || (deadline !== undefined && clock.now() >= deadline),
     fetch: guarded(fetch ?? network.fetch()),
+    fetchTrusting: (ca) => guarded(fetch ?? network.fetch(ca)),
     transport: (target, lease) =>
       createTransport(target, {
         fetch: fetch ?? network.fetch(target.ca),

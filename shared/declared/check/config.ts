@@ -102,8 +102,14 @@ function projectConfigOf(document: ConfigDocument, catalog: Catalog): Omit<Proje
       bundles: keys.bundles,
     }),
   )
+  const vaultServers = Object.entries(document.vault_servers ?? {}).map(([name, keys]) => ({ name, ...keys }))
   const bundles: NonNullable<ConfigDocument['bundles']> = document.bundles ?? {
-    [DEFAULT_BUNDLE.name]: { path: DEFAULT_BUNDLE.path, targets: targets.map(({ name }) => name), secrets: ['*'] },
+    [DEFAULT_BUNDLE.name]: {
+      path: DEFAULT_BUNDLE.path,
+      targets: targets.map(({ name }) => name),
+      secrets: ['*'],
+      vault_servers: vaultServers.map(({ name }) => name),
+    },
   }
   const grants = byName(Object.entries(bundles).map(([name, keys]): Grant => grantOf(name, keys)))
   const { read_token: readToken, write_token: writeToken, webhook_key: webhookKey } = document.http ?? {}
@@ -112,11 +118,12 @@ function projectConfigOf(document: ConfigDocument, catalog: Catalog): Omit<Proje
     stack: document.stack,
     targets: byName(targets),
     alerts: byName(alerts),
+    vaultServers: byName(vaultServers),
     bundles: grants,
     rules: rulesOf(document),
     http: { readToken, writeToken, webhookKey },
     secrets: [
-      ...secretsIn('targets', targets.map(settingsOf)),
+      ...secretsIn('targets', [...targets.map(settingsOf), ...vaultServers]),
       ...secretsIn('alerts', alerts.map(settingsOf)),
       ...secretsIn('http', [document.http, ...targets.map((target) => target.webhookKey)]),
     ],
@@ -146,12 +153,17 @@ function formatFaults({ bundles = {} }: ConfigDocument): Fault[] {
 function unknownNames(document: unknown): Fault[] {
   const section = (name: string): Fields => (isFields(document) && isFields(document[name]) ? document[name] : {})
   const bundles = Object.keys(section('bundles'))
-  const known = { target: Object.keys(section('targets')), bundle: bundles.length ? bundles : [DEFAULT_BUNDLE.name] }
+  const known = {
+    target: Object.keys(section('targets')),
+    bundle: bundles.length ? bundles : [DEFAULT_BUNDLE.name],
+    'Vault server': Object.keys(section('vault_servers')),
+  }
   const lists = [
     ['alerts', 'targets', 'target'],
     ['alerts', 'bundles', 'bundle'],
     ['bundles', 'targets', 'target'],
     ['bundles', 'uses', 'bundle'],
+    ['bundles', 'vault_servers', 'Vault server'],
   ] as const
   return lists.flatMap(([part, key, noun]) =>
     Object.entries(section(part)).flatMap(([owner, keys]) => {

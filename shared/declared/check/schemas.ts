@@ -4,12 +4,14 @@ import type { Catalog } from '../../core/catalog.ts'
 import type { Fields } from '../../core/data.ts'
 import { duration, MINUTE, toMilliseconds } from '../../core/duration.ts'
 import { FINDING_TYPES, SEVERITIES } from '../../core/finding.ts'
+import { certificates } from '../../core/http.ts'
 import { memoised } from '../../core/memo.ts'
 import { credentialRef } from '../../core/placeholder.ts'
 import { MODES, policySchema } from '../../core/policy.ts'
 import { rotationSettings } from '../../core/rotation-settings.ts'
 import { ruleSchema } from '../../core/rule.ts'
 import { asTyped } from '../../core/schema-node.ts'
+import { vaultServerSchema } from '../../core/vault-server.ts'
 import { ownsSecret } from './owned-secret.ts'
 
 const editorHint = z.string().optional().describe('For editors; not read.')
@@ -29,14 +31,7 @@ export const targetKeys = z.object({
     .refine((text) => toMilliseconds(text) > 0 && toMilliseconds(text) <= 10 * MINUTE, 'use between 1s and 10m')
     .optional()
     .describe('For each request; 30s by default, and at most 10m.'),
-  ca: z
-    .string()
-    .refine(
-      (text) => text.includes('-----BEGIN CERTIFICATE-----') && !text.includes('PRIVATE KEY'),
-      'give PEM certificates and no private key, as text or as { file: PATH }',
-    )
-    .optional()
-    .describe('PEM certificates to trust.'),
+  ca: certificates.optional().describe('PEM certificates to trust.'),
 })
 
 export const alertKeys = z.object({
@@ -68,6 +63,7 @@ export const bundleKeys = z.strictObject({
   vars: z.record(z.string(), asTyped).optional().describe('The values of `{ var: NAME }`.'),
   uses: z.array(plainName).optional().describe('Bundles whose resources it may name.'),
   secrets: z.array(z.string().min(1)).optional().describe('What `store:` may point at; `*` matches any text.'),
+  vault_servers: z.array(plainName).optional().describe('The Vault servers that it may use.'),
   limits: z
     .strictObject({
       mode: z.enum(MODES).optional(),
@@ -89,6 +85,7 @@ export const configKeys = z.strictObject({
   stack: stackName.optional().describe('The deployed stack that commands use.'),
   targets: z.record(plainName, targetKeys.loose()).optional(),
   alerts: z.record(plainName, alertKeys.loose()).optional(),
+  vault_servers: z.record(plainName, vaultServerSchema).optional().describe('Vault servers, each with its login.'),
   bundles: z
     .record(plainName, bundleKeys)
     .refine((bundles) => Object.keys(bundles).length > 0, 'name a bundle, or take this out to use declared/')

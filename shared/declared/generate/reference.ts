@@ -5,6 +5,7 @@ import { duration } from '../../core/duration.ts'
 import { policySchema } from '../../core/policy.ts'
 import { rotationSettings } from '../../core/rotation-settings.ts'
 import { ruleSchema } from '../../core/rule.ts'
+import { vaultServerSchema } from '../../core/vault-server.ts'
 import { ownsSecret, secretKeysOf } from '../check/owned-secret.ts'
 import { alertKeys, bundleKeys, configKeys, declarationKeys, targetKeys } from '../check/schemas.ts'
 import { type JsonSchema, plainJsonSchema, schemaIn } from './json-schema.ts'
@@ -26,7 +27,7 @@ export function reference({ platforms, kinds, issuers, destinations }: Catalog):
     'Made from the schemas by `npx tsx scripts/schema.ts`, as are the JSON Schemas in `schema/`. ' +
       '[Declarations](declarations.md) explains the files and placeholders. Bold fields are required.',
     '## driftwarden.yaml',
-    table(configKeys, { closed: ['targets', 'alerts', 'bundles', 'rules', ...policy] }),
+    table(configKeys, { closed: ['targets', 'alerts', 'vault_servers', 'bundles', 'rules', ...policy] }),
     '### Every target',
     table(targetKeys, { closed: policy }),
     ...[...platforms.values()].flatMap(({ name, settings }) => [`### Target: ${name}`, table(settings)]),
@@ -37,6 +38,8 @@ export function reference({ platforms, kinds, issuers, destinations }: Catalog):
       summary,
       table(settings),
     ]),
+    '### A Vault server',
+    table(vaultServerSchema),
     '### A bundle',
     table(bundleKeys, { closed: policy }),
     '### Policy',
