@@ -113,6 +113,11 @@ describe('a Terraform plan', () => {
     expect(await project.faults('--terraform-plan', 'plan.json')).toEqual(expected)
   })
 
+  it('that failed part way is refused', async () => {
+    const project = await withPlan(planOf(mended).replace('{', '{"errored":true,'))
+    expect((await project.run('validate', '--terraform-plan', 'plan.json')).stderr).toContain('a plan that failed')
+  })
+
   it.each([JSON.stringify(state), 'PK', planOf(mended).slice(0, -2)])('that is none is refused', async (text) => {
     const project = await withPlan(text)
     expect(await project.run('validate', '--terraform-plan', 'plan.json')).toMatchObject({

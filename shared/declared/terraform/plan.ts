@@ -15,6 +15,7 @@ import { cleaned, type Instance, markedPaths, readWithinLimit } from './state.ts
 const planSchema = z.object({
   format_version: z.string().regex(/^[01]\./),
   planned_values: z.object({}),
+  errored: z.boolean().optional(),
   resource_changes: z
     .array(
       z.object({
@@ -38,8 +39,9 @@ export async function readPlan(path: string, shownAs: string, context: ExternalC
   const { data } = planSchema.safeParse(jsonFields(legacyHookDecode(await readWithinLimit(path, shownAs))))
   if (!data)
     throw new UserError(`${shownAs} is not a Terraform plan in JSON: give the output of \`terraform show -json PLAN\``)
+  if (data.errored) throw new UserError(`${shownAs} is of a plan that failed, and may lack changes: plan again`)
   const planned = (data.resource_changes ?? []).flatMap(({ address, mode, type, provider_name, change }) => {
-    if (mode !== 'managed' || !change.after) return []
+    if (mode === 'data' || !change.after) return []
     const attributes = cleaned(
       withIds(change.after, change.after_unknown) as Fields,
       markedPaths(change.after_sensitive),
