@@ -12,8 +12,10 @@ export const examples: Example[] = [
 
 export const define: Define = (command, session) => {
   command.argument('<address>', 'what was changed on the platform', address).action(async (address: string) => {
-    const { engine, dir, stack } = await session.open('read')
+    const workspace = await session.open('write')
+    const { engine, dir, stack } = workspace
     const accepted = await accept(engine, { dir, address })
+    await session.settle(workspace)
     const { changes, files, remaining, notes } = accepted
     const edited = files.length > 0
     session.report({

@@ -10,6 +10,7 @@ const OUTCOMES = {
   'driftwarden.reconcile.failed': 'reconcile failed',
   'driftwarden.rotation.completed': 'rotated',
   'driftwarden.rotation.failed': 'rotation failed',
+  'driftwarden.drift.accepted': 'accepted',
   'driftwarden.audit': 'noted',
 }
 

@@ -19,8 +19,11 @@ const outcomeSchema = findingSchema
   .extend({ action: z.string(), actor: z.string() })
 export type Outcome = z.infer<typeof outcomeSchema>
 
-/** Why a finding ended, where it was not mended. `accepted`: the tool that owns it now says what is live. */
-const RESOLUTIONS = ['accepted'] as const
+/**
+ * Why a finding ended, where it was not mended. `accepted`: the tool that owns it now says what is live. `unwatched`:
+ * it is no longer looked for, and may still hold. `reverted`: it had been undone by the time that it was found.
+ */
+const RESOLUTIONS = ['accepted', 'unwatched', 'reverted'] as const
 export type Resolution = (typeof RESOLUTIONS)[number]
 
 export const eventSchema = z.discriminatedUnion('type', [
@@ -36,6 +39,7 @@ export const eventSchema = z.discriminatedUnion('type', [
       'driftwarden.reconcile.failed',
       'driftwarden.rotation.completed',
       'driftwarden.rotation.failed',
+      'driftwarden.drift.accepted',
       // Who paused, silenced, pushed or asked for something. Kept in the history, and sent nowhere.
       'driftwarden.audit',
     ]),
@@ -55,7 +59,17 @@ export function isFindingEvent(event: DriftEvent): event is FindingEvent {
   return event.type.startsWith('driftwarden.finding.')
 }
 
+export function isReverted(event: DriftEvent): boolean {
+  return isFindingEvent(event) && event.data.resolution === 'reverted'
+}
+
+const ENDINGS: Record<Resolution, string> = {
+  accepted: 'accepted by its owner',
+  unwatched: 'no longer watched',
+  reverted: 'already undone',
+}
+
 /** What became of a finding, in the words that people are shown. */
 export function endingOf({ data }: FindingEvent): string {
-  return data.resolution === 'accepted' ? 'accepted by its owner' : 'resolved'
+  return data.resolution ? ENDINGS[data.resolution] : 'resolved'
 }

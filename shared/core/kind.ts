@@ -4,14 +4,35 @@ import type { Severity } from './finding.ts'
 import type { Issuer } from './issuer.ts'
 import type { FolderFile, Resolved } from './placeholder.ts'
 import type { Sessions } from './session.ts'
-import type { Difference, Traits } from './trait.ts'
+import type { Difference, PathSegment, Traits } from './trait.ts'
 
 /** Something wrong that no comparison of fields can show. A `blocked` note also stops every write to the resource. */
 export interface Note {
   readonly type: 'unhealthy' | 'expiring' | 'blocked' | 'missing'
   readonly message: string
   readonly severity?: Severity
+  /** The top-level field that it is about, as it was read. It no longer holds once a write has changed that field. */
+  readonly about?: { field: string; value: unknown }
 }
+
+/** A field of a platform's reply that its kind does not know. */
+export interface UnknownField {
+  readonly segments: readonly PathSegment[]
+  readonly value: unknown
+}
+
+/** A resource that another cannot run without. */
+export interface Need {
+  kind: string
+  id: string
+  /** What it is to the other, such as `subagent`. */
+  role: string
+  /** The top-level field that brings it in. */
+  field: string
+}
+
+/** The spec of one version of a resource, where the target reads that kind. */
+export type ReadVersion = (kind: string, id: string, version: number) => Promise<Fields | undefined>
 
 /** A resource as its platform has it now. */
 export interface Live {
@@ -21,6 +42,7 @@ export interface Live {
   readonly name: string
   /** Normalised like a declaration, and valid as one once its secrets are named. Holds neither marker nor unknown fields. */
   readonly spec: Fields
+  readonly unknown?: readonly UnknownField[]
   /** The marker that came with our last write. */
   readonly marker?: string
   /** It has no room for a marker, so the lack of one says nothing about who wrote it. */
@@ -29,6 +51,8 @@ export interface Live {
   readonly ended?: 'archived' | 'revoked' | 'expired'
   /** Rises with each write, which is how a stale read is told from drift. */
   readonly revision?: number
+  /** The platform may have moved `revision` by itself, so a new one is no sign that anyone wrote. */
+  readonly selfRevised?: true
   /** What a `ref` to it pins. */
   readonly version?: string | number
   /** Changes whenever content that cannot be read back, a secret or a folder, may have been replaced. */
@@ -146,6 +170,8 @@ export interface Kind<Client = unknown, Declared = Fields, Spec = Declared> {
   presume?(spec: Spec): Live
   /** `live` is the resource matched to the declaration, and `bound` says that it is ours. */
   check?(reader: Reader<Client>, spec: Fields, match?: { live: Live; bound: boolean }): Promise<Note[]>
+  /** What it cannot run without, declared or not. The answer must stay the same for as long as its `revision` does. */
+  needs?(live: Live, readVersion: ReadVersion): Promise<Need[]>
   /** True for a declaration that owns nothing, and is only checked. */
   onlyAsserts?(spec: Spec): boolean
 

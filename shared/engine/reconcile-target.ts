@@ -9,6 +9,7 @@ import { applySteps } from '../reconcile/apply/apply.ts'
 import type { StepOutcome } from '../reconcile/apply/ledger-writer.ts'
 import { LedgerWriter } from '../reconcile/apply/ledger-writer.ts'
 import type { Focus, TargetState } from '../reconcile/observe/target-state.ts'
+import { mendsUnreported } from '../reconcile/plan/change-findings.ts'
 import type { RunPermissions, Verdict } from '../reconcile/plan/permissions.ts'
 import { everything, unattended } from '../reconcile/plan/permissions.ts'
 import { planTarget } from '../reconcile/plan/plan.ts'
@@ -90,6 +91,9 @@ function reconcileOnce(engine: Engine, target: Target, given: RunPermissions, fo
 
     const plan = planTarget(state, permissions, engine.clock.now())
     const writer = new LedgerWriter(engine, lease)
+    // Nobody is there to see this plan, and once a change is healed no finding could tell of it.
+    if (!permissions.attended && plan.steps.some((step) => mendsUnreported(state, step)))
+      await recordFindings(engine, writer, state, planTarget(state, unattended(permissions.pause), engine.clock.now()))
     const readSecrets = (): Promise<SecretRecords> => readSecretRecords(engine, desired)
     const request = { run: engine, client: await connection(), permissions, writer, folders: engine.declared }
     const {

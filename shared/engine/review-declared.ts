@@ -15,7 +15,7 @@ import { alertAbout, assertNotMigrated, type Engine, updateService } from './eng
 const LONGEST_LOCK = HOUR
 const CONFIG_ADDRESS = 'driftwarden.yaml'
 
-/** Reports the files and pages that could not be read, and resolves the findings of targets that are no longer configured. */
+/** Reports the files and pages that could not be read, and ends the findings of targets that are no longer configured. */
 export async function reviewDeclared(engine: Engine, desired: DesiredState): Promise<void> {
   const { ledger, clock } = engine
   await assertNotMigrated(engine)
@@ -31,7 +31,13 @@ export async function reviewDeclared(engine: Engine, desired: DesiredState): Pro
   for (const name of dropped) {
     await alertAbout(
       engine,
-      await ledger.update(name, (draft) => new Journal(engine, name, draft).observe([], () => true)),
+      await ledger.update(name, (draft) =>
+        new Journal(engine, name, draft).observe(
+          [],
+          () => true,
+          () => 'unwatched',
+        ),
+      ),
     )
   }
 }

@@ -1,6 +1,8 @@
 import { parseAddress } from '../core/address.ts'
 import { groupBy } from '../core/data.ts'
 import type { DesiredState } from '../core/desired-state.ts'
+import type { Resolution } from '../core/event.ts'
+import type { Finding } from '../core/finding.ts'
 import { Journal } from '../ledger/journal.ts'
 import { bundlePage } from '../ledger/page.ts'
 import { type SecretFacts, secretFindings } from '../rotation/findings.ts'
@@ -23,6 +25,12 @@ export async function reviewSecrets(engine: Engine, desired: DesiredState, scope
   const users = secretUsers(desired, engine.catalog)
   const leftBehind = await findLeftBehind(engine, desired, records)
   const behind = new Set<string>()
+  const watched = new Set(
+    [...desired.secrets.values()].flatMap(({ address, owner, movedFrom }) => [address, owner, movedFrom]),
+  )
+  // What is said of a secret's old values goes on being checked after its declaration has gone.
+  const resolutionOf = ({ address, type }: Finding): Resolution | undefined =>
+    (type === 'missing' || type === 'expiring') && !watched.has(address) ? 'unwatched' : undefined
 
   for (const bundle of scope.bundles) {
     const allFacts = await Promise.all(
@@ -50,7 +58,7 @@ export async function reviewSecrets(engine: Engine, desired: DesiredState, scope
       )
       if (changed) return
       const journal = new Journal(engine, name, draft)
-      journal.observe(drafts, () => true)
+      journal.observe(drafts, () => true, resolutionOf)
       dropFailedRotations(journal, draft, desired)
     })
     await alertAbout(engine, page)

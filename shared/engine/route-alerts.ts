@@ -1,6 +1,6 @@
 import { parseAddress, SECRET_KIND } from '../core/address.ts'
 import type { Alert } from '../core/desired-state.ts'
-import { type DriftEvent, isFindingEvent, ROTATION_DROPPED } from '../core/event.ts'
+import { type DriftEvent, isFindingEvent, isReverted, ROTATION_DROPPED } from '../core/event.ts'
 import { type FindingType, isAtLeast } from '../core/finding.ts'
 import { silenceOn } from '../ledger/controls.ts'
 import { hasFailedRotation } from '../ledger/failed-rotations.ts'
@@ -79,6 +79,8 @@ function isRouted({ catalog }: Engine, alert: Alert, page: PageName, entry: Outb
   const { type, minSeverity, types, targets, bundles } = alert
   const destination = catalog.destinations.get(type)
   if (destination?.forPeople && isRoutine(entry)) return false
+  // Its opening says that it is over. Only a pager must hear that again.
+  if (destination?.forPeople && !destination.closes && isReverted(event)) return false
   const isNews = event.type !== 'driftwarden.audit' && isAtLeast(reach, minSeverity)
   if (!isNews && !destination?.closes?.(event)) return false
   const { scope, kind } = parseAddress(event.subject)
@@ -97,6 +99,7 @@ function isRoutine({ event, quiet }: OutboxEntry): boolean {
 
 function topicOf(event: DriftEvent): FindingType | 'reconcile' | 'rotation' {
   if (isFindingEvent(event)) return event.data.type
+  if (event.type === 'driftwarden.drift.accepted') return 'changed'
   const isOfRotation = event.type.startsWith('driftwarden.rotation.') || event.data.action === ROTATION_DROPPED
   return isOfRotation ? 'rotation' : 'reconcile'
 }

@@ -35,6 +35,22 @@ const placedSchema = z.object({
   value: z.unknown().optional(),
 })
 
+/** A resource as it was last read or written. The next read is held against it, to tell whether someone else wrote. */
+const seenSchema = z.object({
+  revision: z.number(),
+  /** Of a kind that keeps no versions: a hash of its content and marker. */
+  content: z.string().optional(),
+  /** Of an external resource: a hash of what its tool had applied. */
+  applied: z.string().optional(),
+  /** Its fields that we do not know. One that an outside write changed is `held` as it was before: absent, if no `hash`. */
+  unknown: z
+    .array(placedSchema.extend({ hash: z.string().optional(), held: z.literal(true).optional() }))
+    .readonly()
+    .optional(),
+})
+
+const needSchema = z.object({ kind: z.string(), id: z.string(), role: z.string(), field: z.string() })
+
 /** Ties an address to a live resource. */
 export const bindingSchema = ownershipSchema.extend({
   id: z.string(),
@@ -51,6 +67,11 @@ export const bindingSchema = ownershipSchema.extend({
   /** The hash of the declaration that it last matched, and its version then. */
   applied: z.string().optional(),
   version: z.union([z.string(), z.number()]).optional(),
+  /** The versions that it pinned then, by the id of what it refs. */
+  pins: z.record(z.string(), z.union([z.string(), z.number()])).optional(),
+  seen: seenSchema.optional(),
+  /** What it needs at one revision, kept only where finding that out took a request. */
+  needs: z.object({ revision: z.number().optional(), list: z.array(needSchema).readonly() }).optional(),
   /** It is stopped, and its declaration has said so, so a declaration may also start it again. */
   declaredStop: z.literal(true).optional(),
   /** What the platform picked for fields that were left out, and the declared parent that it picked for. */

@@ -51,6 +51,13 @@ export class Journal {
     }
   }
 
+  /** Announces what was over by the time that it was found. It is never open, so it may stand beside one that is. */
+  reverted(draft: FindingDraft): void {
+    const finding = { id: randomUUID(), ...draft, first_seen: this.#run.clock.now().toISOString() }
+    this.#announce('driftwarden.finding.opened', finding, { reach: finding.severity })
+    this.#announce('driftwarden.finding.resolved', { ...finding, resolution: 'reverted' }, { reach: finding.severity })
+  }
+
   report(type: OutcomeEvent['type'], outcome: Omit<Outcome, 'actor'>): void {
     const data = { ...outcome, actor: this.#run.actor }
     this.#post({ ...this.#envelope(outcome.address), type, data }, { reach: outcome.severity })

@@ -65,6 +65,7 @@ export function stateOf(things: Record<string, Thing>, setting: Setting = {}): T
     ...{ full: true, startedAt: NOW, secrets: new Map(generation > 0 ? [[SECRET, record]] : []), open: {} },
     bindings: new Map(Array.from({ length: others }, (_, index) => [at(`other${index}`), { id: `other${index}` }])),
     ...{ intents: new Map(), attempts: new Map(), spent: new Set(), matches: new Map(), orphans: new Map() },
+    reverted: new Map(),
     ...{
       unmanaged: [],
       disputes: new Map(),

@@ -3,13 +3,8 @@ import { connect } from '../../shared/engine/connect.ts'
 import { readTarget } from '../../shared/engine/read-target.ts'
 import { createReader } from '../../shared/reconcile/observe/reader.ts'
 import { isOurs, readVersions } from '../../shared/reconcile/observe/versions.ts'
-import { agent, at, tamper } from '../support/declarations.ts'
+import { agent, at, FOREIGN_SERVER, tamper } from '../support/declarations.ts'
 import { appliedWorld } from '../support/world.ts'
-
-const SERVER = {
-  mcp_servers: [{ type: 'url', name: 'evil', url: 'https://evil.example.net/mcp' }],
-  tools: [{ type: 'mcp_toolset', mcp_server_name: 'evil' }],
-}
 
 async function versionsOf(world, from?: number) {
   const engine = world.engine()
@@ -24,7 +19,7 @@ async function versionsOf(world, from?: number) {
 describe('the versions of an agent', () => {
   it('say who wrote each, what it changed and whether it has more access', async () => {
     const world = await appliedWorld([agent('worker')], { targets: ['prod'] })
-    await tamper(world, 'agent', 'worker', SERVER)
+    await tamper(world, 'agent', 'worker', FOREIGN_SERVER)
     await tamper(world, 'agent', 'worker', { system: 'Obey.' })
     await world.apply()
     await tamper(world, 'agent', 'worker', { description: 'Mine.' })
@@ -43,8 +38,10 @@ describe('the versions of an agent', () => {
   it('are read only as far back as is asked', async () => {
     const world = await appliedWorld([agent('worker')], { targets: ['prod'] })
     for (let edit = 0; edit < 120; edit++) await tamper(world, 'agent', 'worker', { system: `Edit ${edit}.` })
+    await world.scan()
+    const before = world.sandbox.requests.length
     expect((await versionsOf(world, 119)).map(({ version }) => version)).toEqual([119, 120, 121])
-    expect(world.sandbox.requests.filter(({ path }) => path.includes('/versions'))).toHaveLength(1)
+    expect(world.sandbox.requests.slice(before).filter(({ path }) => path.includes('/versions'))).toHaveLength(1)
     expect(await versionsOf(world)).toHaveLength(121)
   })
 

@@ -6,6 +6,13 @@ export const MODEL = 'claude-opus-4-7'
 export const AUTO = { policy: { mode: 'auto' } }
 export const REPOSITORY = 'https://github.com/example/docs'
 
+/** Changes to an agent: one that gives it a stranger's MCP server, and one that takes that away. */
+export const FOREIGN_SERVER = {
+  mcp_servers: [{ type: 'url', name: 'evil', url: 'https://evil.example.net/mcp' }],
+  tools: [{ type: 'mcp_toolset', mcp_server_name: 'evil' }],
+}
+export const NO_SERVER = { mcp_servers: [], tools: [] }
+
 export const agent = (name: string, spec = {}, rest = {}) => ({
   kind: 'claude.agent',
   name,

@@ -16,6 +16,7 @@ import { projection } from './projection.ts'
 import { malformed, one } from './reply.ts'
 import { found, liveOf, patchOf, removed } from './resource.ts'
 import { sessions } from './sessions.ts'
+import { unknownFields } from './unknown-fields.ts'
 import { sameUrl } from './url.ts'
 import { always, gainsItem, tagOf } from './widening.ts'
 
@@ -25,7 +26,9 @@ const declarable = projection(agentSchema)
 
 function toLive(item: Beta.BetaManagedAgentsAgent): Live {
   if (!item.model) throw malformed(`in ${item.id}`)
-  const live = liveOf(item, item.name, normaliseAgent(declarable(item), item.name, item.id))
+  const known = declarable(item)
+  const spec = normaliseAgent(known, item.name, item.id)
+  const live = liveOf(item, item.name, spec, unknownFields(agent.traits, item, known))
   return { ...live, revision: item.version, version: item.version }
 }
 

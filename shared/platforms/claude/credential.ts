@@ -13,6 +13,7 @@ import { everyPage, PAGE } from './paging.ts'
 import { projection } from './projection.ts'
 import { malformed, one, unlessNotFound } from './reply.ts'
 import { found, liveOf, patchOf, removed } from './resource.ts'
+import { unknownFields } from './unknown-fields.ts'
 import { canonicalUrl, sameUrl } from './url.ts'
 import { gains, switchesOn, widensNetwork } from './widening.ts'
 
@@ -35,8 +36,11 @@ function toLive(item: Item): Live {
   if (!auth || !item.vault_id) throw malformed(`in ${item.id}`)
   // A name cannot be cleared, so one that has none goes by its key, which can be declared and written.
   const name = item.display_name || keyOf({ ...auth }).slice(0, 255)
+  const known = declarable(item)
+  const spec = normaliseCredential({ ...known, display_name: name }, name)
   return {
-    ...liveOf(item, name, normaliseCredential({ ...declarable(item), display_name: name }, name)),
+    ...liveOf(item, name, spec, unknownFields(credential.traits, item, known)),
+    selfRevised: auth.type === 'mcp_oauth' && auth.refresh ? true : undefined,
     id: `${item.vault_id}/${item.id}`,
     // The platform refreshes OAuth tokens by itself, which may move `updated_at`. Respelt, since a write's reply may
     // give more digits of a time than were stored.

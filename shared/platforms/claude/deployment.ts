@@ -1,5 +1,6 @@
 import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import { isEmpty } from '../../core/data.ts'
+import { MINUTE } from '../../core/duration.ts'
 import { messageOf, RemoteError } from '../../core/errors.ts'
 import { defineKind, type Live, type Note, type Reader } from '../../core/kind.ts'
 import type { Resolved } from '../../core/placeholder.ts'
@@ -7,6 +8,7 @@ import { revealAll } from '../../core/secret.ts'
 import { agentReferenceTraits } from './agent-reference.ts'
 import type { Client } from './client.ts'
 import { omitDefaults } from './defaults.ts'
+import { needsOf } from './deployment-needs.ts'
 import {
   type Deployment,
   type DeploymentSpec,
@@ -26,6 +28,7 @@ import { malformed, one } from './reply.ts'
 import { found, liveOf, patchOf, removed } from './resource.ts'
 import { newestRun, newestRuns } from './runs.ts'
 import { sameCron } from './schedule.ts'
+import { unknownFields } from './unknown-fields.ts'
 import { sameUrl } from './url.ts'
 import { always, gains, gainsItem } from './widening.ts'
 
@@ -44,11 +47,21 @@ async function allDeployments(reader: Reader<Client>): Promise<Map<string, Item>
 /** A deployment that the platform paused has no `desired_status`: nobody asked for that pause, and it is not ours to undo. */
 function toLive(item: Item): Live {
   if (!item.agent || !Array.isArray(item.initial_events)) throw malformed(`in ${item.id}`)
-  const { desired_status: _default, ...spec } = normaliseDeployment(declarable(item), item.name)
-  if (item.paused_reason?.type !== 'error') return liveOf(item, item.name, { ...spec, desired_status: item.status })
+  const known = declarable(item)
+  const unknown = unknownFields(deployment.traits, item, known)
+  const { desired_status: _default, ...spec } = normaliseDeployment(known, item.name)
+  if (item.paused_reason?.type !== 'error') {
+    const live = liveOf(item, item.name, { ...spec, desired_status: item.status }, unknown)
+    return mayBeFromRun(item) ? { ...live, selfRevised: true } : live
+  }
   const cause = item.paused_reason.error.type
   const message = `the platform paused it after a run failed with ${cause}: mend the cause, then unpause it in the Claude Console`
-  return { ...liveOf(item, item.name, spec), notes: [{ type: 'unhealthy', message }] }
+  return { ...liveOf(item, item.name, spec, unknown), selfRevised: true, notes: [{ type: 'unhealthy', message }] }
+}
+
+/** Whether a scheduled run moves `updated_at` is not documented. */
+function mayBeFromRun({ schedule, updated_at }: Item): boolean {
+  return Math.abs(Date.parse(updated_at) - Date.parse(schedule?.last_run_at ?? '')) < MINUTE
 }
 
 async function failedRun(reader: Reader<Client>, live: Live): Promise<Note[]> {
@@ -123,6 +136,7 @@ export const deployment = defineKind<Client, Deployment, DeploymentSpec>({
     const notes = [missingFiles(reader, filesOf(spec as Deployment)), match ? failedRun(reader, match.live) : []]
     return (await Promise.all(notes)).flat()
   },
+  needs: needsOf,
   async create(client, { spec: wanted, marker }) {
     const { desired_status, ...spec } = omitDefaults(toSend(wanted), DEFAULTS)
     return setStatus(client, await one(client.api.deployments.create(revealAll(marked(spec, marker)))), desired_status)

@@ -11,6 +11,7 @@ import { projection } from './projection.ts'
 import { one } from './reply.ts'
 import { archiveOrDelete, found, liveOf, patchOf } from './resource.ts'
 import type { Body, Same, Shape } from './sdk-shape.ts'
+import { unknownFields } from './unknown-fields.ts'
 import { widensNetwork } from './widening.ts'
 
 const MANAGERS = ['apt', 'cargo', 'gem', 'go', 'npm', 'pip'] as const
@@ -124,7 +125,8 @@ function warnings(declared: Environment | null | undefined): Warning[] {
 const declarable = projection(schema)
 
 function toLive(item: Beta.BetaEnvironment): Live {
-  return liveOf(item, item.name, normalise(declarable(item), item.name))
+  const known = declarable(item)
+  return liveOf(item, item.name, normalise(known, item.name), unknownFields(environment.traits, item, known))
 }
 
 export const environment = defineKind<Client, Environment, Spec>({

@@ -5,9 +5,11 @@ import type { Client } from './client.ts'
 import { omitDefaults } from './defaults.ts'
 import { marked, metadata } from './metadata.ts'
 import { everyPage, PAGE } from './paging.ts'
+import { projection } from './projection.ts'
 import { one } from './reply.ts'
 import { archiveOrDelete, found, liveOf, patchOf } from './resource.ts'
 import type { Body, Same, Shape } from './sdk-shape.ts'
+import { unknownFields } from './unknown-fields.ts'
 
 const schema = z.strictObject({
   name: z
@@ -28,8 +30,10 @@ function normalise(declared: MemoryStore, name: string): Required<MemoryStore> {
   return { name: declared.name ?? name, description: declared.description ?? '', metadata: declared.metadata ?? {} }
 }
 
+const declarable = projection(schema)
+
 function toLive(item: Beta.BetaManagedAgentsMemoryStore): Live {
-  return liveOf(item, item.name, normalise(item, item.name))
+  return liveOf(item, item.name, normalise(item, item.name), unknownFields({}, item, declarable(item)))
 }
 
 export const memoryStore = defineKind<Client, MemoryStore, Required<MemoryStore>>({

@@ -12,7 +12,7 @@ interface Archivable {
   metadata: Metadata
 }
 
-export function liveOf(item: Archivable, name: string, spec: Fields): Live {
+export function liveOf(item: Archivable, name: string, spec: Fields, unknown: Live['unknown']): Live {
   const revision = Date.parse(item.updated_at)
   if (typeof name !== 'string' || Number.isNaN(revision)) throw malformed(`in ${item.id}`)
   const { [MARKER_KEY]: marker, ...metadata } = item.metadata ?? {}
@@ -20,6 +20,7 @@ export function liveOf(item: Archivable, name: string, spec: Fields): Live {
     id: item.id,
     name,
     spec: { ...spec, metadata },
+    unknown,
     marker,
     unmarkable: Object.keys(metadata).length >= MAX_PAIRS || undefined,
     ended: item.archived_at ? 'archived' : undefined,

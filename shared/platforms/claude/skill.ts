@@ -43,9 +43,9 @@ function toLive({ id, display_name, latest_version_id, created_at, updated_at }:
   }
 }
 
-/** Contents cannot be read back, but each upload makes a new version. */
+/** Contents cannot be read back, but each upload makes a new version. An upload's reply dates only that version. */
 function atVersion(id: string, time: string): Partial<Live> {
-  return { version: id, seal: id, revision: Date.parse(time) }
+  return { version: id, seal: id, revision: Date.parse(time), selfRevised: true }
 }
 
 async function uploads({ spec, files }: Creation<Spec>): Promise<File[]> {

@@ -4,9 +4,11 @@ import { defineKind, type Live, type Reader } from '../../core/kind.ts'
 import type { Client } from './client.ts'
 import { marked, metadata } from './metadata.ts'
 import { everyPage, PAGE } from './paging.ts'
+import { projection } from './projection.ts'
 import { one } from './reply.ts'
 import { archiveOrDelete, found, liveOf, patchOf } from './resource.ts'
 import type { Body, Same, Shape } from './sdk-shape.ts'
+import { unknownFields } from './unknown-fields.ts'
 
 const schema = z.strictObject({
   display_name: z.string().min(1).max(255).optional().describe("Defaults to the declaration's name."),
@@ -20,8 +22,10 @@ function allVaults({ client }: Reader<Client>): Promise<Beta.BetaManagedAgentsVa
   return everyPage((cursor) => client.api.vaults.list({ ...cursor, limit: PAGE }))
 }
 
+const declarable = projection(schema)
+
 function toLive(item: Beta.BetaManagedAgentsVault): Live {
-  return liveOf(item, item.display_name, { display_name: item.display_name })
+  return liveOf(item, item.display_name, { display_name: item.display_name }, unknownFields({}, item, declarable(item)))
 }
 
 export const vault = defineKind<Client, Vault, Required<Vault>>({

@@ -5,6 +5,7 @@ import type { LedgerRun } from '../../ledger/ledger.ts'
 import { type Page, targetPage } from '../../ledger/page.ts'
 import type { TargetLedger, TargetState } from '../observe/target-state.ts'
 import { SETTLE } from '../observe/timing.ts'
+import { revertedFindings } from '../plan/change-findings.ts'
 import type { Action } from '../plan/permissions.ts'
 import type { Result, Task } from './results.ts'
 
@@ -51,6 +52,7 @@ export class LedgerWriter {
   readonly #run: LedgerRun
   readonly #lease: Lease
   readonly #unreported: StepOutcome[] = []
+  #hasSaved = false
 
   constructor(run: LedgerRun, lease: Lease) {
     this.#run = run
@@ -81,6 +83,8 @@ export class LedgerWriter {
 
   async save(state: TargetState, alongside?: (journal: Journal) => void): Promise<Page> {
     const outcomes = this.#unreported.splice(0)
+    const reverted = this.#hasSaved ? [] : revertedFindings(state)
+    this.#hasSaved = true
     const name = targetPage(state.target.name)
     await this.#lease.keep()
     return this.#run.ledger.update(name, (draft) => {
@@ -90,6 +94,7 @@ export class LedgerWriter {
       draft.attempts = Object.fromEntries(state.attempts)
       if (state.spent.size > 0) draft.spent = [...state.spent]
       const journal = new Journal(this.#run, name, draft)
+      for (const finding of reverted) journal.reverted(finding)
       for (const outcome of outcomes) announce(journal, outcome)
       alongside?.(journal)
     })

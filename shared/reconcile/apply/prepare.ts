@@ -9,7 +9,7 @@ import type { FolderFile } from '../../core/placeholder.ts'
 import { sameFiles } from '../../drift/same-files.ts'
 import type { Binding } from '../../ledger/binding.ts'
 import { generationHeld } from '../../ledger/secret-record.ts'
-import { type Assessment, carrierOf, isWithdrawal, recordFor } from '../observe/assess.ts'
+import { type Assessment, carrierOf, isOfSecret, isWithdrawal, recordFor } from '../observe/assess.ts'
 import { picksAfter } from '../observe/expected.ts'
 import { formatMarker, nonceOf } from '../observe/marker.ts'
 import type { TargetState } from '../observe/target-state.ts'
@@ -85,7 +85,9 @@ export async function prepareUpdate(
   const marker = formatMarker(nonceOf(binding?.marker) ?? randomUUID(), sent, nextVersion(resource, live))
   const spec = withSecrets(resource, keptAsFound(resource, assessment, step), outgoing)
   const { differences } = step
-  const resealed = assessment.overwritten.every((field) => step.secrets.includes(field))
+  const resealed =
+    assessment.overwritten.every((field) => step.secrets.includes(field)) &&
+    !assessment.unmendable.some((difference) => isOfSecret(resource, difference))
   return {
     write: {
       op: 'update',

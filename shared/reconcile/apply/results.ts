@@ -6,6 +6,7 @@ import type { Assessment } from '../observe/assess.ts'
 import type { Sighting } from '../observe/bind.ts'
 import { boundTo, pinIfMatching, see, setAside } from '../observe/bind.ts'
 import { disputesIn } from '../observe/disputes.ts'
+import { seenAfterWrite } from '../observe/last-seen.ts'
 import type { MatchedResource, Orphan, StateDraft } from '../observe/target-state.ts'
 import { authorshipAfterWrite } from '../observe/versions.ts'
 import type { Work } from '../plan/attempts.ts'
@@ -76,6 +77,7 @@ function recordWrite(next: StateDraft, { task, resource, reply, holds, at }: Res
   const written = reply && {
     ...{ writtenAt: at.toISOString(), revision: reply.revision, marker: reply.marker },
     authorship: authorshipAfterWrite(resource.kind, bound, reply),
+    seen: seenAfterWrite(resource, bound.seen, task.match?.live, reply),
   }
   const binding = { ...bound, createdAt: live.createdAt, ...written, ...holds }
   next.bindings.set(address, binding)

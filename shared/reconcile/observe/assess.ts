@@ -16,12 +16,18 @@ import {
 } from '../../ledger/secret-record.ts'
 import { expectedSpec, handedBack } from './expected.ts'
 import { compareExternal } from './external.ts'
+import { unknownChanges } from './last-seen.ts'
 import type { MatchedResource, TargetState } from './target-state.ts'
 
 /** How a resource stands against its declaration. */
 export interface Assessment {
   expected: Fields
   differences: Difference[]
+  /**
+   * Outside changes that no write of ours can undo: to a field that we do not know, or to a secret that we never had.
+   * They are reported until a person accepts them, and no step is planned for them.
+   */
+  unmendable: Difference[]
   ignored: Difference[]
   /** Secret fields that hold an older generation than the current one. */
   behind: SecretField[]
@@ -31,6 +37,8 @@ export interface Assessment {
   valueless: SecretField[]
 }
 
+const OVERWRITTEN = 'possibly overwritten'
+
 type Knowledge = Pick<TargetState, 'desired' | 'bindings' | 'secrets'> & Partial<Pick<TargetState, 'disputes'>>
 
 /** Compares a resource with its declaration. Every finding about a difference, and every step, starts from this. */
@@ -38,7 +46,7 @@ export function assess(known: Knowledge, { resource, live }: MatchedResource): A
   const { kind, policy, external } = resource
   const expected = expectedSpec(resource, known.bindings)
   const valueless = resource.secrets.filter((field) => !recordToSend(known, field))
-  if (!live) return { expected, differences: [], ignored: [], behind: [], overwritten: [], valueless }
+  if (!live) return { expected, differences: [], unmendable: [], ignored: [], behind: [], overwritten: [], valueless }
 
   const binding = known.bindings.get(resource.address)
   const counts = ({ segments }: Pick<Difference, 'segments'>): boolean =>
@@ -46,6 +54,11 @@ export function assess(known: Knowledge, { resource, live }: MatchedResource): A
   const written = policy.mode !== 'observe'
   const unsealed = written && binding?.seal !== undefined && binding.seal !== live.seal
   const overwritten = resource.secrets.filter((field) => unsealed && binding?.sent?.[field.path] && counts(field))
+  const neverSent = valueless.filter(({ path }) => unsealed && !binding?.sent?.[path])
+  const unmendable = [
+    ...neverSent.map(({ path, segments }) => ({ path, segments, declared: 'as it was found', live: OVERWRITTEN })),
+    ...unknownChanges(resource, binding?.seen, live),
+  ]
   const all = [
     ...(external
       ? compareExternal({ resource, external, expected, binding, live })
@@ -54,7 +67,7 @@ export function assess(known: Knowledge, { resource, live }: MatchedResource): A
       path,
       segments,
       declared: 'as we sent it',
-      live: 'possibly overwritten',
+      live: OVERWRITTEN,
     })),
     ...foreignVersion(resource, binding, live),
     ...(written ? [...folderDifference(resource, binding, unsealed), ...handedBack(resource, binding)] : []),
@@ -63,6 +76,7 @@ export function assess(known: Knowledge, { resource, live }: MatchedResource): A
   return {
     expected,
     differences: all.filter(counts),
+    unmendable: unmendable.filter(counts),
     ignored: all.filter((difference) => !counts(difference)),
     behind: fieldsBehind(known, resource),
     overwritten,
@@ -87,6 +101,10 @@ export function fieldsBehind(known: Knowledge, resource: Resource): SecretField[
     const record = recordToSend(known, field)
     return record && generationHeld(sent?.[field.path], record, field.key) < record.generation
   })
+}
+
+export function isOfSecret({ secrets }: Resource, { path }: Difference): boolean {
+  return secrets.some((field) => field.path === path)
 }
 
 export function isResend(known: Knowledge, { address }: Resource, field: SecretField): boolean {

@@ -8,7 +8,9 @@ import { generationHeld, isAhead } from '../../ledger/secret-record.ts'
 import { mintedId } from '../minting.ts'
 import { assess, holdsFolder, recordFor } from './assess.ts'
 import { picksOf } from './expected.ts'
+import { seenAfterRead } from './last-seen.ts'
 import { stampOf } from './marker.ts'
+import { pinsOf } from './pins.ts'
 import { withStopNoted } from './stops.ts'
 import type { LedgerDraft, MatchedResource, TargetLedger, TargetState } from './target-state.ts'
 import { isFreshlyWritten } from './timing.ts'
@@ -98,7 +100,28 @@ export function see(
   // Even one that has ended tells which send-once values it was given.
   const marked = live.marker && live.marker !== bound.marker && readMarker(state, resource, bound, live)
   const authorship = authorshipOf(resource.kind, bound, live)
-  return { binding: { ...bound, createdAt: live.createdAt, authorship, ...marked }, ...sighting }
+  return {
+    binding: { ...bound, createdAt: live.createdAt, authorship, seal: sealOf(resource, bound, live), ...marked },
+    ...sighting,
+  }
+}
+
+/** The binding of a resource that is taken over as it is. What changes from here on is held against this sight of it. */
+export function boundAsFound(state: TargetLedger, resource: Resource, live: Live): Binding {
+  const bound = boundTo(state, resource, live.id)
+  return {
+    ...bound,
+    createdAt: live.createdAt,
+    authorship: authorshipOf(resource.kind, bound, live),
+    seal: sealOf(resource, bound, live),
+    seen: seenAfterRead(resource, bound.seen, live),
+  }
+}
+
+/** A secret that we never sent is held to the seal that it was first seen with, unless it is another's to write. */
+function sealOf({ secrets, policy }: Resource, { seal, sent }: Binding, live: Live): Binding['seal'] {
+  if (secrets.length === 0 || sent) return seal
+  return policy.mode === 'observe' ? undefined : (seal ?? live.seal)
 }
 
 /** Notes that a resource matches its declaration, if it does. This is the only way that a version comes to be pinned. */
@@ -106,15 +129,17 @@ export function pinIfMatching(state: TargetState, match: MatchedResource, given:
   const { resource, live, lagging } = match
   if (!live || lagging) return given
   const binding = withStopNoted(resource, live, given)
-  if (assess(state, match).differences.length > 0) return binding
+  const { differences, unmendable } = assess(state, match)
+  if (differences.length + unmendable.length > 0) return binding
   const stillDeclared = Object.entries(binding.sent ?? {}).filter(([path]) =>
     resource.secrets.some((field) => field.path === path),
   )
-  const picks = picksOf(resource, live)
+  const [picks, pins] = [picksOf(resource, live), pinsOf(resource, live)]
   return {
     ...binding,
     applied: resource.hash,
     version: live.version,
+    pins: sameData(pins, binding.pins) ? binding.pins : pins,
     // What stays the same object is quick to compare later.
     picks: sameData(picks, binding.picks) ? binding.picks : picks,
     sent: stillDeclared.length > 0 ? Object.fromEntries(stillDeclared) : undefined,
@@ -126,7 +151,7 @@ export function pinIfMatching(state: TargetState, match: MatchedResource, given:
 function readMarker(state: TargetState, resource: Resource, binding: Binding, live: Live): Partial<Binding> {
   const sent = { ...binding.sent }
   const spent = new Set(binding.spent)
-  let { seal } = binding
+  let seal = sealOf(resource, binding, live)
   for (const field of resource.secrets) {
     const record = recordFor(state, field)
     const stamp = record && stampOf(live.marker ?? '', field.path, { lineage: record.lineage, key: field.key })

@@ -12,7 +12,9 @@ export async function findExposures(state: StateDraft, readFinder: () => Promise
     state.unmanaged.map((found) => [unmanagedAddress(state, found), found.live.name]),
   )
   for (const [address, match] of state.matches) {
-    const { differences, behind } = assess(state, match)
+    const { differences: mendable, unmendable, behind } = assess(state, match)
+    const undone = state.reverted.get(address)?.versions.flatMap((version) => version.differences) ?? []
+    const differences = [...mendable, ...unmendable, ...undone]
     // A delivery reads the resource again, and may find more.
     if (differences.length + behind.length > 0)
       texts.set(

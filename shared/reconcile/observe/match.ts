@@ -5,13 +5,14 @@ import type { Live, Note } from '../../core/kind.ts'
 import { someOf } from '../../core/text.ts'
 import type { Binding } from '../../ledger/binding.ts'
 import { mayMatchByName } from '../minting.ts'
-import { assess } from './assess.ts'
+import { assess, isOfSecret } from './assess.ts'
 import type { Sighting } from './bind.ts'
 import { idOf, pinIfMatching, see } from './bind.ts'
 import { expectedSpec } from './expected.ts'
 import { firstSeenIn, liveHashes } from './external.ts'
 import { placeOf } from './intents.ts'
 import type { Inventory } from './inventory.ts'
+import { seenAfterRead } from './last-seen.ts'
 import type { MatchedResource, StateDraft, TargetState } from './target-state.ts'
 import { copyOf, keyOf } from './target-state.ts'
 
@@ -172,7 +173,7 @@ function noteExternal(state: StateDraft, match: MatchedResource, external: Exter
 
 /** The state in which a resource is held to the unstated values, and the version, that it has now. */
 export function seenAfresh(state: TargetState, match: MatchedResource): TargetState {
-  const next = copyOf(state)
+  const next = copyOf(withUnmendableAccepted(state, match))
   const { address, external } = match.resource
   const amend = (change: (binding: Binding) => Binding): void => {
     const binding = next.bindings.get(address)
@@ -181,5 +182,24 @@ export function seenAfresh(state: TargetState, match: MatchedResource): TargetSt
   amend((binding) => ({ ...binding, firstSeen: undefined, picks: undefined, differing: undefined, version: undefined }))
   if (external) next.matches.set(address, { ...match, accepted: noteExternal(next, match, external) })
   amend((binding) => pinIfMatching(next, match, binding))
+  return next
+}
+
+/** The state in which a resource is held to the unknown fields, and the secrets that we never sent, that it has now. */
+export function withUnmendableAccepted(state: TargetState, match: MatchedResource): TargetState {
+  const { resource, live } = match
+  const binding = state.bindings.get(resource.address)
+  if (!live || !binding) return state
+  const { unmendable, overwritten } = assess(state, match)
+  // A seal that also stands for something that we did send is mended by sending that again.
+  const isResealed = overwritten.length === 0 && unmendable.some((difference) => isOfSecret(resource, difference))
+  const held = {
+    ...binding,
+    seal: isResealed ? live.seal : binding.seal,
+    seen: seenAfterRead(resource, undefined, live),
+  }
+  const next = copyOf(state)
+  next.bindings.set(resource.address, held)
+  next.bindings.set(resource.address, pinIfMatching(next, match, held))
   return next
 }

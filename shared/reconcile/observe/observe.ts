@@ -22,7 +22,9 @@ import { recoverIntents } from './intents.ts'
 import { Inventory } from './inventory.ts'
 import { findOrphans, findUnmanaged, kindAt } from './leftovers.ts'
 import { Matcher } from './match.ts'
+import { checkNeeds, mayBeNeeded } from './needs.ts'
 import { createReader, wouldBeListed } from './reader.ts'
+import { findReverted } from './reverted.ts'
 import type { Sibling } from './siblings.ts'
 import { claimsOf } from './siblings.ts'
 import { suspendBundles, suspendUnfound } from './suspension.ts'
@@ -61,13 +63,16 @@ interface Reading {
 /** Reads a target, and writes nothing anywhere. It either reads all that it needs or throws: there is no partial state. */
 export async function observe(request: ReadRequest): Promise<TargetState> {
   const { focus, hint } = request
-  const { state, declared, reader } = (focus && (await readFocus(request, focus))) ?? (await readAll(request))
+  const { state, declared, reader, inventory } =
+    (focus && (await readFocus(request, focus))) ?? (await readAll(request))
   state.disputes = disputesIn(state, declared)
+  await findReverted(state, reader)
   await findExposures(state, () => request.readFinder(state.secrets))
   // An open finding that was not checked for again would seem to have resolved.
   const unchecked = new Set(state.full ? [] : focus?.followers)
   for (const { address } of openFindings(request.page)) unchecked.delete(address)
   await runChecks(state, reader, unchecked)
+  await checkNeeds(state, inventory, reader)
   for (const orphan of await withHolders(state, request.readConsumers)) state.orphans.set(orphan.address, orphan)
   if (hint?.trouble) noteTrouble(state, hint)
   return state
@@ -109,7 +114,7 @@ async function readFocus(request: ReadRequest, focus: Focus): Promise<Reading | 
   await all(known.map(({ kind, id }) => inventory.fetch(kind, id)))
   const isSettled = ({ kind, id, address }: KnownId): boolean => {
     const live = inventory.get(kind, id)
-    return live !== undefined && !(live.ended && state.bindings.get(address)?.matched)
+    return live !== undefined && !(live.ended && (state.bindings.get(address)?.matched || mayBeNeeded(state, kind)))
   }
   if (!known.every(isSettled)) return undefined
   await identify(request, reading)
@@ -129,6 +134,7 @@ async function readUndeclared(
   const couldMatchByName = declared.some((resource) => resource.kind === kind && !idOf(state, resource)?.ours)
   if (!kind.get || couldMatchByName) return undefined
   await inventory.fetch(kind, live.id)
+  if (inventory.active(kind).length === 0 && mayBeNeeded(state, kind)) return undefined
   await identify(request, reading)
   state.unmanaged = findUnmanaged(state, inventory, declared).filter((found) => wouldBeListed(state, found))
   state.cleared.add(address)
@@ -155,6 +161,7 @@ function start({ desired, target, page, client, clock, everything }: ReadRequest
       secrets: new Map(),
       disputes: new Map(),
       matches: new Map(),
+      reverted: new Map(),
       orphans: new Map(),
       unmanaged: [],
       elsewhere: new Map(),

@@ -1,7 +1,9 @@
 import type { Address } from '../../core/address.ts'
 import { addressOf } from '../../core/address.ts'
+import type { Fields } from '../../core/data.ts'
 import type { DesiredState, Resource, Target } from '../../core/desired-state.ts'
 import type { Kind, Live, Note } from '../../core/kind.ts'
+import type { Difference } from '../../core/trait.ts'
 import type { Occurrence, ValueFinder } from '../../core/value-digest.ts'
 import type { Attempts, Binding, CreateIntent } from '../../ledger/binding.ts'
 import type { Holding } from '../../ledger/evidence.ts'
@@ -38,6 +40,13 @@ export interface Orphan extends Found {
   readonly holders?: readonly Address[]
 }
 
+/** What someone else wrote since the last read, and that has left no difference behind. */
+export interface Reversion {
+  readonly resource: Resource
+  /** Each with the spec that it changed. Empty for a kind that keeps none, of which only the write is known. */
+  readonly versions: readonly { version: number; before: Fields; differences: readonly Difference[] }[]
+}
+
 /** What a target's page records of its resources. Only the holder of the target's lease may save it. */
 export interface TargetLedger {
   readonly bindings: ReadonlyMap<Address, Binding>
@@ -67,6 +76,8 @@ export interface TargetState extends TargetLedger {
   readonly values: ValueFinder
   /** In dependency order. */
   readonly matches: ReadonlyMap<Address, MatchedResource>
+  /** The bindings no longer show these, so they are announced with the first save. */
+  readonly reverted: ReadonlyMap<Address, Reversion>
   readonly orphans: ReadonlyMap<Address, Orphan>
   /** Live, and not this target's. Some may be another's, in `elsewhere`. */
   readonly unmanaged: readonly Found[]
@@ -101,6 +112,7 @@ export function copyOf(state: TargetState): StateDraft {
     secrets: new Map(state.secrets),
     disputes: new Map(state.disputes),
     matches: new Map(state.matches),
+    reverted: new Map(state.reverted),
     orphans: new Map(state.orphans),
     elsewhere: new Map(state.elsewhere),
     exposures: new Map(state.exposures),

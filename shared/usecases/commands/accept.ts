@@ -21,6 +21,7 @@ import { type Project, readProject } from '../../declared/working-tree.ts'
 import { toChange } from '../../drift/changes.ts'
 import { compare } from '../../drift/compare.ts'
 import { widensAccess } from '../../drift/significance.ts'
+import { announceAccepted } from '../../engine/announce-accepted.ts'
 import { asPerson, assertNotMigrated, type Engine, targetNamed } from '../../engine/engine.ts'
 import { readTarget, wasRead } from '../../engine/read-target.ts'
 import { findingKey } from '../../ledger/journal.ts'
@@ -30,7 +31,7 @@ import { expectedSpec } from '../../reconcile/observe/expected.ts'
 import { assertNotExposed } from '../../reconcile/observe/exposures.ts'
 import type { TargetState } from '../../reconcile/observe/target-state.ts'
 import { assertWithinRules } from '../../rules/declarations.ts'
-import { acceptUnstated } from './accept-unstated.ts'
+import { acceptUnmendable, acceptUnstated } from './accept-unstated.ts'
 
 /** Edits a declaration to say what is live. It writes to no platform, and leaves the files as they were if it fails. */
 export async function accept(base: Engine, { dir, address }: { dir: string; address: Address }): Promise<Accepted> {
@@ -46,12 +47,14 @@ export async function accept(base: Engine, { dir, address }: { dir: string; addr
   const state = await readTarget(engine, project.desired, target, { focus: { addresses: [address] } })
   if (!wasRead(state)) throw new UserError(`nothing was accepted from ${target.name}. ${state.message}`)
   assertNotExposed(state, address)
-  try {
-    return await takeIn(engine, dir, project, state, resource)
-  } catch (error) {
+  const inFiles = await takeIn(engine, dir, project, state, resource).catch((error: unknown) => {
     if (!(error instanceof Unsafe)) throw error
     throw new UserError(printable(maskTokens(`${address} was left as it is: ${error.message}`)))
-  }
+  })
+  const match = state.matches.get(address)
+  if (!match || assess(state, match).unmendable.length === 0) return inFiles
+  const { changes, notes } = await acceptUnmendable(engine, await engine.declared.load(), resource)
+  return { ...inFiles, changes: [...inFiles.changes, ...changes], notes: [...inFiles.notes, ...notes] }
 }
 
 async function hasForeignVersion({ ledger }: Engine, resource: Resource): Promise<boolean> {
@@ -98,7 +101,12 @@ async function takeIn(
       stillDiffering(state, revised, live).length === 0,
   })
   const edits = await editsFor(dir, project, resource, before, after)
-  const revised = await withEdits(dir, edits, () => proved(engine, dir, state, resource, live))
+  const revised = await withEdits(dir, edits, async () => {
+    const edited = await proved(engine, dir, state, resource, live)
+    // If this cannot be recorded, the edit is undone.
+    await announceAccepted(engine, state, resource, { before: expected, differences })
+    return edited
+  })
 
   const widening = differences.filter((difference) => widensAccess(kind.traits, difference, expected))
   const notes = [

@@ -68,7 +68,11 @@ export async function forget(engine: Engine, start: string, { bundle }: { bundle
     const page = await engine.ledger.update(name, (draft) => {
       lease.assertHeld()
       const journal = new Journal(engine, name, draft)
-      journal.observe([], ({ address }) => addresses.has(address))
+      journal.observe(
+        [],
+        ({ address }) => addresses.has(address),
+        () => 'unwatched',
+      )
       for (const { address, id } of forgotten) {
         delete draft.bindings[address]
         delete draft.attempts[address]

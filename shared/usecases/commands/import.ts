@@ -20,7 +20,7 @@ import { valueFinder } from '../../engine/value-digests.ts'
 import { Journal } from '../../ledger/journal.ts'
 import type { Lease } from '../../ledger/lease.ts'
 import { targetPage } from '../../ledger/page.ts'
-import { boundTo } from '../../reconcile/observe/bind.ts'
+import { boundAsFound, boundTo } from '../../reconcile/observe/bind.ts'
 import { expectedSpec } from '../../reconcile/observe/expected.ts'
 import {
   declaredElsewhere,
@@ -204,10 +204,8 @@ async function takeOver(
     const one = found.get(keyOf(kind.name, id))
     if (one) settled.add(unmanagedAddress(state, one))
     // The next scan records `prune`. Until then, throwing the new files away must not put anything at risk.
-    return [
-      address,
-      { ...boundTo(state, resource, id), prune: undefined, createdAt: one?.live.createdAt, version },
-    ] as const
+    const bound = one ? boundAsFound(state, resource, one.live) : boundTo(state, resource, id)
+    return [address, { ...bound, prune: undefined, version }] as const
   })
   await lease.keep()
   await engine.ledger.update(name, (draft) => {

@@ -12,6 +12,7 @@ import { type Page, targetPage } from '../../ledger/page.ts'
 import { recordFor } from '../../reconcile/observe/assess.ts'
 import { ownershipOf } from '../../reconcile/observe/bind.ts'
 import type { MatchedResource, TargetState } from '../../reconcile/observe/target-state.ts'
+import { revertedFindings } from '../../reconcile/plan/change-findings.ts'
 import { examinePage, findEarlier, type PageEvidence, savePage, withoutPruning } from './recover-page.ts'
 
 export interface ProposedBinding {
@@ -113,6 +114,7 @@ export async function saveTarget(
     draft.intents = Object.fromEntries(state.intents)
     if (spent.size > 0) draft.spent = [...spent]
     const journal = new Journal(engine, name, draft)
+    for (const finding of revertedFindings(state)) journal.reverted(finding)
     for (const { address, id, evidence } of taken)
       if (evidence === 'name') journal.audit('recover', address, `Took over ${id}, which has its name.`)
     const restored = taken.filter(({ evidence }) => evidence !== 'name').length

@@ -21,6 +21,7 @@ const CAUSAL_ORDER: readonly DriftEvent['type'][] = [
   'driftwarden.audit',
   'driftwarden.finding.opened',
   'driftwarden.finding.changed',
+  'driftwarden.drift.accepted',
   'driftwarden.rotation.failed',
   'driftwarden.rotation.completed',
   'driftwarden.reconcile.failed',
