@@ -1,7 +1,7 @@
 import type { Finding } from '../shared/core/finding.ts'
 import type { Delivery } from '../shared/engine/deliver.ts'
 import type { Applied } from '../shared/usecases/commands/apply.ts'
-import type { Summary } from '../shared/usecases/queries/status.ts'
+import type { Standings } from '../shared/usecases/queries/standings.ts'
 
 export const EXIT = { ok: 0, error: 1, drift: 2, interrupted: 130 } as const
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT]
@@ -11,8 +11,9 @@ export function exitFor({ failed, drift }: { failed: boolean; drift: boolean }):
   return failed ? EXIT.error : drift ? EXIT.drift : EXIT.ok
 }
 
-export function exitOfSummary({ unreadable, drift }: Summary): ExitCode {
-  return exitFor({ failed: unreadable > 0, drift: drift > 0 })
+/** With nothing known to be wrong, what has not been checked counts as an error: 0 must mean that all is well. */
+export function exitOfStandings({ summary, standing: { state } }: Standings): ExitCode {
+  return exitFor({ failed: summary.unreadable > 0 || state === 'unknown', drift: state === 'needs_attention' })
 }
 
 export function exitOfDelivery(delivery: Delivery, rotations: Applied['rotations'] = [], todo = false): ExitCode {

@@ -18,7 +18,10 @@ export const define: Define = (command, session) => {
         session.show([[bold('Driftwarden'), ' on stand-ins for Claude, Halos and Pistra, all on 127.0.0.1.']])
       const service = await tour(tell, project, port, (await session.caller()).log).catch(explainPort(port))
       const stays = host.stdout.isTTY === true && !flags.json
-      const dashboard: Line[] = [['The dashboard: ', cyan(service.signInUrl)], dim('Press Ctrl-C to stop.')]
+      const dashboard: Line[] = [
+        ['See what was tampered with and healed: ', cyan(service.signInUrl)],
+        dim('Press Ctrl-C to stop.'),
+      ]
       session.report({
         data: { checked: tell.claims },
         lines: ['', 'To start on your own account, run `driftwarden init`.', ...(stays ? dashboard : [])],

@@ -10,19 +10,21 @@ import { printable } from '../../shared/core/text.ts'
 import { setSecret } from '../../shared/usecases/commands/change-secret.ts'
 import { importTarget } from '../../shared/usecases/commands/import.ts'
 import { scanNow } from '../../shared/usecases/commands/scan-now.ts'
+import { standings } from '../../shared/usecases/queries/standings.ts'
 import { catalog } from '../../shared/wiring/catalog.ts'
 import { SCHEMA_FILES, writeSchemas } from '../../shared/wiring/local/editor-schemas.ts'
 import { findAntProject } from '../../shared/wiring/local/find-ant-project.ts'
 import type { Define, Example } from '../command.ts'
-import { exitOfSummary } from '../exit-code.ts'
+import { exitOfStandings } from '../exit-code.ts'
 import type { Session } from '../session.ts'
 import { CONFIG_FILE, configText, createFile, EDITOR_SETTINGS, type FirstTarget, SAMPLE } from '../starter-files.ts'
 import { paragraphs } from '../terminal/line.ts'
 import { askHidden, askYesNo } from '../terminal/prompts.ts'
 import { readSecret } from '../terminal/secret-input.ts'
-import { findingsLines, verdictLine } from '../views/findings.ts'
+import { findingsLines } from '../views/findings.ts'
 import { type Imported, importedLines } from '../views/imported.ts'
 import { ok } from '../views/outcomes.ts'
+import { verdictLines } from '../views/standing.ts'
 
 interface Options {
   target?: string
@@ -162,17 +164,18 @@ async function importAndScan(session: Session, created: string[]): Promise<void>
   }
   session.out.progress('Scanning')
   const { findings, summary } = await scanNow(engine)
+  const found = await standings(engine)
   await session.settle(workspace)
   session.report({
     data: { created, imported, findings, summary },
     lines: [
       '',
       ...paragraphs(findingsLines(findings), [
-        verdictLine(findings, 'First scan: no drift.'),
+        ...verdictLines(found, 'First scan: no drift.', engine.clock.now()),
         'Next, commit these files. `driftwarden scan` looks again, and `driftwarden serve` keeps watch.',
       ]),
     ],
-    exit: exitOfSummary(summary),
+    exit: exitOfStandings(found),
   })
 }
 

@@ -1,13 +1,15 @@
 import type { Outcome } from '../../shared/core/event.ts'
 import { plural } from '../../shared/core/text.ts'
 import { scanNow } from '../../shared/usecases/commands/scan-now.ts'
-import { type Status, status } from '../../shared/usecases/queries/status.ts'
+import { type Standings, standings } from '../../shared/usecases/queries/standings.ts'
+import type { Status } from '../../shared/usecases/queries/status.ts'
 import type { Define, Example } from '../command.ts'
-import { exitOfSummary } from '../exit-code.ts'
+import { exitOfStandings } from '../exit-code.ts'
 import { fullOption } from '../options.ts'
 import { dim, type Line, paragraphs } from '../terminal/line.ts'
-import { findingsLines, verdictLine } from '../views/findings.ts'
+import { findingsLines } from '../views/findings.ts'
 import { ok } from '../views/outcomes.ts'
+import { verdictLines } from '../views/standing.ts'
 
 export const examples: Example[] = [
   ['driftwarden scan', 'Do what the schedule does; exits 2 if drift remains'],
@@ -22,20 +24,20 @@ export const define: Define = (command, session) => {
     const seen = await scanNow(workspace.engine, { bundle })
     session.warnAbout(await workspace.engine.declared.load())
     const done = await session.settle(workspace)
-    const remaining = await status(workspace.engine, { bundle })
+    const remaining = await standings(workspace.engine, { bundle })
     const queued = workspace.stack && remaining.summary.drift > 0
     session.report({
       data: { findings: seen.findings, summary: seen.summary },
       lines: [
-        ...scanLines(seen, done, remaining, full),
+        ...scanLines(seen, done, remaining, workspace.engine.clock.now(), full),
         ...(queued ? [dim("What is auto is left to the stack's functions: see `driftwarden status` shortly.")] : []),
       ],
-      exit: exitOfSummary(remaining.summary),
+      exit: exitOfStandings(remaining),
     })
   })
 }
 
-function scanLines(seen: Status, done: readonly Outcome[], remaining: Status, full = false): Line[] {
+function scanLines(seen: Status, done: readonly Outcome[], remaining: Standings, now: Date, full = false): Line[] {
   const before = new Set(seen.findings.map(({ id }) => id))
   const fresh = remaining.findings.filter(({ id }) => !before.has(id))
   const resources = remaining.targets.reduce((sum, { lastScan }) => sum + (lastScan?.resources ?? 0), 0)
@@ -43,6 +45,6 @@ function scanLines(seen: Status, done: readonly Outcome[], remaining: Status, fu
   return paragraphs(
     findingsLines([...seen.findings, ...fresh], full),
     done.map(({ address, message }) => ok(address, message)),
-    [verdictLine(remaining.findings, `No drift${seen.summary.drift > 0 ? ' remains' : ''} in ${extent}.`)],
+    verdictLines(remaining, `No drift${seen.summary.drift > 0 ? ' remains' : ''} in ${extent}.`, now),
   )
 }

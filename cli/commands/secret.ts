@@ -1,19 +1,18 @@
-import { roughly } from '../../shared/core/duration.ts'
 import { UserError } from '../../shared/core/errors.ts'
 import { setSecret } from '../../shared/usecases/commands/change-secret.ts'
-import { listSecrets, type SecretSummary } from '../../shared/usecases/queries/list-secrets.ts'
+import { standings } from '../../shared/usecases/queries/standings.ts'
 import { type Define, type Example, examplesText } from '../command.ts'
 import { exitOfDelivery } from '../exit-code.ts'
 import type { Session } from '../session.ts'
-import { bold, dim, type Line, paragraphs, red, type Span, table, yellow } from '../terminal/line.ts'
 import { readSecret } from '../terminal/secret-input.ts'
 import { attention, deliveryLines, ok } from '../views/outcomes.ts'
+import { secretsLines } from '../views/secrets.ts'
 
 const SET_EXAMPLES: Example[] = [
   ['driftwarden secret set tracker-token', 'Type the value at a hidden prompt'],
   ['printenv OPENAI_API_KEY | driftwarden secret set openai-key', 'Pipe it in; one trailing newline is dropped'],
 ]
-const LIST_EXAMPLE: Example = ['driftwarden secret list', 'See which consumers are behind']
+const LIST_EXAMPLE: Example = ['driftwarden secret list', 'See which consumers are behind, and why']
 
 export const examples = [...SET_EXAMPLES, LIST_EXAMPLE]
 
@@ -38,8 +37,8 @@ export const define: Define = (command, session) => {
     .addHelpText('after', examplesText([LIST_EXAMPLE]))
     .action(async () => {
       const { engine } = await session.open('read')
-      const secrets = await listSecrets(engine, { bundle: session.flags.bundle })
-      session.report({ data: { secrets }, lines: listLines(secrets, engine.clock.now()) })
+      const { secrets } = await standings(engine, { bundle: session.flags.bundle })
+      session.report({ data: { secrets }, lines: secretsLines(secrets, engine.clock.now()) })
     })
 }
 
@@ -63,33 +62,4 @@ async function store(session: Session, name: string): Promise<void> {
     ],
     exit: change && exitOfDelivery(change.delivery),
   })
-}
-
-function listLines(secrets: readonly SecretSummary[], now: Date): Line[] {
-  if (secrets.length === 0) return ['No declaration names a secret.']
-  const distance = (time: string): number => Date.parse(time) - now.getTime()
-  const when = (time: string | undefined): Span =>
-    time === undefined
-      ? '-'
-      : distance(time) > 0
-        ? `in ${roughly(distance(time))}`
-        : yellow(`${roughly(distance(time))} ago`)
-  const rows = secrets.map(({ address, issuer, state, generation, createdAt, consumers, ...secret }): Span[] => [
-    bold(address),
-    issuer ?? '-',
-    state === 'current' ? state : yellow(state),
-    String(generation),
-    createdAt ? roughly(distance(createdAt)) : '-',
-    when(secret.nextRotation),
-    when(secret.expiresAt),
-    String(consumers.length),
-  ])
-  const headings = ['SECRET', 'ISSUER', 'STATE', 'GENERATION', 'AGE', 'ROTATES', 'EXPIRES', 'CONSUMERS'].map(dim)
-  const consumers = secrets.flatMap(({ address, consumers }) =>
-    consumers.map((one): Span[] => [one.address, one.path, address, one.behind ? red('behind') : 'current']),
-  )
-  return paragraphs(
-    table([headings, ...rows]),
-    consumers.length > 0 ? table([['CONSUMER', 'FIELD', 'SECRET', 'STATE'].map(dim), ...consumers]) : [],
-  )
 }

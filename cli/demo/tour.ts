@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto'
 import { Webhook } from 'standardwebhooks'
 import { KEYS, type Sandbox } from '../../sandbox/sandbox.ts'
+import { HOUR } from '../../shared/core/duration.ts'
 import { UserError } from '../../shared/core/errors.ts'
 import { type DriftEvent, eventSchema } from '../../shared/core/event.ts'
 import type { Finding } from '../../shared/core/finding.ts'
 import type { Logger } from '../../shared/core/logger.ts'
 import { secretLocation } from '../../shared/core/secret-location.ts'
 import { signatureHeaders } from '../../shared/core/signing.ts'
-import { status } from '../../shared/usecases/queries/status.ts'
+import { latestHeals } from '../../shared/usecases/queries/heals.ts'
+import { standings } from '../../shared/usecases/queries/standings.ts'
 import type { Service } from '../../shared/wiring/local/serve.ts'
 import { findingLines } from '../views/findings.ts'
 import type { Narrator } from './narrator.ts'
@@ -74,6 +76,10 @@ export async function tour(tell: Narrator, project: DemoProject, port: number, l
   )
   await askForScan(service)
   await tell.claim('A last scan finds no drift.', () => isClean(service))
+  await tell.claim('The dashboard has all three changes under "Healed lately".', async () => {
+    const healed = (await latestHeals(service.engine(), 10, HOUR)).filter(({ write }) => write)
+    return [AGENT, TOKEN, BUDGET].every((address) => healed.some(({ ended }) => ended.subject === address))
+  })
   return service
 }
 
@@ -100,8 +106,8 @@ async function askForScan({ url }: Service): Promise<void> {
 
 async function isClean(service: Service): Promise<boolean> {
   await service.idle()
-  const { summary, targets } = await status(service.engine())
-  return summary.drift === 0 && targets.length === 3 && targets.every(({ lastScan }) => lastScan?.readable)
+  const { standing, targets } = await standings(service.engine())
+  return standing.state === 'in_sync' && targets.length === 3 && targets.every(({ lastScan }) => lastScan?.readable)
 }
 
 /** From the alerts as a receiver gets them. One with a bad signature throws. */

@@ -28,6 +28,8 @@ export interface Target {
   readonly concurrency: number
   readonly requestsPerMinute?: number
   readonly timeoutMs: number
+  /** What was compared longer ago than this is no longer called in sync. */
+  readonly staleAfterMs: number
   /** PEM certificates to trust. */
   readonly ca?: string
 }

@@ -40,7 +40,11 @@ export function findSecret(desired: DesiredState, choice: SecretChoice): Declare
 export function findWritableSecret(desired: DesiredState, choice: SecretChoice): DeclaredSecret {
   const secret = findSecret(desired, choice)
   if (secret.policy.mode !== 'observe') return secret
-  throw new UserError(`${secret.address} is in observe mode, so it is never written: change its policy first`)
+  throw new UserError(onlyObserved(secret.address))
+}
+
+export function onlyObserved(address: Address): string {
+  return `${address} is in observe mode, so it is never written: change its policy first`
 }
 
 /** For `revoke`, which must also reach a value that is only in the ledger. */

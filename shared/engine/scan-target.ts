@@ -5,6 +5,7 @@ import type { FindingDraft } from '../core/finding.ts'
 import { all } from '../core/parallel.ts'
 import type { Hint } from '../core/platform.ts'
 import type { Job } from '../core/runtime.ts'
+import type { FullRead } from '../ledger/comparisons.ts'
 import { pauseOn } from '../ledger/controls.ts'
 import type { Lease } from '../ledger/lease.ts'
 import { targetPage } from '../ledger/page.ts'
@@ -50,22 +51,25 @@ export async function scanTarget(engine: Engine, target: Target, request: ScanRe
     const focus = hint && !isBacklogged(request, last, clock.now()) ? { live: hint } : undefined
     // The files are read under the lease, or what its last holder has just applied would look like drift.
     const state = await readWithSteadyFiles(engine, target, { focus, hint, lease })
-    const saveStatus = async (readable: boolean, resources: number): Promise<void> => {
+    const saveStatus = async (resources: number, lastRead?: FullRead): Promise<void> => {
+      const readable = lastRead !== undefined
       const status = { startedAt, finishedAt: clock.now().toISOString(), readable, resources }
-      await writeScanStatus(bucket, target.name, status)
+      await writeScanStatus(bucket, target.name, { ...status, lastRead })
       engine.log.info({ target: target.name, ...status }, 'scanned')
     }
     if (!wasRead(state)) {
       await recordFailedRead(engine, target, lease, state)
-      await saveStatus(false, 0)
+      await saveStatus(0)
       // No later read can show this trouble, so the message must come again.
       if (trouble) throw new Error(state.message)
       return false
     }
     await contain(engine, () => connect(engine, target, lease), state)
     const plan = planTarget(state, service, clock.now())
-    await recordFindings(engine, new LedgerWriter(engine, lease), state, plan)
-    if (state.full) await saveStatus(true, state.matches.size)
+    const { revision = 0 } = await recordFindings(engine, new LedgerWriter(engine, lease), state, plan, {
+      isScan: true,
+    })
+    if (state.full) await saveStatus(state.matches.size, { at: state.startedAt.toISOString(), revision })
     return plan.steps.length > 0
   })
   // A request that is still there has lost its message, or waits for another try.

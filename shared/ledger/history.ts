@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { digest, groupBy } from '../core/data.ts'
 import { type DriftEvent, eventSchema, isFindingEvent } from '../core/event.ts'
 import type { Bucket } from '../core/runtime.ts'
+import { indexOf } from './history-index.ts'
 import { encode, readStored } from './stored-json.ts'
 
 const PREFIX = 'history/'
@@ -16,6 +17,8 @@ export interface Volume {
   until: string
   opened: number
   resolved: number
+  /** What its events may be about: see `mayHoldAny`. */
+  index?: string
 }
 
 /** Repeatable: the same events get the same keys. */
@@ -32,7 +35,9 @@ export async function appendToHistory(bucket: Bucket, events: readonly DriftEven
 export async function listVolumes(bucket: Bucket): Promise<Volume[]> {
   const volumes = (await bucket.list(PREFIX)).map(({ key }) => {
     const [until = '', opened, resolved] = key.slice(PREFIX.length).split('_')
-    return { key, until: until.replace(/T(\d\d)(\d\d)/, 'T$1:$2:'), opened: Number(opened), resolved: Number(resolved) }
+    const index = /_about-([0-9a-f]+)\.json$/.exec(key)?.[1]
+    const counts = { opened: Number(opened), resolved: Number(resolved) }
+    return { key, until: until.replace(/T(\d\d)(\d\d)/, 'T$1:$2:'), ...counts, index }
   })
   return volumes.reverse()
 }
@@ -52,5 +57,5 @@ function keyOf(events: readonly DriftEvent[]): string {
   const until = new Date(Math.max(...events.map(({ time }) => Date.parse(time)))).toISOString()
   const { opened, resolved } = tally(events)
   // No colons, since a local bucket is a folder and Windows forbids them.
-  return `${PREFIX}${until.replaceAll(':', '')}_${opened}_${resolved}_${digest(events.map(({ id }) => id))}.json`
+  return `${PREFIX}${until.replaceAll(':', '')}_${opened}_${resolved}_${digest(events.map(({ id }) => id))}_about-${indexOf(events)}.json`
 }

@@ -6,7 +6,7 @@ import type { FindingType } from '../core/finding.ts'
 import { type Finding, type FindingDraft, isAtLeast, type Severity } from '../core/finding.ts'
 import type { Run } from '../core/run.ts'
 import { endFailedRotation, noteFailedRotation } from './failed-rotations.ts'
-import type { OutboxEntry, Page, PageName } from './page.ts'
+import type { OutboxEntry, Page, PageName, Rename } from './page.ts'
 
 export const SERVICE_ACTOR = 'driftwarden'
 
@@ -67,6 +67,13 @@ export class Journal {
 
   audit(action: string, address: string, message: string): void {
     this.report('driftwarden.audit', { action, address, message, bundle: null, severity: 'info' })
+  }
+
+  renamed(renames: readonly Omit<Rename, 'at'>[]): void {
+    if (renames.length === 0) return
+    const at = this.#run.clock.now().toISOString()
+    this.#draft.renames = [...(this.#draft.renames ?? []), ...renames.map((rename) => ({ ...rename, at }))]
+    for (const { from, to } of renames) this.audit('rename', to, `It was ${from}.`)
   }
 
   #announce(type: FindingEvent['type'], finding: FindingEvent['data'], audience: Audience): void {

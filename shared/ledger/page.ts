@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { eventSchema } from '../core/event.ts'
 import { findingSchema, SEVERITIES } from '../core/finding.ts'
 import { attemptsSchema, bindingSchema, intentSchema } from './binding.ts'
+import { comparisonSchema } from './comparisons.ts'
 import { quarantineSchema } from './quarantine.ts'
 import { secretRecordSchema } from './secret-record.ts'
 
@@ -54,6 +55,9 @@ export type Pause = z.infer<typeof pauseSchema>
 const silenceSchema = signed.extend({ address: z.string(), until: z.string(), reason: z.string() })
 export type Silence = z.infer<typeof silenceSchema>
 
+const renameSchema = z.object({ from: z.string(), to: z.string(), at: z.string() })
+export type Rename = z.infer<typeof renameSchema>
+
 export const pageSchema = z.object({
   /** Ids of the latest writes, by which a writer knows that its own landed although it was told `conflict`. */
   writes: z.array(z.string()),
@@ -76,6 +80,13 @@ export const pageSchema = z.object({
   requests: z.array(requestSchema),
   pauses: z.array(pauseSchema),
   silences: z.array(silenceSchema),
+  comparisons: byAddress(comparisonSchema).optional(),
+  /** Rises whenever `comparisons` changes. */
+  revision: z.number().optional(),
+  /** When the last full read began, of those that were no scan. A scan's is in its status. */
+  readAt: z.string().optional(),
+  /** By which the history of an address goes on under its former ones. */
+  renames: z.array(renameSchema).optional(),
   /** By target: the workspace that its replies named when it was first read. */
   workspaces: z.record(z.string(), z.string()).optional(),
   quarantines: z.array(quarantineSchema).optional(),

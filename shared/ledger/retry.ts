@@ -1,4 +1,4 @@
-import { millisecondsSince } from '../core/clock.ts'
+import { millisecondsSince, timestampAfter } from '../core/clock.ts'
 import { HOUR, MINUTE } from '../core/duration.ts'
 
 export const LONGEST_BACKOFF = HOUR
@@ -11,6 +11,11 @@ export function backoffAfter(failures: number): number {
 /** A failure that is dated further ahead than its own backoff had a wrong clock, and holds nothing back. */
 export function isBackingOff(failures: { count: number; at: string } | undefined, now: Date): boolean {
   return failures !== undefined && Math.abs(millisecondsSince(failures.at, now)) < backoffAfter(failures.count)
+}
+
+/** The first run from this time on tries again. */
+export function nextTryAfter(failures: { count: number; at: string }, now: Date): Date {
+  return isBackingOff(failures, now) ? new Date(timestampAfter(failures.at, backoffAfter(failures.count))) : now
 }
 
 /** Request ids and timestamps differ from one try to the next, and that is no news. */

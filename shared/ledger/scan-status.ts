@@ -2,6 +2,8 @@ import * as z from 'zod'
 import { millisecondsSince } from '../core/clock.ts'
 import { MINUTE } from '../core/duration.ts'
 import type { Bucket } from '../core/runtime.ts'
+import { type FullRead, fullReadSchema } from './comparisons.ts'
+import type { Page } from './page.ts'
 import { encode, readStored } from './stored-json.ts'
 
 /** How far two sound clocks may differ. */
@@ -13,6 +15,8 @@ const scanStatusSchema = z.object({
   finishedAt: z.string(),
   readable: z.boolean(),
   resources: z.number(),
+  /** The last scan that could read the target, which may be this one. */
+  lastRead: fullReadSchema.optional(),
 })
 export type ScanStatus = z.infer<typeof scanStatusSchema>
 
@@ -24,12 +28,25 @@ export async function readScanStatus(bucket: Bucket, target: string): Promise<Sc
 
 /** A scan that is dated in the future had a wrong clock. Nobody knows when it ran, so it counts as none. */
 export function unlessInFuture(status: ScanStatus | undefined, now: Date): ScanStatus | undefined {
-  const isPast = (time: string): boolean => millisecondsSince(time, now) >= -SKEW
-  return status && isPast(status.startedAt) && isPast(status.finishedAt) ? status : undefined
+  return status && isPast(status.startedAt, now) && isPast(status.finishedAt, now) ? status : undefined
+}
+
+export function isPast(time: string, now: Date): boolean {
+  return millisecondsSince(time, now) >= -SKEW
+}
+
+/** When the latest read began that confirmed all of a target's page. */
+export function lastFullRead(page: Page, scan: FullRead | undefined, now: Date): string | undefined {
+  const scanned = scan && scan.revision <= (page.revision ?? 0) ? scan.at : undefined
+  return [scanned, page.readAt]
+    .filter((time) => time !== undefined && isPast(time, now))
+    .sort()
+    .at(-1)
 }
 
 /** For the holder of the target's lease. */
 export async function writeScanStatus(bucket: Bucket, target: string, status: ScanStatus): Promise<void> {
   const previous = await readStored(bucket, keyOf(target), scanStatusSchema)
-  await bucket.put(keyOf(target), encode(status), previous?.etag ?? null)
+  const lastRead = status.lastRead ?? previous?.value.lastRead
+  await bucket.put(keyOf(target), encode({ ...status, lastRead }), previous?.etag ?? null)
 }

@@ -113,6 +113,12 @@ export function holdsCurrentValue(sent: Sent | undefined, record: SecretRecord, 
   return isNextResend || sent?.version === versionTag(record.current ?? '')
 }
 
+/** The value that was current in a generation. Each is marked with the last in which it was. */
+export function valueHeld({ values }: SecretRecord, generation: number): SecretValue | undefined {
+  const later = values.filter((value) => generation > 0 && (value.generation ?? 0) >= generation)
+  return later.sort((a, b) => (a.generation ?? 0) - (b.generation ?? 0))[0]
+}
+
 /** The record, with the flaws of one of its values noted. */
 export function withFlawsOf(record: SecretRecord, id: string, value: Secret): SecretRecord {
   const flaws = flawsIn(value)

@@ -1,6 +1,7 @@
 import type { DeclaredSecret } from '../core/desired-state.ts'
 import { secretLocation } from '../core/secret-location.ts'
 import { isIssuedId, isLaterThan, unknownVersions, withDispute } from '../ledger/evidence.ts'
+import { Journal } from '../ledger/journal.ts'
 import { withLease } from '../ledger/lease.ts'
 import { bundlePage } from '../ledger/page.ts'
 import { recordOf, type SecretRecord, type SecretRecords } from '../ledger/secret-record.ts'
@@ -28,6 +29,7 @@ export async function relocate(run: RotationRun, secret: DeclaredSecret): Promis
       lease.assertHeld()
       delete draft.secrets[from]
       draft.secrets[address] = moved
+      if (from !== address) new Journal(run, name, draft).renamed([{ from, to: address }])
     })
   })
 }

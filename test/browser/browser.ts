@@ -3,11 +3,14 @@ import type { AddressInfo } from 'node:net'
 import { delimiter, join } from 'node:path'
 import { serve } from '@hono/node-server'
 import { type Browser, type BrowserContextOptions, chromium } from 'playwright-core'
-import { expect, onTestFinished } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest'
+import { signInPath } from '../../shared/http/dashboard/links.ts'
+import type { Rig } from '../http/rig.ts'
 
+export const signInToken = 'dummy-sign-in-token'
 export const PHONE = { viewport: { width: 375, height: 740 } }
 
-export function launch() {
+function launch() {
   const executablePath = (process.env.PATH ?? '')
     .split(delimiter)
     .map((folder) => join(folder, 'chromium'))
@@ -16,6 +19,8 @@ export function launch() {
     throw new Error('chromium is not on PATH: install it, for example with `apt-get install chromium`')
   return chromium.launch({
     executablePath,
+    // People's browsers have that cache, and it changes what Back shows.
+    ignoreDefaultArgs: ['--disable-back-forward-cache'],
     args: [
       '--disable-background-networking',
       '--disable-component-update',
@@ -38,7 +43,7 @@ export async function listen(fetch: (request: Request) => Response | Promise<Res
 }
 
 /** The test fails on any complaint that it has not taken: a CSP violation, an error, a dialog or a stray request. */
-export async function openTab(browser: Browser, origin: string, options: BrowserContextOptions = {}) {
+async function openTab(browser: Browser, origin: string, options: BrowserContextOptions = {}) {
   const context = await browser.newContext({ baseURL: origin, viewport: { width: 1280, height: 900 }, ...options })
   context.setDefaultTimeout(15_000)
   const page = await context.newPage()
@@ -53,4 +58,31 @@ export async function openTab(browser: Browser, origin: string, options: Browser
     expect(complaints).toEqual([])
   })
   return { page, takeComplaints: () => complaints.splice(0) }
+}
+
+/** One browser for the tests of a file. */
+export function useBrowser() {
+  let browser: Browser
+  beforeAll(async () => {
+    browser = await launch()
+  })
+  afterAll(() => browser?.close())
+  const open = async ({ app }: Rig, options?: BrowserContextOptions) => {
+    const origin = await listen(app.fetch)
+    return { ...(await openTab(browser, origin, options)), origin }
+  }
+  return {
+    open,
+    /** The rig must have been made with `signInToken`. */
+    async signedIn(rig: Rig, options?: BrowserContextOptions) {
+      const tab = await open(rig, options)
+      await tab.page.goto(signInPath(signInToken))
+      /** What a person sees of a part of a page. */
+      const read = async (path: string, selector = 'main') => {
+        await tab.page.goto(path)
+        return (await tab.page.locator(selector).allInnerTexts()).join(' ').replace(/\s+/g, ' ').trim()
+      }
+      return { ...tab, read }
+    },
+  }
 }

@@ -1,29 +1,16 @@
-import type { Browser, BrowserContextOptions } from 'playwright-core'
-import { afterAll, beforeAll, expect, it } from 'vitest'
-import { signInPath } from '../../shared/http/dashboard/links.ts'
-import { createRig, READ, type Rig } from '../http/rig.ts'
-import { launch, listen, openTab, PHONE } from './browser.ts'
+import { expect, it } from 'vitest'
+import { HOUR } from '../../shared/core/duration.ts'
+import { createRig, PROJECT, READ, WRITE } from '../http/rig.ts'
+import { listen, PHONE, signInToken, useBrowser } from './browser.ts'
 import { busyEstate, MARKUP } from './estate.ts'
 
-const signInToken = 'dummy-sign-in-token'
 const SUPPORT = '/resource?address=prod/claude.agent/support'
 const PAGES = [
   ...['/', '/findings', '/resources', '/secrets', '/history', '/sign-in'],
   ...[SUPPORT, '/resource?address=default/secret/wiki-token'],
 ]
 
-let browser: Browser
-beforeAll(async () => {
-  browser = await launch()
-})
-afterAll(() => browser?.close())
-
-async function signedIn({ app }: Rig, options?: BrowserContextOptions) {
-  const origin = await listen(app.fetch)
-  const tab = await openTab(browser, origin, options)
-  await tab.page.goto(signInPath(signInToken))
-  return { ...tab, origin }
-}
+const { open, signedIn } = useBrowser()
 
 it('shows every page in light and dark, and on a phone without scrolling sideways', async () => {
   const { page } = await signedIn(await busyEstate({ signInToken }))
@@ -42,6 +29,22 @@ it('shows every page in light and dark, and on a phone without scrolling sideway
       }))
       expect({ path, ...seen }).toEqual({ path, background, width, headings: 1 })
     }
+  }
+})
+
+it('fits a phone whose text is twice the size', async () => {
+  const rig = await busyEstate({ signInToken })
+  await rig.post('pause', { target: 'fleet', reason: 'incident' })
+  const { page } = await signedIn(rig, PHONE)
+  const settings = await page.context().newCDPSession(page)
+  await settings.send('Page.setFontSizes', { fontSizes: { standard: 32, fixed: 26 } })
+  for (const path of PAGES) {
+    await page.goto(path)
+    const seen = await page.evaluate(() => [
+      getComputedStyle(document.body).fontSize,
+      document.documentElement.scrollWidth,
+    ])
+    expect([path, ...seen]).toEqual([path, '28px', PHONE.viewport.width])
   }
 })
 
@@ -73,10 +76,12 @@ it('leads from the overview to a diff and a consumer that is behind', async () =
   await page.getByRole('link', { name: 'High 1' }).click()
   await page.getByRole('link', { name: /support$/ }).click()
   await page.waitForURL(/resource/)
-  expect(await page.locator('del', { hasText: 'refund' }).locator('mark').allInnerTexts()).toEqual(['50'])
-  expect(await page.locator('ins', { hasText: 'refund' }).locator('mark').allInnerTexts()).toEqual(['5000'])
+  expect(await page.locator('.body del', { hasText: 'refund' }).locator('mark').allInnerTexts()).toEqual(['50'])
+  expect(await page.locator('.body ins', { hasText: 'refund' }).locator('mark').allInnerTexts()).toEqual(['5000'])
   await page.getByRole('link', { name: 'Secrets' }).click()
-  expect(await page.locator('.secrets > li', { hasText: '1 of 1 behind' }).innerText()).toContain('credential/wiki')
+  expect(await page.locator('.secrets > li', { hasText: '1 of 1 consumer is behind' }).innerText()).toContain(
+    'credential/wiki',
+  )
 })
 
 it('scans, reconciles, rotates and pauses by its buttons', async () => {
@@ -90,14 +95,14 @@ it('scans, reconciles, rotates and pauses by its buttons', async () => {
   }
 
   await rig.tamper('triage', { system: 'Ramble.' })
-  expect(await press('Scan all', 'scan is queued')).toHaveLength(1)
+  expect(await press('Scan all', 'scan of every target is queued')).toHaveLength(1)
   await page.getByRole('link', { name: 'Refresh' }).click()
   await page.locator('.findings .address').click()
   expect(await press('Reconcile', 'Reconciling', true)).toEqual([])
 
   const before = await rig.world.secret('tracker-token')
   await page.goto('/secrets')
-  await press('Rotate', 'rotation is queued', true)
+  await press('Rotate', 'rotation of default/secret/tracker-token is queued', true)
   expect(await rig.world.secret('tracker-token')).not.toBe(before)
 
   await page.goto('/')
@@ -107,9 +112,78 @@ it('scans, reconciles, rotates and pauses by its buttons', async () => {
   expect((await rig.get('status')).body.pause).toBeUndefined()
 })
 
+it('names the target in a notice, which a reload does not bring back', async () => {
+  const { page } = await signedIn(await createRig({ signInToken }))
+  await page.locator('article', { hasText: 'fleet' }).getByRole('button', { name: 'Scan' }).click()
+  expect(await page.getByRole('status').innerText()).toContain('A scan of fleet is queued.')
+  await page.reload()
+  expect(await page.getByRole('status').count()).toBe(0)
+})
+
+it('says that an action was not done once the sign-in has lapsed, before and after signing in again', async () => {
+  const rig = await createRig({ signInToken })
+  const { page } = await signedIn(rig)
+  rig.world.clock.advance(13 * HOUR)
+  await page.locator('article', { hasText: 'prod' }).getByRole('button', { name: 'Pause' }).click()
+  expect(await page.getByRole('alert').innerText()).toContain('this was not done: pause prod')
+  await page.getByLabel('API token').fill(WRITE)
+  await page.getByRole('button', { name: 'Sign in' }).click()
+  await page.getByRole('navigation').waitFor()
+  expect(await page.getByRole('alert').innerText()).toContain('this was not done: pause prod')
+  expect((await rig.get('status')).body.pauses).toEqual([])
+})
+
+it('gives the reason in place of a button that could never work', async () => {
+  const rig = await createRig({ signInToken })
+  await rig.world.declare(PROJECT.replace('name: tracker-token\n', '$&policy: { mode: observe }\n'))
+  const { page, read } = await signedIn(rig)
+  const fleet = page.locator('article', { hasText: 'fleet' })
+  expect(await fleet.getByRole('button').allInnerTexts()).toEqual(['Scan', 'Pause'])
+  expect(await fleet.innerText()).toContain('only a signed-in person can mint')
+  for (const path of ['/secrets', '/resource?address=default/secret/tracker-token']) {
+    expect(await read(path)).toContain('Cannot rotate here: default/secret/tracker-token is in observe mode')
+    expect(await page.getByRole('button', { name: 'Rotate' }).count()).toBe(0)
+  }
+})
+
+it('has filter boxes that agree with the list after Back', async () => {
+  const { page } = await signedIn(await busyEstate({ signInToken }))
+  const filter = async (text: string, state: string) => {
+    await page.getByRole('searchbox').fill(text)
+    await page.getByLabel('Any state').selectOption({ label: state })
+    await page.getByRole('button', { name: 'Filter' }).click()
+    await page.waitForURL(new RegExp(`q=${text}`))
+  }
+  const seen = () =>
+    page.evaluate(() => [
+      ...[...document.querySelectorAll<HTMLInputElement>('[name=q], [name=standing]')].map(({ value }) => value),
+      document.querySelectorAll('tbody tr').length,
+    ])
+  await page.goto('/resources')
+  await filter('agent', 'Needs attention')
+  expect(await page.locator('tbody .badge').allInnerTexts()).toEqual(['Changed · high', 'Changed · low'])
+  await filter('vault', 'Nothing wrong')
+  for (const expected of [
+    ['agent', 'needs_attention', 2],
+    ['', '', 13],
+  ]) {
+    await page.goBack({ waitUntil: 'commit' })
+    await expect.poll(seen, { timeout: 5000 }).toEqual(expected)
+  }
+})
+
+it("opens as many findings as a target's card says", async () => {
+  const rig = await busyEstate({ signInToken })
+  await rig.post('silence', { address: 'prod/claude.agent/triage', until: '4h', reason: 'known' })
+  const { page } = await signedIn(rig)
+  await page.locator('article').getByRole('link', { name: '2 findings' }).click()
+  await page.getByText('2 of 4 open findings').waitFor()
+  expect(await page.locator('.findings > li').count()).toBe(2)
+})
+
 it('works by keyboard from signing in to signing out', async () => {
   const rig = await createRig()
-  const { page } = await openTab(browser, await listen(rig.app.fetch))
+  const { page } = await open(rig)
   const type = async (text: string, leadsTo: RegExp) => {
     await page.keyboard.type(text)
     await page.waitForURL(leadsTo)

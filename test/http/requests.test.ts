@@ -12,15 +12,19 @@ async function browser({ app }: Rig) {
   const post = (path: string, fields: Record<string, string>) =>
     app.request(path, { method: 'POST', body: new URLSearchParams(fields), headers })
   headers.cookie = (await post('/sign-in', { token: WRITE })).headers.get('set-cookie').split(';')[0]
-  const html = async (path: string) => (await app.request(path, { headers })).text()
-  const words = async (path: string) => (await html(path)).replace(/<[^>]*>/g, '')
+  const html = async (path: string, cookie = headers.cookie) =>
+    (await app.request(path, { headers: { cookie } })).text()
+  const words = async (path: string, cookie?: string) => (await html(path, cookie)).replace(/<[^>]*>/g, '')
   async function button(path: string, label: string) {
     const forms = (await html(path)).match(/<form.*?<\/form>/gs)
     const form = forms.find((candidate) => candidate.includes(`>${label}</button>`))
     const fields = Object.fromEntries(
       [...form.matchAll(/name="(\w+)" value="([^"]*)"/g)].map((found) => found.slice(1)),
     )
-    return async () => words((await post(form.match(/action="([^"]+)"/)[1], fields)).headers.get('location'))
+    return async () => {
+      const reply = await post(form.match(/action="([^"]+)"/)[1], fields)
+      return words(reply.headers.get('location'), `${headers.cookie}; ${reply.headers.get('set-cookie').split(';')[0]}`)
+    }
   }
   return { words, button }
 }
@@ -43,7 +47,7 @@ describe('a rotation that names its generation', () => {
     async (path) => {
       const rig = await createRig()
       const click = await (await browser(rig)).button(path, 'Rotate')
-      expect(await click()).toContain('The rotation is queued')
+      expect(await click()).toContain('The rotation of default/secret/tracker-token is queued')
       await rig.settle()
       expect(await click()).toContain('already been rotated')
       await rig.settle()

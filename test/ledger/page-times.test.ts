@@ -23,5 +23,9 @@ it("reaches every time that a page can hold, bar the platforms' own", () => {
     'time.bindings.sent.at',
     // It is part of an event, which is sent as it was written.
     'time.outbox.event.data.first_seen',
+    // Nothing is decided by these. One that lies in the future vouches for nothing, and the next scan replaces it.
+    'time.comparisons.at',
+    'time.readAt',
+    'time.renames.at',
   ])
 })

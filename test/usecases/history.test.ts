@@ -3,14 +3,18 @@ import { expect, it, vi } from 'vitest'
 import { DAY, HOUR, MINUTE } from '../../shared/core/duration.ts'
 import { appendToHistory } from '../../shared/ledger/history.ts'
 import { Ledger } from '../../shared/ledger/ledger.ts'
+import { encode } from '../../shared/ledger/stored-json.ts'
 import { dailyCounts, history } from '../../shared/usecases/queries/history.ts'
+import { agent, at, bearer, secret, vault } from '../support/declarations.ts'
 import { fakeClock } from '../support/fake-clock.ts'
 import { MemoryBucket } from '../support/memory-runtime.ts'
+import { appliedWorld } from '../support/world.ts'
 
 function setUp() {
   const clock = fakeClock()
   const bucket = new MemoryBucket()
-  const engine = { bucket, clock, ledger: new Ledger(bucket, clock) } as never
+  const declared = { load: async () => ({ resources: new Map(), secrets: new Map() }) }
+  const engine = { bucket, clock, declared, ledger: new Ledger(bucket, clock) } as never
   let made = 0
   const event = (ago: number, { subject = 'prod/a/x', type = 'opened', severity = 'low' } = {}) => {
     const [id, time] = [String(++made).padStart(5, '0'), new Date(clock.now().getTime() - ago).toISOString()]
@@ -60,9 +64,46 @@ it('pages through every event once, newest first, however volumes overlap and wh
   await fc.assert(property, { seed: 5, numRuns: 60 })
 })
 
-it('reads a bounded number of volumes for each page, and still reaches the oldest event', async () => {
+it.each([{ address: 'prod/a/quiet' }, { q: 'Quiet' }])(
+  'finds %j behind 300 other volumes, and reads none of them',
+  async (sought) => {
+    const { engine, bucket, event, record } = setUp()
+    for (let minutes = 0; minutes < 300; minutes++) await record([event(minutes * MINUTE)])
+    const oldest = event(2 * DAY, { subject: 'prod/a/quiet' })
+    await record([oldest])
+    const get = vi.spyOn(bucket, 'get')
+    expect(await history(engine, { ...sought, limit: 5 })).toEqual({ events: [oldest] })
+    expect(get).toHaveBeenCalledTimes(1)
+  },
+)
+
+it('follows a resource and a secret through two renames, once `moved_from` is gone, and not into a reused name', async () => {
+  const named = (name: string, rest = {}) => [
+    agent(name, { name: 'Support' }, rest),
+    secret(name, { issuer: { type: 'random' } }, rest),
+    vault(),
+    bearer('holder', name),
+  ]
+  const world = await appliedWorld(named('first'), { targets: ['prod'] })
+  for (const docs of [named('second', { moved_from: 'first' }), named('third', { moved_from: 'second' })]) {
+    world.clock.advance(HOUR)
+    await world.declare(docs)
+    await world.scan()
+  }
+  world.clock.advance(HOUR)
+  await world.declare([...named('third'), agent('first')])
+  await world.apply()
+  const trail = async (sought: object) =>
+    (await history(world.engine(), { ...sought, limit: 50 })).events.map(({ subject }) => subject.split('/').at(-1))
+  expect(await trail({ address: at('agent', 'third') })).toEqual(['third', 'second', 'first'])
+  expect(await trail({ q: 'agent/thi' })).toEqual(['third', 'second', 'first'])
+  expect(await trail({ address: 'default/secret/third' })).toEqual(['third', 'second', 'first'])
+})
+
+it('reads a bounded number of volumes that have no index for each page, and still reaches the oldest event', async () => {
   const { engine, bucket, event, record } = setUp()
-  for (let minutes = 0; minutes < 300; minutes++) await record([event(minutes * MINUTE)])
+  for (const one of Array.from({ length: 300 }, (_, minutes) => event(minutes * MINUTE)))
+    await bucket.put(`history/${one.time.replaceAll(':', '')}_1_0_${one.id}.json`, encode({ events: [one] }), null)
   const oldest = event(2 * DAY, { subject: 'fleet' })
   await record([oldest])
   const get = vi.spyOn(bucket, 'get')

@@ -74,7 +74,7 @@ it('still holds a resource to what ant applied, while its file has an edit that 
   expect(JSON.stringify(drift[0].changes)).toContain('a.example.com')
 })
 
-it("takes in every key of a page but its write ids and where it moved to, and keeps the stack's own entries", () => {
+it("takes in every key of a page but its write ids, its comparisons and where it moved to, and keeps the stack's own entries", () => {
   const pageOf = (side: string) => {
     const entry = { id: side, at: side, address: side, event: { id: side } }
     const keys = Object.entries(pageSchema.shape).map(([key, schema]) => {
@@ -86,7 +86,8 @@ it("takes in every key of a page but its write ids and where it moved to, and ke
   }
   const draft = pageOf('stack')
   for (const _ of [1, 2]) mergePage(draft, pageOf('local'))
-  const { writes, migratedTo, ...merged } = draft
+  const { writes, migratedTo, comparisons, revision, readAt, ...merged } = draft
+  expect([comparisons, revision, readAt].flatMap(Object.keys)).toEqual(['stack', 'stack', 'stack'])
   expect([writes, migratedTo]).toEqual([['stack'], 'stack'])
   for (const [key, section] of Object.entries(merged)) expect(Object.keys(section), key).toHaveLength(2)
 

@@ -3,7 +3,7 @@ import { DEFAULT_BUNDLE_NAME } from '../../core/address.ts'
 import type { Catalog } from '../../core/catalog.ts'
 import { byName, type Fields, isFields, omit } from '../../core/data.ts'
 import type { Alert, BundleGrant, Config, FileWarning, Target } from '../../core/desired-state.ts'
-import { toMilliseconds } from '../../core/duration.ts'
+import { HOUR, toMilliseconds } from '../../core/duration.ts'
 import type { Problem } from '../../core/errors.ts'
 import { isRemote } from '../../core/external.ts'
 import { DEFAULT_TIMEOUT_MS } from '../../core/http.ts'
@@ -87,6 +87,7 @@ function projectConfigOf(document: ConfigDocument, catalog: Catalog): Omit<Proje
       concurrency: keys.concurrency ?? DEFAULT_CONCURRENCY,
       requestsPerMinute: keys.requests_per_minute,
       timeoutMs: keys.timeout ? toMilliseconds(keys.timeout) : DEFAULT_TIMEOUT_MS,
+      staleAfterMs: keys.stale_after ? toMilliseconds(keys.stale_after) : HOUR,
       ca: keys.ca,
     }
     return [target]

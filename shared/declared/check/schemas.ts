@@ -31,6 +31,10 @@ export const targetKeys = z.object({
     .refine((text) => toMilliseconds(text) > 0 && toMilliseconds(text) <= 10 * MINUTE, 'use between 1s and 10m')
     .optional()
     .describe('For each request; 30s by default, and at most 10m.'),
+  stale_after: duration
+    .refine((text) => toMilliseconds(text) >= MINUTE, 'use 1m or more')
+    .optional()
+    .describe('How long a scan vouches for what it read; 1h by default. Keep it above twice the time between scans.'),
   ca: certificates.optional().describe('PEM certificates to trust.'),
 })
 

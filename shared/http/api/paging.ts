@@ -34,11 +34,11 @@ export function takePage<T>(
 }
 
 /** As many of the first items as one reply can carry, and at least one. */
-export function thatFit<T>(items: readonly T[]): T[] {
+export function thatFit<T>(items: readonly T[], maxBytes = MAX_PAGE_BYTES): T[] {
   let bytes = 0
   return items.filter((item, index) => {
     bytes += Buffer.byteLength(JSON.stringify(item))
-    return index === 0 || bytes <= MAX_PAGE_BYTES
+    return index === 0 || bytes <= maxBytes
   })
 }
 

@@ -1,22 +1,29 @@
 import * as z from 'zod'
 import { eventSchema } from '../../core/event.ts'
 import { FINDING_TYPES, findingSchema, SEVERITIES } from '../../core/finding.ts'
-import { history } from '../../usecases/queries/history.ts'
-import { listSecrets, type SecretSummary } from '../../usecases/queries/list-secrets.ts'
-import { outputs, type ResourceOutput } from '../../usecases/queries/outputs.ts'
-import { type OpenRequest, serviceStatus } from '../../usecases/queries/service-status.ts'
-import { status, type TargetStatus } from '../../usecases/queries/status.ts'
+import type { OpenRequest } from '../../usecases/queries/service-status.ts'
 import {
+  type StandingResource,
+  type StandingSecret,
+  type StandingTarget,
+  standings,
+} from '../../usecases/queries/standings.ts'
+import { status } from '../../usecases/queries/status.ts'
+import {
+  bundleFilter,
   filterFindings,
   filterResources,
   filterSecrets,
   findingFilter,
+  historyFilter,
   resourceFilter,
   secretFilter,
 } from '../filters.ts'
+import { fittingHistory } from '../fitting-history.ts'
 import { type Operation, operation } from './operation.ts'
-import { pageOf, paging, takePage, thatFit } from './paging.ts'
+import { pageOf, paging, takePage } from './paging.ts'
 import { pauseSchema } from './pause-schema.ts'
+import { standingSchema } from './standing-schema.ts'
 
 const time = z.iso.datetime({ offset: true })
 
@@ -38,9 +45,11 @@ const targetSchema = z.object({
   platform: z.string(),
   last_scan: z.object({ started_at: time, finished_at: time, readable: z.boolean(), resources: z.int() }).optional(),
   pause: pauseSchema.optional(),
+  standing: standingSchema,
 })
 
 const statusSchema = z.object({
+  standing: standingSchema.describe('Of everything together. Its reasons are those that no finding gives.'),
   summary: z.object({
     total: z.int(),
     drift: z.int().describe('Findings that are neither `info` nor silenced.'),
@@ -65,6 +74,7 @@ const resourceSchema = z.object({
   version: z.union([z.string(), z.number()]).optional(),
   depends_on: z.array(z.string()),
   secrets: z.array(z.string()),
+  standing: standingSchema,
 })
 
 const secretSchema = z.object({
@@ -73,13 +83,22 @@ const secretSchema = z.object({
   bundle: z.string(),
   location: z.string(),
   issuer: z.string().optional().describe('Absent where someone else supplies the value.'),
-  state: z.enum(['empty', 'current', 'rotating', 'revoked']),
+  state: z.enum(['empty', 'current', 'rotating', 'revoked']).describe('Of its value alone: see `standing`.'),
   generation: z.int(),
   created_at: time.optional(),
   next_rotation: time.optional(),
   expires_at: time.optional(),
   overlapping: z.int().describe('Older values that still work.'),
-  consumers: z.array(z.object({ address: z.string(), path: z.string(), generation: z.int(), behind: z.boolean() })),
+  consumers: z.array(
+    z.object({
+      address: z.string(),
+      path: z.string(),
+      generation: z.int(),
+      behind: z.boolean(),
+      standing: standingSchema,
+    }),
+  ),
+  standing: standingSchema,
 })
 
 const reading = { method: 'get', status: 200 } as const
@@ -88,12 +107,13 @@ export const READS: readonly Operation[] = [
   operation({
     ...reading,
     name: 'status',
-    summary: 'Counts of findings, the last scan of each target, pauses, and requests that wait',
-    input: secretFilter.pick({ bundle: true }).strict(),
+    summary: 'Counts of findings, the standing and last scan of each target, pauses, and requests that wait',
+    input: bundleFilter.strict(),
     output: statusSchema,
     async run(engine, input) {
-      const { summary, targets, pause, pauses, requests, undelivered } = await serviceStatus(engine, input)
+      const { standing, summary, targets, pause, pauses, requests, undelivered } = await standings(engine, input)
       return {
+        standing,
         summary,
         targets: targets.map(showTarget),
         pause,
@@ -119,11 +139,11 @@ export const READS: readonly Operation[] = [
   operation({
     ...reading,
     name: 'resources',
-    summary: 'Declared resources, with their live ids',
+    summary: 'Declared resources, with their standings and live ids',
     input: resourceFilter.extend(paging).strict(),
     output: pageOf(resourceSchema),
     async run(engine, input) {
-      const { resources } = await outputs(engine, input)
+      const { resources } = await standings(engine, input)
       return takePage(filterResources(resources, input).map(showResource), ({ address }) => address, input)
     },
   }),
@@ -134,37 +154,39 @@ export const READS: readonly Operation[] = [
     input: secretFilter.extend(paging).strict(),
     output: pageOf(secretSchema),
     run: async (engine, input) =>
-      takePage(filterSecrets(await listSecrets(engine, input), input).map(showSecret), ({ address }) => address, input),
+      takePage(
+        filterSecrets((await standings(engine, input)).secrets, input).map(showSecret),
+        ({ address }) => address,
+        input,
+      ),
   }),
   operation({
     ...reading,
     name: 'history',
     summary: 'Events, newest first. A page may be short, even empty, and still not be the last',
-    input: resourceFilter.pick({ address: true }).extend(paging).strict(),
+    input: historyFilter.extend(paging).strict(),
     output: pageOf(eventSchema),
     async run(engine, input) {
-      const asked = await history(engine, input)
-      const limit = thatFit(asked.events).length
-      const { events, cursor } = limit < asked.events.length ? await history(engine, { ...input, limit }) : asked
+      const { events, cursor } = await fittingHistory(engine, input)
       return { items: events, next_cursor: cursor ?? null }
     },
   }),
 ]
 
-function showTarget({ lastScan, ...target }: TargetStatus): z.input<typeof targetSchema> {
+function showTarget({ lastScan, ...target }: StandingTarget): z.input<typeof targetSchema> {
   if (!lastScan) return target
-  const { startedAt, finishedAt, ...scan } = lastScan
-  return { ...target, last_scan: { started_at: startedAt, finished_at: finishedAt, ...scan } }
+  const { startedAt, finishedAt, readable, resources } = lastScan
+  return { ...target, last_scan: { started_at: startedAt, finished_at: finishedAt, readable, resources } }
 }
 
 function showRequest({ nextTry, givesUpAt, ...request }: OpenRequest): z.input<typeof requestSchema> {
   return { ...request, next_try: nextTry, gives_up_at: givesUpAt }
 }
 
-function showResource({ dependsOn, ...resource }: ResourceOutput): z.input<typeof resourceSchema> {
+function showResource({ dependsOn, ...resource }: StandingResource): z.input<typeof resourceSchema> {
   return { ...resource, depends_on: [...dependsOn] }
 }
 
-function showSecret({ createdAt, nextRotation, expiresAt, ...secret }: SecretSummary): z.input<typeof secretSchema> {
+function showSecret({ createdAt, nextRotation, expiresAt, ...secret }: StandingSecret): z.input<typeof secretSchema> {
   return { ...secret, created_at: createdAt, next_rotation: nextRotation, expires_at: expiresAt }
 }

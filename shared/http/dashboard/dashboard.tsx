@@ -1,6 +1,6 @@
 import { Hono } from 'hono'
 import type { JSX } from 'hono/jsx/jsx-runtime'
-import type { Engine } from '../../engine/engine.ts'
+import { type Engine, readService } from '../../engine/engine.ts'
 import { Overtaken } from '../../usecases/commands/request.ts'
 import { ACTIONS } from '../api/actions.ts'
 import { actAs, type Env, type RequestContext } from '../context.ts'
@@ -9,6 +9,7 @@ import { grantFor, isSameText, readGrants } from '../keys.ts'
 import { problemOf, refusal } from '../problem.ts'
 import { ASSETS } from './assets.ts'
 import { link, localPath } from './links.ts'
+import { BUTTONS, leaveNotice, type Notice, readNotice, takeNotice } from './notices.ts'
 import { Failure } from './pages/failure.tsx'
 import { findingsPage } from './pages/findings.tsx'
 import { historyPage } from './pages/history.tsx'
@@ -17,7 +18,6 @@ import { resourcePage } from './pages/resource.tsx'
 import { resourcesPage } from './pages/resources.tsx'
 import { secretsPage } from './pages/secrets.tsx'
 import { SignIn } from './pages/sign-in.tsx'
-import { NOTICES } from './parts/actions.tsx'
 import { render } from './render.ts'
 import { type SessionOptions, Sessions, sameOriginOnly } from './session.ts'
 import type { View } from './view.ts'
@@ -54,7 +54,7 @@ export function dashboard(options: SessionOptions): Hono<Env> {
 
   routes.get('/sign-in', (c) => {
     const { token, back } = c.req.query()
-    if (token === undefined) return render(c, <SignIn back={localPath(back)} />)
+    if (token === undefined) return render(c, <SignIn back={localPath(back)} notice={readNotice(c)} />)
     // A URL ends up in logs and in the browser's history, so only the token that ends with this process works in one.
     if (signInToken && isSameText(signInToken, token)) return signIn(c, token, back)
     return render(c, <SignIn back={localPath(back)} refused="link" />, 401)
@@ -74,21 +74,32 @@ export function dashboard(options: SessionOptions): Hono<Env> {
       if (!role) return toSignIn(c, c.req.url)
       const engine = actAs(c, `dashboard:${role}`)
       const query = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ''))
-      return render(c, await page(engine, { role, now: engine.clock.now(), path, query }))
+      const { pauses } = await readService(engine)
+      return render(
+        c,
+        await page(engine, { role, now: engine.clock.now(), path, query, pauses, notice: takeNotice(c) }),
+      )
     })
   }
 
-  for (const { name, run } of ACTIONS.filter(({ name }) => Object.hasOwn(NOTICES, name))) {
-    routes.post(`/actions/${name}`, async (c) => {
+  for (const { name, run } of ACTIONS) {
+    const action = BUTTONS.find((button) => button === name)
+    if (!action) continue
+    routes.post(`/actions/${action}`, async (c) => {
       const role = await sessions.role(c)
       const { back, ...fields } = await form(c)
-      if (!role) return toSignIn(c, back)
+      const tell = (outcome: Notice['outcome']): void =>
+        leaveNotice(c, { action, outcome, subject: fields.target ?? fields.address ?? fields.name }, options.secure)
+      if (!role) {
+        tell('lapsed')
+        return toSignIn(c, back)
+      }
       if (role !== 'write') throw refusal(403, 'this session may only read: sign out, and sign in with the write token')
-      const done = await run(actAs(c, `dashboard:${role}`), inputOf(name, fields)).then(
-        () => name,
-        (error: unknown) => (error instanceof Overtaken ? 'overtaken' : Promise.reject(error)),
+      await run(actAs(c, `dashboard:${role}`), inputOf(action, fields)).then(
+        () => tell('done'),
+        (error: unknown) => (error instanceof Overtaken ? tell('overtaken') : Promise.reject(error)),
       )
-      return c.redirect(localPath(back, { done }), 303)
+      return c.redirect(localPath(back), 303)
     })
   }
 

@@ -10,9 +10,9 @@ export function signInPath(token: string): string {
 }
 
 /** Where to go back to after a form. Whatever was sent, it is a page of this site. */
-export function localPath(sent: unknown, extra: Query = {}): string {
+export function localPath(sent: unknown): string {
   const base = 'http://localhost'
   const url = new URL(typeof sent === 'string' && URL.canParse(sent, base) ? sent : '/', base)
   const path = /^\/[a-z]*$/.test(url.pathname) ? url.pathname : '/'
-  return link(path, { ...Object.fromEntries(url.searchParams), done: undefined, ...extra })
+  return link(path, Object.fromEntries(url.searchParams))
 }

@@ -36,7 +36,8 @@ a:hover, .notice a, .empty a { text-decoration: underline }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 2px }
 code, .id { font: 0.8125rem/1.5 var(--mono) }
 code { background: var(--sunken); color: var(--ink); border-radius: 4px; padding: 0 5px; display: inline-block; font-size: 0.75rem; line-height: 1.6 }
-time { white-space: nowrap }
+time span { display: inline-block }
+summary { cursor: pointer }
 svg { display: block; width: 100%; overflow: visible }
 button, .button, input, select {
   font: inherit; color: inherit; background: var(--surface); min-height: 36px; max-width: 100%;
@@ -70,7 +71,7 @@ const FRAME = `
 .bar nav a { padding: 17px 0 15px; margin-bottom: -1px; color: var(--muted); font-weight: 500; border-bottom: 2px solid transparent; white-space: nowrap }
 .bar a:hover { color: var(--ink); text-decoration: none }
 .bar nav [aria-current] { color: var(--ink); border-color: var(--accent) }
-.bar form { display: flex; align-items: center; gap: 12px; margin-left: auto }
+.bar form { display: flex; flex-wrap: wrap; align-items: center; gap: 12px; margin-left: auto }
 main, .stack, .body, .diffs { display: grid; grid-template-columns: minmax(0, 1fr); align-content: start; gap: 16px }
 main { max-width: 1248px; margin: auto; padding: 28px 24px 56px }
 .alone { max-width: 27rem; padding-top: 16vh; gap: 24px }
@@ -85,11 +86,11 @@ main { max-width: 1248px; margin: auto; padding: 28px 24px 56px }
 .actions:empty, .pager:empty { display: none }
 .columns { display: grid; grid-template-columns: minmax(0, 1fr) 389px; gap: 16px; align-items: start }
 .card { background: var(--surface); border: 1px solid var(--line); border-radius: 12px; box-shadow: 0 1px 2px #0000000a }
-.card > header { display: flex; align-items: center; justify-content: space-between; gap: 12px; padding: 13px 20px; border-bottom: 1px solid var(--line) }
+.card > header { display: flex; flex-wrap: wrap; align-items: center; justify-content: space-between; gap: 12px; padding: 13px 20px; border-bottom: 1px solid var(--line) }
 .body { padding: 16px 20px }
 .filters { display: flex; flex-wrap: wrap; gap: 8px }
 .filters input { flex: 1 1 16rem }
-.pager { display: flex; align-items: center; justify-content: end; gap: 8px }
+.pager { display: flex; flex-wrap: wrap; align-items: center; justify-content: end; gap: 8px }
 .pager span { margin-right: auto }
 `
 
@@ -114,20 +115,35 @@ h2 .badge { margin: -2px 4px 0 0 }
 .legend .expiry::before { width: 3px; height: 13px }
 .rows > li { display: grid; gap: 4px 16px; padding: 13px 20px }
 .rows > li + li, tbody tr { border-top: 1px solid var(--line) }
-.findings > li { grid-template-columns: 76px minmax(0, 1fr) auto; place-items: start }
+.findings > li { grid-template-columns: 4.75rem minmax(0, 1fr) auto; place-items: start }
 .findings .message { margin-top: 2px }
 .aside { display: grid; justify-items: end; font-size: 0.8125rem; min-width: 6rem }
 .events { padding: 10px 20px }
-.events li { position: relative; display: flex; justify-content: space-between; gap: 12px; padding: 7px 0 7px 22px }
-.events li::before { content: ''; position: absolute; left: 0; top: 13px; width: 9px; height: 9px; border-radius: 50%; background: var(--tone) }
-.events li:not(:last-child)::after { content: ''; position: absolute; left: 4px; top: 26px; bottom: -9px; width: 1px; background: var(--line) }
+.line-of { display: flex; flex-wrap: wrap; justify-content: space-between; align-items: baseline; gap: 0 12px }
+.reasons, .consumers, .why { display: grid; gap: 6px }
+.reasons .message { display: inline }
+.when { color: var(--muted) }
+td .reasons, .targets .reasons, .refusal, .secrets .why { font-size: 0.8125rem }
+td .reasons { margin-top: 4px }
+.refusal { flex-basis: 100%; max-width: 34rem }
+.body + .findings > li:first-child { border-top: 1px solid var(--line) }
+.heals > li { gap: 8px }
+.heals .badge { margin: -2px 4px 0 0 }
+.heals > li + li .legend { display: none }
+.events li { position: relative; padding: 7px 0 7px 22px }
+.events > li > details > summary { color: var(--accent); width: fit-content }
+.events .diffs { margin: 8px 0 }
+.events li::before { content: ''; position: absolute; left: 0; top: calc(3px + 0.7em); width: 9px; height: 9px; border-radius: 50%; background: var(--tone) }
+.events li:not(:last-child)::after { content: ''; position: absolute; left: 4px; top: calc(16px + 0.7em); bottom: -9px; width: 1px; background: var(--line) }
 .events .address { display: table; font-weight: 400 }
-.events time { flex: none; font-size: 0.8125rem }
+.events time { font-size: 0.8125rem }
 table { width: 100%; border-collapse: collapse }
 th, .labels { color: var(--muted); font-size: 0.75rem; font-weight: 600; text-align: left }
 th, td { padding: 10px 10px 10px 20px }
-td:nth-child(3), td:nth-child(4), th { overflow-wrap: normal }
-td.id { color: var(--muted); font-size: 0.75rem; width: 40% }
+td:nth-child(4), td:nth-child(5), th { overflow-wrap: normal }
+td:nth-child(3) { color: var(--muted); white-space: nowrap }
+td { vertical-align: baseline }
+td.id { color: var(--muted); font-size: 0.75rem; width: 20% }
 dl.body { grid-template-columns: auto minmax(0, 1fr); gap: 8px 20px }
 .related { display: grid; gap: 4px }
 .body.related { padding: 14px 20px; gap: 6px }
@@ -174,12 +190,13 @@ ins.line::before { content: '+' }
 `
 
 const SECRETS = `
-.secrets > li { grid-template-columns: minmax(0, 4fr) minmax(0, 5fr) minmax(0, 3fr) 72px; gap: 10px 32px; align-items: center }
+.secrets > li { grid-template-columns: minmax(0, 4fr) minmax(0, 5fr) minmax(0, 3fr) 4.5rem; gap: 10px 32px; align-items: center }
 .secrets > .labels { padding-block: 10px }
 .secrets .address + p { margin-top: 4px; font-size: 0.8125rem }
 .secrets form > button { width: 100% }
 .secrets .address + p .badge { margin: -1px 4px 0 0 }
-.secrets .related { font-size: 0.8125rem }
+.secrets .why, .secrets .refusal { grid-column: 1 / -1; max-width: none }
+.secrets .why { padding: 10px 14px; border-radius: 8px; background: var(--page) }
 .axis { display: grid; grid-template-columns: 1fr auto 1fr; color: var(--muted); font-size: 0.75rem }
 .axis :last-child { text-align: right }
 .timeline line { stroke: var(--tone); stroke-width: 8; stroke-linecap: round }
@@ -194,15 +211,15 @@ const SECRETS = `
 `
 
 const NARROW = `
-@media (max-width: 960px) {
+@media (max-width: 60em) {
   .columns { grid-template-columns: minmax(0, 1fr) }
   .secrets > li { grid-template-columns: minmax(0, 1fr) auto }
   .secrets > li > :nth-child(-n + 2) { grid-column: 1 / -1 }
   .labels > span { display: none }
 }
-@media (max-width: 800px) {
+@media (max-width: 50em) {
   .bar { padding: 10px 16px 0; gap: 0 }
-  .bar nav { order: 1; width: 100%; gap: 8px; justify-content: space-between }
+  .bar nav { order: 1; width: 100%; flex-wrap: wrap; gap: 0 8px; justify-content: space-between }
   .bar nav a { padding: 12px 0 10px; flex: none }
   main { padding: 20px 16px 40px; gap: 12px }
   h1 { font-size: 1.375rem }
@@ -212,19 +229,28 @@ const NARROW = `
   .filters input { flex-basis: 60% }
   .filters select, .filters select + button { flex: 1 1 40% }
   .tiles, .targets, .columns, .stack { gap: 12px }
-  .tiles { gap: 8px }
+  .tiles { grid-template-columns: repeat(auto-fit, minmax(min(4.2rem, 100%), 1fr)); gap: 8px }
+  button, .button, .badge, td:nth-child(3) { white-space: normal }
+  td:nth-child(4), td:nth-child(5) { overflow-wrap: anywhere }
   .tile { padding: 10px 0 8px 10px; font-size: 0.8125rem }
   .tile span { gap: 5px; white-space: nowrap }
   .tile strong { font-size: 1.25rem }
   .chart { padding-left: 40px }
   .findings > li { grid-template-columns: auto minmax(0, 1fr); gap: 6px 10px; align-items: center }
   .findings > li > :nth-child(2) { grid-area: 2 / 1 / 3 / 3 }
-  .aside { display: flex; justify-content: space-between; gap: 8px; width: 100% }
+  .aside { display: flex; flex-wrap: wrap; min-width: 0; justify-content: space-between; gap: 8px; width: 100% }
   thead { display: none }
   tbody tr { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 12px; padding: 12px 20px }
   tbody tr:first-child { border: 0 }
   td { padding: 0 }
   td:first-child, td.id { width: 100% }
+}
+@media (max-width: 18em) {
+  .findings > li, .secrets > li, dl.body { grid-template-columns: minmax(0, 1fr) }
+  .findings > li > :nth-child(2) { grid-area: auto }
+  .filters select, .filters input { flex-basis: 100% }
+  .chart { padding-left: 2rem }
+  .chart .day text { display: none }
 }
 `
 

@@ -1,9 +1,9 @@
-import type { Address } from '../../core/address.ts'
+import { type Address, parseAddress } from '../../core/address.ts'
 import { Journal } from '../../ledger/journal.ts'
 import type { Lease } from '../../ledger/lease.ts'
 import type { LedgerRun } from '../../ledger/ledger.ts'
-import { type Page, targetPage } from '../../ledger/page.ts'
-import type { TargetLedger, TargetState } from '../observe/target-state.ts'
+import { type Page, type Rename, targetPage } from '../../ledger/page.ts'
+import { keyOf, type TargetLedger, type TargetState } from '../observe/target-state.ts'
 import { SETTLE } from '../observe/timing.ts'
 import { revertedFindings } from '../plan/change-findings.ts'
 import type { Action } from '../plan/permissions.ts'
@@ -81,7 +81,7 @@ export class LedgerWriter {
     return this.#unreported.length >= Math.max(200, (bindings.size + intents.size) / 4)
   }
 
-  async save(state: TargetState, alongside?: (journal: Journal) => void): Promise<Page> {
+  async save(state: TargetState, alongside?: (journal: Journal, draft: Page) => void): Promise<Page> {
     const outcomes = this.#unreported.splice(0)
     const reverted = this.#hasSaved ? [] : revertedFindings(state)
     this.#hasSaved = true
@@ -89,16 +89,30 @@ export class LedgerWriter {
     await this.#lease.keep()
     return this.#run.ledger.update(name, (draft) => {
       this.#lease.assertHeld()
+      const renames = renamesBetween(draft.bindings, state.bindings)
       draft.bindings = Object.fromEntries(state.bindings)
       draft.intents = Object.fromEntries(state.intents)
       draft.attempts = Object.fromEntries(state.attempts)
       if (state.spent.size > 0) draft.spent = [...state.spent]
       const journal = new Journal(this.#run, name, draft)
+      journal.renamed(renames)
       for (const finding of reverted) journal.reverted(finding)
       for (const outcome of outcomes) announce(journal, outcome)
-      alongside?.(journal)
+      alongside?.(journal, draft)
     })
   }
+}
+
+/** The live resources that have left one address and are bound to a new one. */
+function renamesBetween(before: Page['bindings'], after: TargetLedger['bindings']): Omit<Rename, 'at'>[] {
+  const keyAt = (address: Address, id: string | undefined): string => keyOf(parseAddress(address).kind, id ?? '')
+  const left = Object.keys(before).filter((address) => !after.has(address))
+  if (left.length === 0) return []
+  const former = new Map(left.map((address) => [keyAt(address, before[address]?.id), address]))
+  return [...after].flatMap(([to, { id, replaced }]) => {
+    const from = !replaced && !Object.hasOwn(before, to) && former.get(keyAt(to, id))
+    return from ? [{ from, to }] : []
+  })
 }
 
 function describeOutcome({ address, action, paths, resent, error }: StepOutcome): string {

@@ -15,6 +15,10 @@ const MERGES: { [Key in keyof Required<Page>]: Merge<Page[Key]> } = {
   // These two are about the stored object itself, and not about what is managed.
   writes: stacksOwn,
   migratedTo: stacksOwn,
+  // A stack vouches only for what it has compared itself.
+  comparisons: stacksOwn,
+  revision: stacksOwn,
+  readAt: stacksOwn,
   bindings: byKey,
   intents: byKey,
   attempts: byKey,
@@ -24,6 +28,7 @@ const MERGES: { [Key in keyof Required<Page>]: Merge<Page[Key]> } = {
   spent: (stack, local) => (local ? union(stack ?? [], local, String) : stack),
   alertGroups: (stack, local) => (local ? byKey(stack ?? {}, local) : stack),
   failedRotations: (stack, local) => (local ? byKey(stack ?? {}, local) : stack),
+  renames: (stack, local) => (local ? union(stack ?? [], local, ({ to, at }) => `${at} ${to}`) : stack),
   outbox: (stack, local) => union(local, stack, ({ event }) => event.id),
   requests: (stack, local) => union(stack, local, ({ id }) => id),
   pauses: (stack, local) => union(stack, local, ({ at, target }) => `${at} ${target}`),

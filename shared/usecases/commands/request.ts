@@ -13,7 +13,7 @@ import {
   readSecretRecords,
   targetNamed,
 } from '../../engine/engine.ts'
-import { findSecretToRevoke, findWritableSecret, type SecretChoice } from '../../engine/find-secret.ts'
+import { findSecret, findSecretToRevoke, onlyObserved, type SecretChoice } from '../../engine/find-secret.ts'
 import { Journal } from '../../ledger/journal.ts'
 import { bundlePage, type PageName, targetPage, type WorkRequest } from '../../ledger/page.ts'
 import { currentValue, recordOf } from '../../ledger/secret-record.ts'
@@ -60,20 +60,31 @@ export function whyNotReconcile({ resources }: DesiredState, address: string): s
     return `nothing is declared at ${address}: ${suggest(address, known, 'declare something first')}`
   }
   const writable = covered.filter(({ policy }) => policy.mode !== 'observe')
-  if (writable.length === 0) return `${address} is in observe mode, so it is never written: change its policy first`
-  return writable.every(({ kind }) => isMinted(kind)) ? mintedByHand(address, `apply ${address}`) : undefined
+  if (writable.length === 0) return onlyObserved(address)
+  const what = resources.has(address) ? address : `what is declared on ${address}`
+  return writable.every(({ kind }) => isMinted(kind)) ? mintedByHand(what, `apply ${address}`) : undefined
+}
+
+/** `hasValue`: its current value still works. */
+export function whyNotRotate(secret: DeclaredSecret, hasValue: boolean): string | undefined {
+  const { address, owner, origin, policy } = secret
+  const name = secretArgument(address)
+  if (policy.mode === 'observe') return onlyObserved(address)
+  if (owner) return mintedByHand(owner, `rotate ${name}`)
+  if (origin || hasValue) return undefined
+  return `${address} has no issuer, and no value to send again: run \`driftwarden secret set ${name}\``
 }
 
 /** `replacing` is the generation that the caller saw. By default it is the current one. */
 export async function requestRotation(engine: Engine, choice: SecretChoice, replacing?: number): Promise<WorkRequest> {
   await assertNotMigrated(engine)
   const desired = await engine.declared.load()
-  const secret = findWritableSecret(desired, choice)
+  const secret = findSecret(desired, choice)
   const record = recordOf(await readSecretRecords(engine, desired), secret)
-  const { address, owner, origin } = secret
+  const { address } = secret
   const { generation = 0, lineage } = record ?? {}
-  const name = secretArgument(address)
-  if (owner) throw new UserError(mintedByHand(owner, `rotate ${name}`))
+  const refusal = whyNotRotate(secret, currentValue(record)?.state === 'active')
+  if (refusal) throw new UserError(refusal)
   if (replacing !== undefined && replacing < generation) {
     throw new Overtaken(
       `generation ${replacing} of ${address} has already been replaced: to rotate it once more, name generation ${generation}`,
@@ -81,8 +92,6 @@ export async function requestRotation(engine: Engine, choice: SecretChoice, repl
   }
   if (replacing !== undefined && replacing > generation)
     throw new UserError(`${address} has no generation ${replacing}: its current one is ${generation}`)
-  if (!origin && currentValue(record)?.state !== 'active')
-    throw new UserError(`${address} has no issuer, and no value to send again: run \`driftwarden secret set ${name}\``)
   return askRotator(engine, secret, { action: 'rotate', generation, lineage }, 'Asked to rotate it.')
 }
 

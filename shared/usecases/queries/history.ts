@@ -1,5 +1,4 @@
 import * as z from 'zod'
-import { covers } from '../../core/address.ts'
 import { timestampAfter } from '../../core/clock.ts'
 import { groupBy } from '../../core/data.ts'
 import { DAY } from '../../core/duration.ts'
@@ -9,6 +8,7 @@ import { inParallel } from '../../core/parallel.ts'
 import { jsonFields } from '../../core/redactor.ts'
 import type { Engine } from '../../engine/engine.ts'
 import { listVolumes, readVolume, tally, type Volume } from '../../ledger/history.ts'
+import { EVERYTHING, type Search, type Sought, searchFor } from './history-search.ts'
 
 const VOLUMES_AT_ONCE = 8
 /** A page stops looking further back after this many volumes, however few of their events matched. */
@@ -33,9 +33,7 @@ const CAUSAL_ORDER: readonly DriftEvent['type'][] = [
 const bookmarkSchema = z.object({ before: z.string(), until: z.string() })
 type Bookmark = z.infer<typeof bookmarkSchema>
 
-export interface HistoryQuery {
-  /** An address, or the start of one such as a target's name. */
-  address?: string
+export interface HistoryQuery extends Sought {
   limit: number
   cursor?: string
 }
@@ -55,17 +53,29 @@ export interface DayCount {
 }
 
 /** The audit trail, with the events that have yet to reach it. */
-export async function history(engine: Engine, { address, limit, cursor }: HistoryQuery): Promise<HistoryPage> {
+export async function history(engine: Engine, query: HistoryQuery): Promise<HistoryPage> {
+  if (query.address === undefined && query.q === undefined) return searchHistory(engine, EVERYTHING, query)
+  const [desired, pages] = await Promise.all([engine.declared.load(), engine.ledger.readAll()])
+  const renames = [...pages.values()].flatMap((page) => page.renames ?? [])
+  return searchHistory(engine, searchFor(query, desired, renames), query)
+}
+
+export async function searchHistory(
+  engine: Engine,
+  search: Search,
+  { limit, cursor }: Pick<HistoryQuery, 'limit' | 'cursor'>,
+): Promise<HistoryPage> {
   const from = cursor === undefined ? { before: END, until: END } : parseCursor(cursor)
   const found = new Map<string, { event: DriftEvent; position: string; until: string }>()
   const collect = (event: DriftEvent, until: string): void => {
     const position = `${event.time} ${CAUSAL_ORDER.indexOf(event.type)} ${event.id}`
-    if (position < from.before && covers(address ?? event.subject, event.subject))
-      found.set(event.id, { event, position, until })
+    if (position < from.before && search.matches(event)) found.set(event.id, { event, position, until })
   }
   // Outboxes first: an event that leaves one meanwhile is in a volume by then. That may be any volume of its day.
   for (const event of await unrecorded(engine)) collect(event, `${dayOf(event.time)}${END}`)
-  const unread = (await listVolumes(engine.bucket)).filter(({ until }) => until <= from.until)
+  const unread = (await listVolumes(engine.bucket)).filter(
+    (volume) => volume.until <= from.until && search.mayBeIn(volume),
+  )
 
   // Volumes overlap in time, so an event has its place only once every volume that ends as late has been read.
   const isSettled = ({ event }: { event: DriftEvent }): boolean => event.time > (unread[0]?.until ?? '')

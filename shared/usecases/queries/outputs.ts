@@ -1,5 +1,7 @@
 import type { Address } from '../../core/address.ts'
+import type { Resource } from '../../core/desired-state.ts'
 import { assertBundleExists, type Engine } from '../../engine/engine.ts'
+import type { Binding } from '../../ledger/binding.ts'
 import { targetPage } from '../../ledger/page.ts'
 
 export interface ResourceOutput {
@@ -29,23 +31,17 @@ export async function outputs(engine: Engine, { bundle }: { bundle?: string } = 
   const selected = <T extends { bundle: string }>(things: Iterable<T>): T[] =>
     [...things].filter((thing) => thing.bundle === (bundle ?? thing.bundle))
   return {
-    resources: selected(resources.values()).map(({ address, bundle, kind, policy, dependsOn, secrets }) => {
-      const binding = bindings.get(address)
-      const { id, version } = binding && !binding.gone ? binding : {}
-      return {
-        address,
-        bundle,
-        kind: kind.name,
-        mode: policy.mode,
-        id,
-        version,
-        dependsOn,
-        secrets: [...new Set(secrets.map((field) => field.address))],
-      }
-    }),
+    resources: selected(resources.values()).map((resource) => outputOf(resource, bindings.get(resource.address))),
     secrets: selected(secrets.values()).map(({ address, location }) => ({
       address,
       location: engine.secrets.describe(location),
     })),
   }
+}
+
+export function outputOf(resource: Resource, binding: Binding | undefined): ResourceOutput {
+  const { address, bundle, kind, policy, dependsOn } = resource
+  const { id, version } = binding && !binding.gone ? binding : {}
+  const secrets = [...new Set(resource.secrets.map((field) => field.address))]
+  return { address, bundle, kind: kind.name, mode: policy.mode, id, version, dependsOn, secrets }
 }

@@ -1,3 +1,4 @@
+import { parseAddress } from '../../core/address.ts'
 import { digest } from '../../core/data.ts'
 import { FINDING_TYPES, type Finding, type FindingType, SEVERITIES, type Severity } from '../../core/finding.ts'
 import { assertBundleExists, type Engine, readService, targetsOf } from '../../engine/engine.ts'
@@ -70,6 +71,7 @@ export async function status(engine: Engine, { bundle }: { bundle?: string } = {
       const silence = silenceOn(service, finding.address, clock.now())
       return silence && !isDamage(finding) ? { ...finding, silenced_until: silence.until } : finding
     })
+    .map((finding) => (pauseOn(service, parseAddress(finding.address).scope) ? whilePaused(finding) : finding))
     .sort(mostSevereFirst)
   const describe = async ({ name, platform }: (typeof targets)[number]): Promise<TargetStatus> => {
     return {
@@ -85,6 +87,14 @@ export async function status(engine: Engine, { bundle }: { bundle?: string } = {
     targets: await Promise.all(targets.map(describe)),
     pause: pauseOn(service),
     undelivered: [service, ...pages].flatMap(({ outbox }) => outbox).filter(({ inHistory }) => inHistory).length,
+  }
+}
+
+/** The stored message stays as it is, or a pause would send an alert for every open finding. */
+function whilePaused(finding: OpenFinding): OpenFinding {
+  return {
+    ...finding,
+    message: finding.message.replace(/(is healed|is sent) automatically/, '$1 once the pause is lifted'),
   }
 }
 

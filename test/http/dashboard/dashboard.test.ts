@@ -155,7 +155,7 @@ describe('a page', () => {
     expect(await words('/resources?address=prod')).toContain('In sync')
     world.sandbox.fault({ path: '/v1/agents', status: 401 })
     await world.scan()
-    expect(await words('/')).toContain('prod ClaudeUnreadableThe last scan failed')
+    expect(await words('/')).toMatch(/prod ClaudeUnreadable.*The target prod cannot be read.*Since 2027/)
     expect(await words('/resources?address=prod')).not.toContain('In sync')
     expect(await words('/resource?address=prod')).toContain('could not be read')
   })

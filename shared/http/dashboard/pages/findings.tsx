@@ -12,9 +12,11 @@ import { count, label } from '../parts/text.tsx'
 import type { View } from '../view.ts'
 
 export async function findingsPage(engine: Engine, view: View): Promise<JSX.Element> {
-  const [{ findings }, { targets, bundles }] = await Promise.all([status(engine), engine.declared.config()])
-  const shown = slice(filterFindings(findings, parseInput(findingFilter, view.query)), view)
+  const filter = parseInput(findingFilter, view.query)
+  const [{ findings }, { targets, bundles }] = await Promise.all([status(engine, filter), engine.declared.config()])
+  const shown = slice(filterFindings(findings, filter), view)
   const share = shown.total < findings.length ? `${count(shown.total)} of ` : ''
+  const isFiltered = findings.length > 0 || filter.bundle !== undefined
   return (
     <Layout
       view={view}
@@ -24,14 +26,20 @@ export async function findingsPage(engine: Engine, view: View): Promise<JSX.Elem
       <Filters view={view} hint="Search addresses and messages">
         <Choice view={view} name="severity" all="Any severity" options={SEVERITIES.toReversed()} show={label} />
         <Choice view={view} name="type" all="Any type" options={FINDING_TYPES} show={label} />
-        <Choice view={view} name="address" all="Any target" options={targets.keys()} />
+        <Choice view={view} name="drift" all="Drift or not" options={['true', 'false']} show={driftName} />
+        <Choice view={view} name="target" all="Any target" options={targets.keys()} />
+        <Choice view={view} name="address" all="Any address" options={[]} />
         <Choice view={view} name="bundle" all="Any bundle" options={bundles.keys()} />
       </Filters>
       <div class="card">
         {shown.total > 0 && <FindingList findings={shown.items} now={view.now} />}
-        {shown.total === 0 && (findings.length > 0 ? <NoMatch view={view} /> : <Empty>No finding is open.</Empty>)}
+        {shown.total === 0 && (isFiltered ? <NoMatch view={view} /> : <Empty>No finding is open.</Empty>)}
       </div>
       <Pager view={view} of={shown} />
     </Layout>
   )
+}
+
+function driftName(choice: string): string {
+  return choice === 'true' ? 'Counts as drift' : 'Silenced or info'
 }

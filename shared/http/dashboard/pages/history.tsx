@@ -1,32 +1,36 @@
 import type { JSX } from 'hono/jsx/jsx-runtime'
 import type { Engine } from '../../../engine/engine.ts'
-import { history } from '../../../usecases/queries/history.ts'
+import { historyFilter } from '../../filters.ts'
+import { fittingHistory } from '../../fitting-history.ts'
+import { parseInput } from '../../input.ts'
 import { link } from '../links.ts'
 import { Empty, Layout } from '../parts/layout.tsx'
 import { Filters } from '../parts/listing.tsx'
-import { EventList } from '../parts/lists.tsx'
+import { EventList, MAX_EVENT_BYTES } from '../parts/lists.tsx'
 import type { View } from '../view.ts'
 
 const EVENTS_SHOWN = 50
 
 export async function historyPage(engine: Engine, view: View): Promise<JSX.Element> {
-  const address = view.query.address?.trim() || undefined
-  const { events, cursor } = await history(engine, { address, limit: EVENTS_SHOWN, cursor: view.query.cursor })
+  const given = parseInput(historyFilter, view.query)
+  const sought = { address: given.address?.trim() || undefined, q: given.q?.trim() || undefined }
+  const query = { ...sought, limit: EVENTS_SHOWN, cursor: view.query.cursor }
+  const { events, cursor } = await fittingHistory(engine, query, MAX_EVENT_BYTES)
   return (
     <Layout view={view} title="History" lead="What was found and what was done, newest first">
-      <Filters view={view} name="address" hint="A target, or a whole address" />
+      <Filters view={view} hint="A name, a target or an address" value={sought.q ?? sought.address} />
       <div class="card">
         {events.length > 0 && <EventList events={events} now={view.now} />}
         {events.length === 0 && <Empty>{cursor ? 'Nothing in this stretch of the history.' : 'No events.'}</Empty>}
       </div>
       <nav class="pager" aria-label="Pages">
         {view.query.cursor && (
-          <a class="button small" href={link(view.path, { address })}>
+          <a class="button small" href={link(view.path, sought)}>
             Newest
           </a>
         )}
         {cursor && (
-          <a class="button small" rel="next" href={link(view.path, { address, cursor })}>
+          <a class="button small" rel="next" href={link(view.path, { ...sought, cursor })}>
             Older
           </a>
         )}

@@ -1,35 +1,40 @@
 import type { FC } from 'hono/jsx'
 import type { JSX } from 'hono/jsx/jsx-runtime'
+import { DAY } from '../../../core/duration.ts'
 import { SEVERITIES, type Severity } from '../../../core/finding.ts'
 import { plural, someOf } from '../../../core/text.ts'
 import type { Engine } from '../../../engine/engine.ts'
+import { latestHeals } from '../../../usecases/queries/heals.ts'
 import { dailyCounts, history } from '../../../usecases/queries/history.ts'
-import { serviceStatus } from '../../../usecases/queries/service-status.ts'
-import { countsAsDrift, type Status } from '../../../usecases/queries/status.ts'
+import { type Standings, standings } from '../../../usecases/queries/standings.ts'
 import { link } from '../links.ts'
 import { Action } from '../parts/actions.tsx'
+import { Attention } from '../parts/attention.tsx'
 import { Chart } from '../parts/chart.tsx'
+import { HealList } from '../parts/heals.tsx'
 import { Card, Empty, Layout } from '../parts/layout.tsx'
-import { EventList, FindingList } from '../parts/lists.tsx'
+import { EventList } from '../parts/lists.tsx'
 import { Requests } from '../parts/requests.tsx'
 import { Targets } from '../parts/targets.tsx'
-import { count, label, Time } from '../parts/text.tsx'
+import { count, label } from '../parts/text.tsx'
 import type { View } from '../view.ts'
 
 const CHART_DAYS = 30
-const FINDINGS_SHOWN = 5
-const EVENTS_SHOWN = 6
+const HEAL_DAYS = 7
+const HEALS_SHOWN = 5
+const EVENTS_SHOWN = 8
 
 export async function overviewPage(engine: Engine, view: View): Promise<JSX.Element> {
-  const [state, days, { events }] = await Promise.all([
-    serviceStatus(engine),
+  const [state, desired, heals, days, { events }] = await Promise.all([
+    standings(engine),
+    engine.declared.load(),
+    latestHeals(engine, HEALS_SHOWN, HEAL_DAYS * DAY),
     dailyCounts(engine, CHART_DAYS),
     history(engine, { limit: EVENTS_SHOWN }),
   ])
-  const { summary, targets, findings, pause, pauses, requests, undelivered } = state
+  const { summary, targets, resources, pause, pauses, requests, undelivered } = state
   const staying = pauses.flatMap(({ target }) => target ?? [])
-  const pressing = findings.filter(countsAsDrift).slice(0, FINDINGS_SHOWN)
-  const resources = targets.reduce((sum, { lastScan }) => sum + (lastScan?.resources ?? 0), 0)
+  const inSync = resources.filter(({ standing }) => standing.state === 'in_sync').length
   const silenced = summary.silenced > 0 ? ` · ${plural(summary.silenced, 'finding')} silenced` : ''
   const actions = (
     <>
@@ -46,16 +51,9 @@ export async function overviewPage(engine: Engine, view: View): Promise<JSX.Elem
       view={view}
       title="Overview"
       heading={verdict(state)}
-      lead={`${plural(resources, 'resource')} scanned on ${plural(targets.length, 'target')}${silenced}`}
+      lead={`${count(inSync)} of ${plural(resources.length, 'resource')} in sync, on ${plural(targets.length, 'target')}${silenced}`}
       actions={actions}
     >
-      {pauses.map(({ actor, at, target, reason }) => (
-        <p class="notice low">
-          {actor} paused {target ? `unattended writes to ${target}` : 'all unattended writes'}{' '}
-          <Time at={at} now={view.now} />
-          {reason ? `: ${reason}` : '.'}
-        </p>
-      ))}
       {undelivered > 0 && (
         <p class="notice low">
           {plural(undelivered, 'alert')} not yet delivered: held by a silence, or a destination is failing. To check,
@@ -68,26 +66,31 @@ export async function overviewPage(engine: Engine, view: View): Promise<JSX.Elem
         ))}
       </div>
       <Requests requests={requests} now={view.now} />
-      <Targets view={view} status={state} />
-      <Card title="Findings per day" aside={<span class="muted">Last {CHART_DAYS} days, UTC</span>}>
-        <Chart days={days} />
-      </Card>
+      <Targets view={view} status={state} desired={desired} />
       <div class="columns">
-        <Card title="Needs attention" aside={<a href="/findings">All findings</a>}>
-          {pressing.length > 0 ? <FindingList findings={pressing} now={view.now} /> : <Empty>Nothing does.</Empty>}
-        </Card>
+        <div class="stack">
+          <Attention status={state} now={view.now} />
+          <Card title="Healed lately" aside={<span class="muted">Last {HEAL_DAYS} days</span>}>
+            {heals.length > 0 ? <HealList heals={heals} now={view.now} /> : <Empty>Nothing was.</Empty>}
+          </Card>
+        </div>
         <Card title="Recent activity" aside={<a href="/history">History</a>}>
           {events.length > 0 ? <EventList events={events} now={view.now} brief /> : <Empty>Nothing yet.</Empty>}
         </Card>
       </div>
+      <Card title="Findings per day" aside={<span class="muted">Last {CHART_DAYS} days, UTC</span>}>
+        <Chart days={days} />
+      </Card>
     </Layout>
   )
 }
 
-function verdict({ summary: { drift, silenced }, targets }: Status): string {
+function verdict({ summary: { drift }, standing: { state }, targets }: Standings): string {
   if (drift > 0) return `${plural(drift, 'finding')} ${drift === 1 ? 'needs' : 'need'} attention`
-  if (targets.some(({ lastScan }) => !lastScan)) return 'Waiting for a first scan'
-  return silenced > 0 ? 'Nothing needs attention' : 'Everything is as declared'
+  if (state === 'needs_attention') return 'Not everything is in sync'
+  if (state !== 'unknown') return state === 'noted' ? 'Nothing needs attention' : 'Everything is as declared'
+  const isNew = targets.every(({ lastScan, standing }) => !lastScan && !standing.checked_at)
+  return isNew ? 'Waiting for a first scan' : 'Not everything has been checked'
 }
 
 const Tile: FC<{ severity: Severity; total: number }> = ({ severity, total }) => (

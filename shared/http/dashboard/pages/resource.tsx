@@ -3,18 +3,20 @@ import type { JSX } from 'hono/jsx/jsx-runtime'
 import * as z from 'zod'
 import { covers, parseAddress } from '../../../core/address.ts'
 import type { Engine } from '../../../engine/engine.ts'
-import { history } from '../../../usecases/queries/history.ts'
 import { type AddressDetails, describeAddress } from '../../../usecases/queries/resource.ts'
-import { type OpenRequest, serviceStatus } from '../../../usecases/queries/service-status.ts'
+import type { OpenRequest } from '../../../usecases/queries/service-status.ts'
+import { standings } from '../../../usecases/queries/standings.ts'
+import { fittingHistory } from '../../fitting-history.ts'
 import { parseInput } from '../../input.ts'
 import { refusal } from '../../problem.ts'
 import { link } from '../links.ts'
 import { Reconcile, Rotate } from '../parts/actions.tsx'
+import { Consumers } from '../parts/consumers.tsx'
 import { Diff } from '../parts/diff.tsx'
 import { Card, Empty, Layout } from '../parts/layout.tsx'
-import { EventList, FindingAge } from '../parts/lists.tsx'
+import { EventList, FindingAge, MAX_EVENT_BYTES } from '../parts/lists.tsx'
 import { Requests } from '../parts/requests.tsx'
-import { SecretState, SyncStatus } from '../parts/status.tsx'
+import { Checked, Reasons, StandingBadge } from '../parts/standing.tsx'
 import { AddressLink, Badge, count, label, Message } from '../parts/text.tsx'
 import { Axis, reachOf, Timeline } from '../parts/timeline.tsx'
 import type { View } from '../view.ts'
@@ -24,11 +26,12 @@ const LINKS_SHOWN = 50
 
 export async function resourcePage(engine: Engine, view: View): Promise<JSX.Element> {
   const { address } = parseInput(z.object({ address: z.string() }), view.query)
-  const [details, past, { targets, requests }] = await Promise.all([
-    describeAddress(engine, address),
-    history(engine, { address, limit: EVENTS_SHOWN }),
-    serviceStatus(engine),
+  const [desired, status, past] = await Promise.all([
+    engine.declared.load(),
+    standings(engine),
+    fittingHistory(engine, { address, limit: EVENTS_SHOWN }, MAX_EVENT_BYTES),
   ])
+  const details = describeAddress(desired, status, address)
   const { resource, secret, source, findings } = details
   if (!source && findings.length === 0 && past.events.length === 0 && !past.cursor)
     throw refusal(404, `nothing is declared, found or recorded at ${address}`)
@@ -37,24 +40,42 @@ export async function resourcePage(engine: Engine, view: View): Promise<JSX.Elem
   // A target may have the same name as a secret's bundle.
   const isAboutIt = (request: OpenRequest): boolean =>
     request.address === address || (resource !== undefined && covers(request.address, address))
-  const canReconcile = resource && resource.mode !== 'observe' && !engine.catalog.kinds.get(resource.kind)?.issuer
+  const standing = (resource ?? secret)?.standing
+  // A finding has its own card, which does not say when it is tried next.
+  const reasons = (standing?.reasons ?? []).filter(
+    ({ cause, finding, next_try }) => cause !== 'paused' && (next_try || !findings.some(({ id }) => id === finding)),
+  )
   const heading = (
     <>
-      {parseAddress(address).name || address} {secret && <SecretState secret={secret} now={now} />}
-      {resource && <SyncStatus resource={resource} findings={findings} targets={targets} catalog={engine.catalog} />}
+      {parseAddress(address).name || address}{' '}
+      {standing && <StandingBadge standing={standing} inSync={secret && 'current'} />}
+    </>
+  )
+  const lead = (
+    <>
+      {address}
+      {standing && ' · '}
+      {standing && <Checked standing={standing} now={now} />}
     </>
   )
   const actions = (
     <>
-      {canReconcile && <Reconcile view={view} address={address} look="primary" />}
-      {secret && <Rotate view={view} secret={secret} look="primary" />}
+      {resource && <Reconcile view={view} desired={desired} address={address} look="primary" />}
+      {secret && <Rotate view={view} desired={desired} secret={secret} look="primary" />}
     </>
   )
   return (
-    <Layout view={view} title={address} heading={heading} lead={address} actions={actions}>
+    <Layout view={view} title={address} heading={heading} lead={lead} actions={actions}>
       <div class={source ? 'columns' : undefined}>
         <div class="stack">
-          <Requests requests={requests.filter(isAboutIt)} now={now} />
+          {reasons.length > 0 && (
+            <Card title="Why">
+              <div class="body">
+                <Reasons reasons={reasons} now={now} />
+              </div>
+            </Card>
+          )}
+          <Requests requests={status.requests.filter(isAboutIt)} now={now} />
           {findings.map((finding) => (
             <Card
               title={
@@ -78,11 +99,21 @@ export async function resourcePage(engine: Engine, view: View): Promise<JSX.Elem
               </div>
             </Card>
           )}
-          <Card title="History" aside={past.cursor && <a href={link('/history', { address })}>Older events</a>}>
+          {secret && secret.consumers.length > 0 && (
+            <Card title="Consumers">
+              <div class="body">
+                <Consumers consumers={secret.consumers} shown={LINKS_SHOWN} now={now} />
+              </div>
+            </Card>
+          )}
+          <Card
+            title="History"
+            aside={past.cursor && <a href={link('/history', { address, cursor: past.cursor })}>Older events</a>}
+          >
             {past.events.length > 0 ? (
               <EventList events={past.events} now={now} about={address} />
             ) : (
-              <Empty>Nothing recent.</Empty>
+              <Empty>{past.cursor ? 'Nothing in the latest stretch of the history.' : 'No events.'}</Empty>
             )}
           </Card>
         </div>
@@ -90,11 +121,7 @@ export async function resourcePage(engine: Engine, view: View): Promise<JSX.Elem
           <div class="stack">
             <Details {...details} />
             <Related title="Depends on" addresses={details.dependsOn} />
-            <Related
-              title="Used by"
-              addresses={details.dependents}
-              behind={new Set(secret?.consumers.filter(({ behind }) => behind).map(({ address }) => address))}
-            />
+            <Related title="Used by" addresses={details.dependents} />
           </div>
         )}
       </div>
@@ -108,7 +135,7 @@ const Details: FC<AddressDetails> = ({ resource, secret, source }) => {
     ['Bundle', (resource ?? secret)?.bundle],
     ['Mode', resource?.mode],
     ['Live id', resource?.id && <span class="id">{resource.id}</span>],
-    ['Last in sync', resource?.version && `version ${resource.version}`],
+    ['Last matched', resource?.version && `version ${resource.version}`],
     ['Issuer', secret && (secret.issuer ?? 'none: someone else supplies it')],
     ['Generation', secret?.generation],
     ['Overlapping', secret?.overlapping],
@@ -124,21 +151,14 @@ const Details: FC<AddressDetails> = ({ resource, secret, source }) => {
   )
 }
 
-const Related: FC<{ title: string; addresses: readonly string[]; behind?: ReadonlySet<string> }> = ({
-  title,
-  addresses,
-  behind = new Set(),
-}) => (
+const Related: FC<{ title: string; addresses: readonly string[] }> = ({ title, addresses }) => (
   <Card title={title} aside={<span class="muted">{count(addresses.length)}</span>}>
     <ul class="body related">
-      {addresses
-        .toSorted((a, b) => Number(behind.has(b)) - Number(behind.has(a)))
-        .slice(0, LINKS_SHOWN)
-        .map((address) => (
-          <li>
-            <AddressLink address={address} /> {behind.has(address) && <Badge tone="low">Behind</Badge>}
-          </li>
-        ))}
+      {addresses.slice(0, LINKS_SHOWN).map((address) => (
+        <li>
+          <AddressLink address={address} />{' '}
+        </li>
+      ))}
       {addresses.length > LINKS_SHOWN && <li class="muted">and {count(addresses.length - LINKS_SHOWN)} more</li>}
       {addresses.length === 0 && <li class="muted">Nothing</li>}
     </ul>

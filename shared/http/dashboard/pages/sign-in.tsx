@@ -1,4 +1,5 @@
 import type { FC } from 'hono/jsx'
+import { type Notice, noticeText } from '../notices.ts'
 import { Hidden } from '../parts/actions.tsx'
 import { Brand, Document } from '../parts/layout.tsx'
 
@@ -7,7 +8,13 @@ const REFUSALS = {
   link: 'That link does not sign in. Use the one that the running server printed, or enter a token.',
 }
 
-export const SignIn: FC<{ back: string; refused?: keyof typeof REFUSALS }> = ({ back, refused }) => (
+interface SignInProps {
+  back: string
+  refused?: keyof typeof REFUSALS
+  notice?: Notice
+}
+
+export const SignIn: FC<SignInProps> = ({ back, refused, notice }) => (
   <Document title="Sign in">
     <main class="alone">
       <Brand />
@@ -16,6 +23,11 @@ export const SignIn: FC<{ back: string; refused?: keyof typeof REFUSALS }> = ({ 
         {refused && (
           <p class="notice critical" role="alert">
             {REFUSALS[refused]}
+          </p>
+        )}
+        {notice?.outcome === 'lapsed' && (
+          <p class="notice high" role="alert">
+            {noticeText(notice)}
           </p>
         )}
         <Hidden fields={{ back }} />

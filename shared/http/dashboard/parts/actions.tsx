@@ -1,24 +1,16 @@
 import type { FC, PropsWithChildren } from 'hono/jsx'
 import { digest } from '../../../core/data.ts'
+import type { DesiredState } from '../../../core/desired-state.ts'
+import { whyNotReconcile, whyNotRotate } from '../../../usecases/commands/request.ts'
 import type { SecretSummary } from '../../../usecases/queries/list-secrets.ts'
 import { link, type Query } from '../links.ts'
+import type { Button } from '../notices.ts'
 import type { View } from '../view.ts'
-
-/** The actions that have a button, and what the next page says of each. */
-export const NOTICES = {
-  scan: 'A scan is queued.',
-  reconcile: 'Reconciling is queued. The history will show what it did.',
-  rotate: 'The rotation is queued. The history will show how it went.',
-  pause: 'Unattended writes are paused. Scans and alerts go on.',
-  resume: 'Unattended writes are back on, except where a pause is shown below. What was held back is queued.',
-}
-
-/** Each of those, and what it says to the second click of a double click. */
-export const ALL_NOTICES = { ...NOTICES, overtaken: 'It had already been rotated, so nothing more was issued.' }
+import { Message } from './text.tsx'
 
 interface ActionProps {
   view: View
-  name: keyof typeof NOTICES
+  name: Button
   input?: Query
   look?: 'primary' | 'small'
   /** Asked in a popover before anything is sent. */
@@ -60,9 +52,19 @@ export const Action: FC<PropsWithChildren<ActionProps>> = ({ view, name, input, 
   )
 }
 
-type ButtonProps = Pick<ActionProps, 'view' | 'look'>
+type ButtonProps = Pick<ActionProps, 'view' | 'look'> & { desired: DesiredState }
 
-export const Reconcile: FC<ButtonProps & { address: string }> = ({ address, ...button }) => {
+/** Stands where a button would be that could never work. */
+const Refusal: FC<{ view: View; verb: string; why: string }> = ({ view, verb, why }) =>
+  view.role === 'write' ? (
+    <div class="refusal">
+      <Message text={`Cannot ${verb} here: ${why}.`} />
+    </div>
+  ) : null
+
+export const Reconcile: FC<ButtonProps & { address: string }> = ({ address, desired, ...button }) => {
+  const why = whyNotReconcile(desired, address)
+  if (why) return <Refusal view={button.view} verb="reconcile" why={why} />
   const confirm = {
     question: `Reconcile ${address}?`,
     consequence:
@@ -77,15 +79,17 @@ export const Reconcile: FC<ButtonProps & { address: string }> = ({ address, ...b
 
 export const Rotate: FC<ButtonProps & { secret: SecretSummary }> = ({
   secret: { address, issuer, state, generation },
+  desired,
   ...button
 }) => {
-  // An issuer with a dot is a platform's kind, whose tokens only a signed-in person can mint.
-  const canWork = issuer ? !issuer.includes('.') : state === 'current'
+  const declared = desired.secrets.get(address)
+  const why = declared && whyNotRotate(declared, state === 'current')
+  if (why) return <Refusal view={button.view} verb="rotate" why={why} />
   const verb = issuer ? 'Rotate' : 'Resend'
   const consequence = issuer
     ? 'A new value is issued and delivered. The old one works until every consumer has moved on, and the overlap has passed.'
     : 'It has no issuer, so nothing is replaced: the current value is sent to its consumers again.'
-  return canWork ? (
+  return (
     <Action
       {...button}
       name="rotate"
@@ -94,5 +98,5 @@ export const Rotate: FC<ButtonProps & { secret: SecretSummary }> = ({
     >
       {verb}
     </Action>
-  ) : null
+  )
 }

@@ -1,9 +1,9 @@
 import type { Child, FC, PropsWithChildren } from 'hono/jsx'
-import { own } from '../../../core/data.ts'
 import { ASSETS } from '../assets.ts'
 import { link, localPath } from '../links.ts'
+import { noticeText } from '../notices.ts'
 import type { View } from '../view.ts'
-import { ALL_NOTICES } from './actions.tsx'
+import { Time } from './text.tsx'
 
 const SECTIONS = [
   ['/', 'Overview'],
@@ -43,7 +43,7 @@ interface LayoutProps {
 }
 
 export const Layout: FC<PropsWithChildren<LayoutProps>> = ({ view, title, heading, lead, actions, children }) => {
-  const notice = own(ALL_NOTICES, view.query.done ?? '')
+  const { notice, pauses, now } = view
   return (
     <Document title={title}>
       <a class="skip" href="#main">
@@ -66,9 +66,14 @@ export const Layout: FC<PropsWithChildren<LayoutProps>> = ({ view, title, headin
         </form>
       </header>
       <main id="main">
-        {notice && (
+        {notice?.outcome === 'lapsed' && (
+          <p class="notice high" role="alert">
+            {noticeText(notice)}
+          </p>
+        )}
+        {notice && notice.outcome !== 'lapsed' && (
           <p class="notice good" role="status">
-            {notice} <a href={localPath(link(view.path, view.query))}>Refresh</a>
+            {noticeText(notice)} <a href={localPath(link(view.path, view.query))}>Refresh</a>
           </p>
         )}
         <div class="heading">
@@ -78,6 +83,13 @@ export const Layout: FC<PropsWithChildren<LayoutProps>> = ({ view, title, headin
           </div>
           <div class="actions">{actions}</div>
         </div>
+        {pauses.map(({ actor, at, target, reason }) => (
+          <p class="notice low">
+            {actor} paused {target ? `unattended writes to ${target}` : 'all unattended writes'}{' '}
+            <Time at={at} now={now} />
+            {reason ? `: ${reason}` : '.'}
+          </p>
+        ))}
         {children}
       </main>
     </Document>

@@ -20,7 +20,7 @@ export function slice<T>(items: readonly T[], { query }: View): Slice<T> {
 export const Pager: FC<{ view: View; of: Slice<unknown> }> = ({ view, of: { items, page, total } }) => {
   if (total <= PAGE_SIZE) return null
   const skipped = (page - 1) * PAGE_SIZE
-  const to = (other: number): string => link(view.path, { ...view.query, done: undefined, page: other })
+  const to = (other: number): string => link(view.path, { ...view.query, page: other })
   return (
     <nav class="pager" aria-label="Pages">
       <span class="muted">{`${count(skipped + 1)}–${count(skipped + items.length)} of ${count(total)}`}</span>
@@ -38,15 +38,16 @@ export const Pager: FC<{ view: View; of: Slice<unknown> }> = ({ view, of: { item
   )
 }
 
-export const Filters: FC<PropsWithChildren<{ view: View; hint: string; name?: string }>> = ({
+/** Without `autocomplete="off"`, Back would bring back what was typed beside the list from before it was sent. */
+export const Filters: FC<PropsWithChildren<{ view: View; hint: string; value?: string }>> = ({
   view,
   hint,
-  name = 'q',
+  value = view.query.q,
   children,
 }) => (
   <search>
-    <form class="filters" method="get" action={view.path}>
-      <input type="search" name={name} value={view.query[name]} placeholder={hint} aria-label={hint} maxlength={500} />
+    <form class="filters" method="get" action={view.path} autocomplete="off">
+      <input type="search" name="q" value={value} placeholder={hint} aria-label={hint} maxlength={500} />
       {children}
       <button type="submit">Filter</button>
     </form>

@@ -1,7 +1,10 @@
 import type { FC } from 'hono/jsx'
 import { type DriftEvent, endingOf, isFindingEvent } from '../../../core/event.ts'
+import type { Change } from '../../../core/finding.ts'
 import { EVERY_SCOPE } from '../../../core/runtime.ts'
+import { isOutage } from '../../../usecases/queries/standing/standing.ts'
 import type { OpenFinding } from '../../../usecases/queries/status.ts'
+import { Diff } from './diff.tsx'
 import { AddressLink, Badge, label, Message, Time, type Tone } from './text.tsx'
 
 export const FindingList: FC<{ findings: readonly OpenFinding[]; now: Date }> = ({ findings, now }) => (
@@ -24,6 +27,7 @@ export const FindingList: FC<{ findings: readonly OpenFinding[]; now: Date }> = 
 
 export const FindingAge: FC<{ finding: OpenFinding; now: Date }> = ({ finding, now }) => (
   <span class="muted">
+    {isOutage(finding) && 'since '}
     <Time at={finding.first_seen} now={now} />
     {finding.silenced_until && (
       <>
@@ -37,27 +41,49 @@ export const FindingAge: FC<{ finding: OpenFinding; now: Date }> = ({ finding, n
 interface EventListProps {
   events: readonly DriftEvent[]
   now: Date
-  /** Leaves out the messages. */
+  /** Leaves out the messages, the diffs and the clock times. */
   brief?: boolean
-  /** The address that the page is about, which need not be repeated. */
+  /** The address that the page is about. It need not be repeated, and its diffs are open. */
   about?: string
 }
 
-export const EventList: FC<EventListProps> = ({ events, now, brief, about }) => (
-  <ol class="events">
-    {events.map((event) => (
-      <li class={toneOf(event)}>
-        <div>
-          <strong>{headline(event)}</strong>
-          {!isFindingEvent(event) && <span class="muted">{` by ${event.data.actor}`}</span>}
+export const EventList: FC<EventListProps> = ({ events, now, brief, about }) => {
+  // An end repeats its finding's last diff, so it shows that only where the beginning is on another page.
+  const begun = new Set(events.flatMap((event) => (isFindingEvent(event) && !isEnd(event) ? event.data.id : [])))
+  const changesOf = (event: DriftEvent): readonly Change[] =>
+    brief || !isFindingEvent(event) || (isEnd(event) && begun.has(event.data.id)) ? [] : event.data.changes
+  return (
+    <ol class="events">
+      {events.map((event) => (
+        <li class={toneOf(event)}>
+          <div class="line-of">
+            <span>
+              <strong>{headline(event)}</strong>
+              {!isFindingEvent(event) && <span class="muted">{` by ${event.data.actor}`}</span>}
+              {isFindingEvent(event) && !isEnd(event) && <span class="muted">{` · ${event.data.severity}`}</span>}
+            </span>
+            <Time at={event.time} now={now} exact={!brief} />
+          </div>
           {event.subject !== about && event.subject !== EVERY_SCOPE && <AddressLink address={event.subject} />}
-          {!brief && event.type !== 'driftwarden.finding.resolved' && <Message text={event.data.message} />}
-        </div>
-        <Time at={event.time} now={now} />
-      </li>
-    ))}
-  </ol>
-)
+          {!brief && !isEnd(event) && <Message text={event.data.message} />}
+          {changesOf(event).length > 0 && (
+            <details open={about !== undefined}>
+              <summary>What differed</summary>
+              <Diff changes={changesOf(event)} />
+            </details>
+          )}
+        </li>
+      ))}
+    </ol>
+  )
+}
+
+/** Events are mostly their diffs, which take several times as much room in a page, and Lambda sends at most 6 MB. */
+export const MAX_EVENT_BYTES = 300_000
+
+function isEnd({ type }: DriftEvent): boolean {
+  return type === 'driftwarden.finding.resolved'
+}
 
 function headline(event: DriftEvent): string {
   const [, topic = '', outcome] = event.type.split('.')

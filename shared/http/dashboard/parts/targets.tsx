@@ -1,63 +1,71 @@
 import type { FC } from 'hono/jsx'
-import { covers, parseAddress, SECRET_KIND } from '../../../core/address.ts'
+import { parseAddress } from '../../../core/address.ts'
+import { groupBy } from '../../../core/data.ts'
+import type { DesiredState } from '../../../core/desired-state.ts'
 import { plural } from '../../../core/text.ts'
-import type { ServiceStatus } from '../../../usecases/queries/service-status.ts'
-import { countsAsDrift, type OpenFinding, type TargetStatus } from '../../../usecases/queries/status.ts'
+import { wordFor } from '../../../usecases/queries/standing/standing.ts'
+import type { Standings, StandingTarget } from '../../../usecases/queries/standings.ts'
+import { filterFindings } from '../../filters.ts'
 import { link } from '../links.ts'
 import type { View } from '../view.ts'
 import { Action, Reconcile } from './actions.tsx'
-import { Badge, label, Time, type Tone } from './text.tsx'
+import { Checked, Reasons, toneOf } from './standing.tsx'
+import { Badge, label, type Tone } from './text.tsx'
 
-export const Targets: FC<{ view: View; status: ServiceStatus }> = ({ view, status }) => (
-  <section class="targets" aria-label="Targets">
-    {status.targets.map((target) => {
-      const { name, platform, lastScan, pause } = target
-      const own = status.pauses.find((one) => one.target === name)
-      const [tone, health] = healthOf(target, status.findings)
-      return (
-        <article class="card">
-          <header>
-            <h2>
-              <a href={link('/findings', { address: name })}>{name}</a> <span class="muted">{label(platform)}</span>
-            </h2>
-            <span class="actions">
-              {pause && <Badge tone="info">Paused</Badge>}
-              <Badge tone={tone}>{health}</Badge>
-            </span>
-          </header>
-          <p class="muted">
-            {lastScan?.readable && `${plural(lastScan.resources, 'resource')} · scanned `}
-            {lastScan?.readable === false && 'The last scan failed '}
-            {lastScan ? <Time at={lastScan.finishedAt} now={view.now} /> : 'No scan has finished'}
-            {own && ` · paused by ${own.actor}${own.reason ? `: ${own.reason}` : ''}`}
-          </p>
-          <div class="actions">
-            <Action view={view} name="scan" input={{ target: name }} look="small">
-              Scan
-            </Action>
-            <Reconcile view={view} address={name} look="small" />
-            {!status.pause && (
-              <Action view={view} name={pause ? 'resume' : 'pause'} input={{ target: name }} look="small">
-                {pause ? 'Resume' : 'Pause'}
+export const Targets: FC<{ view: View; status: Standings; desired: DesiredState }> = ({ view, status, desired }) => {
+  const declared = groupBy(status.resources, ({ address }) => parseAddress(address).scope)
+  return (
+    <section class="targets" aria-label="Targets">
+      {status.targets.map((target) => {
+        const { name, platform, standing, pause } = target
+        const { tone, text, href } = headlineOf(target, status)
+        return (
+          <article class="card">
+            <header>
+              <h2>
+                <a href={href}>{name}</a> <span class="muted">{label(platform)}</span>
+              </h2>
+              <span class="actions">
+                {pause && <Badge tone="info">Paused</Badge>}
+                <a href={href}>
+                  <Badge tone={tone}>{text}</Badge>
+                </a>
+              </span>
+            </header>
+            <p class="muted">
+              {plural(declared.get(name)?.length ?? 0, 'resource')} · <Checked standing={standing} now={view.now} />
+            </p>
+            <Reasons reasons={standing.reasons.filter(({ finding }) => !finding)} now={view.now} />
+            <div class="actions">
+              <Action view={view} name="scan" input={{ target: name }} look="small">
+                Scan
               </Action>
-            )}
-          </div>
-        </article>
-      )
-    })}
-  </section>
-)
-
-/** The findings come most severe first. */
-function healthOf({ name, lastScan }: TargetStatus, findings: readonly OpenFinding[]): [Tone, string] {
-  // A bundle may have the same name as a target.
-  const its = findings.filter(({ address, bundle }) =>
-    address === name ? bundle === null : covers(name, address) && parseAddress(address).kind !== SECRET_KIND,
+              {!status.pause && (
+                <Action view={view} name={pause ? 'resume' : 'pause'} input={{ target: name }} look="small">
+                  {pause ? 'Resume' : 'Pause'}
+                </Action>
+              )}
+              {declared.has(name) && <Reconcile view={view} desired={desired} address={name} look="small" />}
+            </div>
+          </article>
+        )
+      })}
+    </section>
   )
-  const drift = its.filter(countsAsDrift)
-  const whole = its.find(({ address }) => address === name)
-  if (whole) return [whole.severity, label(whole.type)]
-  if (drift[0]) return [drift[0].severity, plural(drift.length, 'finding')]
-  if (!lastScan) return ['info', 'Not scanned']
-  return its.some(({ severity }) => severity !== 'info') ? ['info', 'Silenced'] : ['good', 'In sync']
+}
+
+/** A count comes from the very filter that its link opens. */
+function headlineOf(
+  { name, standing }: StandingTarget,
+  { findings }: Standings,
+): { tone: Tone; text: string; href: string } {
+  const filter = { target: name, drift: 'true' } as const
+  const drift = filterFindings(findings, filter)
+  const [first] = standing.reasons
+  const tone = toneOf(standing)
+  if (first?.cause === 'unreadable')
+    return { tone: drift[0]?.severity ?? tone, text: 'Unreadable', href: link('/findings', { target: name }) }
+  if (drift.length > 0) return { tone, text: plural(drift.length, 'finding'), href: link('/findings', filter) }
+  if (standing.state === 'noted') return { tone, text: 'Silenced', href: link('/findings', { target: name }) }
+  return { tone, text: label(wordFor(standing)), href: link('/resources', { address: name }) }
 }

@@ -35,12 +35,16 @@ export const Message: FC<{ text: string }> = ({ text }) => (
   </p>
 )
 
-export const Time: FC<{ at: string; now: Date }> = ({ at, now }) => {
+/** `exact` adds the clock time, which a title would give only to those who have a mouse. */
+export const Time: FC<{ at: string; now: Date; exact?: boolean }> = ({ at, now, exact }) => {
   const since = millisecondsSince(at, now)
   const past = since < MINUTE ? 'just now' : `${roughly(since)} ago`
+  const relative = since < 0 ? `in ${roughly(since)}` : past
   return (
     <time datetime={at} title={at}>
-      {since < 0 ? `in ${roughly(since)}` : past}
+      {exact && <span>{`${new Date(at).toISOString().slice(0, 19).replace('T', ' ')} UTC,`}</span>}
+      {exact && ' '}
+      <span>{relative}</span>
     </time>
   )
 }
