@@ -19,7 +19,7 @@ import { resourcesPage } from './pages/resources.tsx'
 import { secretsPage } from './pages/secrets.tsx'
 import { SignIn } from './pages/sign-in.tsx'
 import { render } from './render.ts'
-import { type SessionOptions, Sessions, sameOriginOnly } from './session.ts'
+import { outdateEarlierPages, type SessionOptions, Sessions, sameOriginOnly } from './session.ts'
 import type { View } from './view.ts'
 
 const PAGES: Record<string, (engine: Engine, view: View) => Promise<JSX.Element>> = {
@@ -74,6 +74,7 @@ export function dashboard(options: SessionOptions): Hono<Env> {
       if (!role) return toSignIn(c, c.req.url)
       const engine = actAs(c, `dashboard:${role}`)
       const query = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ''))
+      outdateEarlierPages(c, options.secure)
       const { pauses } = await readService(engine)
       return render(
         c,

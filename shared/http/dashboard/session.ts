@@ -62,3 +62,11 @@ export const sameOriginOnly: MiddlewareHandler = async (c, next) => {
   if (!isOurs) throw refusal(403, 'this form was sent from another site, so nothing was done: use the dashboard itself')
   await next()
 }
+
+/**
+ * Chrome keeps even a `no-store` page for Back, with its old standings and whatever was typed into it, unless a cookie
+ * has changed since. So each page changes one.
+ */
+export function outdateEarlierPages(c: RequestContext, secure: boolean): void {
+  setCookie(c, 'driftwarden-page', c.var.engine.trace, { httpOnly: true, secure, sameSite: 'Lax' })
+}
