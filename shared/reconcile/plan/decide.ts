@@ -62,6 +62,8 @@ function forMissing(input: DecisionInput): Verdict {
   if (!mayHeal(input)) return { blocked: obstacles.missingValue(input, resource.secrets)?.blocked }
   if (!ended || resource.kind.recognisedBy === 'identity') return make(input, 'create')
   if (!mayRecreate(input)) return obstacles.endedByHand(input)
+  const successor = obstacles.forgottenSuccessor(input)
+  if (successor) return successor
   // Just after our own write, even a direct read can wrongly deny that it exists.
   const isDoubtful = ended === 'deleted' && isFreshlyWritten(state.bindings.get(resource.address), now)
   return isDoubtful && !permissions.attended ? {} : make(input, 'recreate')

@@ -75,6 +75,24 @@ export function endedByHand(input: DecisionInput): Verdict {
   return { blocked: wrongId(input) ?? `It was ${input.ended}, perhaps on purpose. ${advice}` }
 }
 
+/** A restored page may be bound to what we have since made anew. Its marker stops a second one, and proves no more. */
+export function forgottenSuccessor({ state, resource, expected }: DecisionInput): Verdict | undefined {
+  const { kind, address } = resource
+  const since = Date.parse(state.bindings.get(address)?.createdAt ?? '')
+  const successor = state.unmanaged.find(
+    (found) =>
+      found.kind === kind &&
+      found.live.marker !== undefined &&
+      Date.parse(found.live.createdAt ?? '') > since &&
+      kind.identity(found.live.spec) === kind.identity(expected),
+  )
+  if (!successor) return undefined
+  const advice = `If it is yours, run \`driftwarden recover ${address}\`. If not, rename or archive it.`
+  return {
+    blocked: `${successor.live.id} has its name, and may have been made in its place before a restore. ${advice}`,
+  }
+}
+
 /** An `id:` that was never seen is more likely mistyped than deleted, and making it anew would give a duplicate. */
 export function wrongId({ state, resource: { id, address } }: Place): string | undefined {
   const binding = state.bindings.get(address)
