@@ -39,18 +39,24 @@ function pendingAlertsOf(
   service?: Page,
 ): PendingAlert[] {
   const open = new Set(openFindings(page).map(({ id }) => id))
-  const openingHeardBy = new Map(
-    page.outbox.flatMap(({ event, delivered }) =>
-      event.type === 'driftwarden.finding.opened' ? [[event.data.id, delivered]] : [],
+  const openings = new Map(
+    page.outbox.flatMap((entry) =>
+      entry.event.type === 'driftwarden.finding.opened' ? [[entry.event.data.id, entry]] : [],
     ),
   )
   return page.outbox.map((entry) => {
     const { event, delivered } = entry
-    const silenced = service !== undefined && silenceOn(service, event.subject, engine.clock.now()) !== undefined
+    const silence = service && silenceOn(service, event.subject, engine.clock.now())
+    const silenced = silence !== undefined
     const held = silenced && isFindingEvent(event) && open.has(event.data.id)
     // Whoever heard that a finding opened hears that it resolved, silence or not.
-    const mustHear = (alert: string): boolean =>
-      event.type === 'driftwarden.finding.resolved' && (openingHeardBy.get(event.data.id)?.includes(alert) ?? true)
+    const mustHear = (alert: string): boolean => {
+      if (event.type !== 'driftwarden.finding.resolved') return false
+      const opening = openings.get(event.data.id)
+      if (!opening || opening.delivered.includes(alert)) return true
+      // One from before the silence may have been sent by a run that could not record that.
+      return silenced && opening.event.time < silence.at
+    }
     const isWanted = (alert: Alert): boolean => {
       const closes = engine.catalog.destinations.get(alert.type)?.closes
       // Later events have gone ahead of it, and a pager would be left as this one says.
