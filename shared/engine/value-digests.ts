@@ -21,9 +21,14 @@ const DIGEST_KEY = {
   version: 'driftwarden-digest-key-000000000001',
 }
 
-/** Knows every value that has a digest. It reads no value, and the key only if there are any. */
-export async function valueFinder({ secrets }: Engine, records: SecretRecords): Promise<ValueFinder> {
-  const digests = [...records].flatMap(([secret, { values }]) =>
+/**
+ * Knows every value that has a digest, those of a bundle that is no longer configured included, since they may still
+ * work. It reads no value, and the key only if there are any.
+ */
+export async function valueFinder({ secrets, ledger }: Engine, records: SecretRecords): Promise<ValueFinder> {
+  const { sound } = await ledger.pages(bundlePage(''))
+  const onRecord = [...sound.values()].flatMap((page) => Object.entries(page.secrets))
+  const digests = [...new Map([...onRecord, ...records])].flatMap(([secret, { values }]) =>
     values.flatMap(({ id, digests }) => (digests?.parts ?? []).map((part) => ({ ...part, secret, version: id }))),
   )
   const key = digests.length > 0 && (await secrets.read(DIGEST_KEY.location, DIGEST_KEY.version))

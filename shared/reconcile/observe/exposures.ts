@@ -7,7 +7,6 @@ import { unmanagedAddress } from './target-state.ts'
 
 /** Looks for our own secret values in live text that differs from its declaration, or that a finding would quote. */
 export async function findExposures(state: StateDraft, readFinder: () => Promise<ValueFinder>): Promise<void> {
-  if (state.secrets.size === 0) return
   const texts = new Map<Address, unknown>(
     state.unmanaged.map((found) => [unmanagedAddress(state, found), found.live.name]),
   )
