@@ -34,7 +34,11 @@ async function settle(simulation: Simulation) {
   simulation.push({ quietly: true })
   await simulation.run()
   if (simulation.needsRecovery) await recovering(simulation)
-  if (simulation.needsNewValue && project.secret) {
+  // As the runbook says, a `revoke` that a restore has undone is made good by hand.
+  if (
+    project.secret &&
+    (simulation.needsNewValue || (oracle.lost.has('bundles') && (await needsNewValue(simulation))))
+  ) {
     COMMANDS[project.source === 'supplied' ? 'set' : 'rotate'](simulation, 0)
     await simulation.run()
   }
@@ -67,7 +71,7 @@ async function followAdvice(simulation: Simulation) {
   for (const { address } of alerts.saying('It is no longer declared').filter(isHandedOver))
     await simulation.insist({ verb: 'forget' }, (engine) => forget(engine, address))
   const toRevoke = [...alerts.saying('moved_from'), ...alerts.saying('found in the text')]
-  for (const { address } of toRevoke.filter(({ address }) => address.includes('/secret/')))
+  for (const { address } of toRevoke.filter(({ address }) => /\/(secret|halos.token)\//.test(address)))
     await simulation.insist({ verb: 'revoke' }, (engine) => revoke(engine, { name: address }, 'As advised.'))
 }
 
@@ -119,7 +123,7 @@ async function leftForTheService(simulation: Simulation) {
   const { project, oracle, platforms } = simulation
   const wrong = await wrongResources(simulation)
   const current = await currentValue(simulation)
-  const hasValue = current && !(await needsNewValue(simulation))
+  const hasValue = current && !(await needsNewValue(simulation)) && !isTold(simulation, 'To mint one')
   const isBare = platforms.rows.every(({ name }) => !RESOURCES[name]?.collection)
   const seemsAnotherAccount = isBare && isTold(simulation, 'another account')
   const left = [...wrong].flatMap(([name, fault]) => {

@@ -152,9 +152,11 @@ export class Host {
       refuse: (status) => {
         if (status === 429)
           return faulty({ status, headers: { 'retry-after': scheduler.random.pick(['1', '20', '90']) } })
-        // To a webhook, any 2xx means taken.
-        const page = path.startsWith('/sink/') ? { status } : { maintenancePage: true }
-        return faulty(scheduler.random.pick([{ status }, { status }, { echoBody: true }, page]))
+        // To a webhook, any 2xx means taken, and a 400 that the event is to be set aside.
+        const odd = path.startsWith('/sink/')
+          ? [{ status }, { status }]
+          : [{ echoBody: true }, { maintenancePage: true }]
+        return faulty(scheduler.random.pick([{ status }, { status }, ...odd]))
       },
       lose: () => {
         if (scheduler.random.chance(0.5)) throw new TypeError('fetch failed')

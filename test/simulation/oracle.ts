@@ -21,8 +21,8 @@ export class Oracle {
   /** Those that may be only matched by name, until a person takes them over. */
   readonly unbound = new Set<string>()
   /** The parts of the state that have been put back, or lost for good. */
-  readonly lost = new Set<'targets' | 'bundles' | 'service' | 'store'>()
-  /** The tokens that the store did not have when a bundle's page was lost, so that nothing tells of them. */
+  readonly lost = new Set<'targets' | 'bundles' | 'service' | 'key'>()
+  /** The tokens that nothing may tell of any more, as when neither a restored page nor the store has them. */
   readonly untraceable = new Set<string>()
   wasSkewed = false
 

@@ -85,6 +85,26 @@ test.each([
       'redeclare',
     ),
   ],
+  [
+    'a finding whose opening was sent and not recorded is resolved, though a silence came between',
+    written(
+      { resources: ['helper'], mode: 'manual' },
+      { action: 'schedule', aim: { fault: 'crash', at: 'POST /sink/ops' } },
+      'silence',
+      'apply',
+    ),
+  ],
+  [
+    'what was made anew is not made once more from a page that was restored from before that',
+    written({ resources: ['helper'], recreate: true }, 'apply', 'archive', { action: 'restore', choice: 9 }),
+  ],
+  [
+    'a pasted value is still masked once its bundle has been renamed',
+    written({ resources: ['team', 'bearer'], mode: 'manual' }, 'apply', 'paste', {
+      action: 'abandonSecret',
+      choice: 1,
+    }),
+  ],
 ])('%s', async (_name, scenario) => {
   const { violation, tally } = await play(scenario)
   expect(violation).toBeUndefined()

@@ -28,6 +28,9 @@ export const ACTIONS: Record<Step['action'], Action> = {
     simulation.restart()
     simulation.schedule()
     await simulation.drain()
+    // A fast run leaves a token that it takes for expired to expire by itself.
+    if (simulation.skew > DAY * MINUTE && simulation.project.source === 'halos')
+      for (const token of simulation.platforms.liveTokens) simulation.oracle.untraceable.add(token)
     simulation.skew = 0
     simulation.restart()
   },

@@ -56,7 +56,8 @@ export const RESTORES = {
     const { oracle, state } = simulation
     const { objects, kept } = state.memory
     const { prefix, store } = nth(PARTS, choice)
-    const backup = state.backups.at(-1 - (Math.floor(choice / 12) % state.backups.length))
+    // The last is of the moment before this step, and would change little.
+    const backup = state.backups.at(-2 - Math.floor(choice / 12)) ?? state.backups[Number(state.backups.length > 2)]
     const keys = new Set(
       [...objects.keys(), ...backup.objects.keys()].filter((key) => prefix !== undefined && key.startsWith(prefix)),
     )
@@ -72,7 +73,7 @@ export const RESTORES = {
     }
     if (store) {
       state.store.restore(backup.secrets)
-      oracle.lost.add('store')
+      if (!backup.secrets.has('internal/fingerprint-key')) oracle.lost.add('key')
       simulation.needsNewValue ||= prefix === undefined
     }
     await afterwards(simulation, choice % 12 < 6)

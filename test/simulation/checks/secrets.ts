@@ -12,6 +12,8 @@ export class Secrets implements Check {
   /** When our write last took each value away from a consumer. */
   readonly #releasedAt = new Map<string, number>()
   readonly #revokedAt = new Map<string, number>()
+  /** Revoked before a bundle's page was put back. */
+  readonly #forgotten = new Set<string>()
   readonly #leaks: { by?: Worker; until: number }[] = []
   /** What each worker's latest direct read said of a destination. */
   readonly #sawRedirected = new Map<string, boolean>()
@@ -49,13 +51,19 @@ export class Secrets implements Check {
     if (old?.holds && old.holds !== holds) this.#releasedAt.set(old.holds, scheduler.time)
     // Only a delivery that was under way when a leak was reported may still carry the leaked value.
     const isExcused = this.isLeaked(holds) && worker.startedAt < this.#revokedAt.get(holds)
-    if (this.#revokedAt.has(holds) && body.includes(holds) && !isExcused)
-      oracle.fail('no outage', `${name} was sent a revoked value`)
+    if (this.#revokedAt.has(holds) && body.includes(holds) && !isExcused) {
+      if (this.#leftNoEvidence(write)) count('limit: a restore lost a revocation of which nothing tells')
+      else oracle.fail('no outage', `${name} was sent a revoked value`)
+    }
     if (row.redirected) {
       if (this.#sawRedirected.get(`${worker.name} ${id}`) === false) count('limit: redirected after the direct read')
       else oracle.fail('destination', `${name} was sent a secret while redirected`)
     }
     if (refresh && body.includes(refresh)) this.#sentRefreshToken(write)
+  }
+
+  rewound(key: string) {
+    if (key.startsWith('ledger/bundles/')) for (const value of this.#revokedAt.keys()) this.#forgotten.add(value)
   }
 
   revoked(worker: Worker, value: string) {
@@ -75,6 +83,14 @@ export class Secrets implements Check {
       oracle.fail('no outage', 'a value was revoked within its overlap')
   }
 
+  /** The page that knew of it is gone, the store says that it is current, and no marker tells of another. */
+  #leftNoEvidence({ row: { holds }, before }: Write) {
+    const { state, project } = this.simulation
+    const { current, versions } = state.store.secrets.get(project.location) ?? {}
+    const isMarked = before.some((other) => other.name !== 'sealed' && other.holds && other.holds !== holds)
+    return this.#forgotten.has(holds) && versions?.get(current).value.reveal() === holds && !isMarked
+  }
+
   #sentRefreshToken({ worker, row: { id, refresh } }: Write) {
     const { oracle, platforms, count } = this.simulation
     count('refresh token sent')
@@ -82,6 +98,7 @@ export class Secrets implements Check {
     const isUnrecorded = first?.by.metFault || oracle.lost.has('targets')
     if (first && isUnrecorded && !platforms.rows.some((other) => other.id === first.to))
       count('limit: refresh token sent again, its first holder gone unseen')
+    else if (first && oracle.lost.has('key')) count('limit: refresh token sent again, the key to its fingerprint lost')
     else if (first) oracle.fail('send once', 'a refresh token was sent twice')
     this.refreshTokens.set(refresh, { to: id, by: worker })
   }
