@@ -41,6 +41,14 @@ describe('a quarantine', () => {
     ])
   })
 
+  it('is not taken for a write by someone else when it is released before the next scan', async () => {
+    const world = await incidentWorld()
+    await world.quarantine()
+    await world.release()
+    await world.scan()
+    expect(world.events().filter(({ data }) => data.resolution === 'reverted')).toEqual([])
+  })
+
   it('reports a session that will not stop, once, and again when it has', async () => {
     const world = await incidentWorld()
     const stuck = await world.start()

@@ -1,5 +1,7 @@
+import type { Resource } from '../../core/desired-state.ts'
 import { plural, sentence, someOf } from '../../core/text.ts'
 import { LeaseLost } from '../../ledger/lease.ts'
+import { targetPage } from '../../ledger/page.ts'
 import { type HeldLauncher, isSameQuarantine, type Quarantine, withLauncher } from '../../ledger/quarantine.ts'
 import { isSameFailure } from '../../ledger/retry.ts'
 import { isDeclaredStopped } from '../../reconcile/observe/stops.ts'
@@ -64,9 +66,18 @@ async function resume(
     await amendQuarantine(engine, heir, (current) => withLauncher(current, held))
     return `It also runs ${heir.address}, and is resumed when that is released.`
   }
+  if (declared) await expectWrite(engine, declared)
   // Even one that reads as active: that read may be older than our pause.
   await sessions.setPaused(client, held.id, false)
   return undefined
+}
+
+/** Without this, a pause and a resume between two scans would pass for someone else's change that was undone. */
+async function expectWrite({ ledger }: Engine, { target, address }: Resource): Promise<void> {
+  await ledger.update(targetPage(target), ({ bindings }) => {
+    const binding = bindings[address]
+    if (binding?.seen) bindings[address] = { ...binding, seen: { ...binding.seen, content: undefined } }
+  })
 }
 
 /** Ends the quarantine, unless something could not be resumed or it has been renewed. */

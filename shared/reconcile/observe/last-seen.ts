@@ -67,7 +67,7 @@ function seenAt(resource: Resource, seen: Seen | undefined, live: Live, byOthers
   const unknown = [...held, ...rest.map((field) => remembered(resource, field))]
   const next = {
     revision,
-    content: kind.versions ? undefined : revision === seen?.revision ? seen.content : contentOf(resource, live),
+    content: kind.versions ? undefined : (revision === seen?.revision && seen.content) || contentOf(resource, live),
     applied: appliedOf(resource),
     unknown: unknown.length > 0 ? unknown : undefined,
   }
