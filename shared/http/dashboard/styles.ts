@@ -121,10 +121,9 @@ h2 .badge { margin: -2px 4px 0 0 }
 .events { padding: 10px 20px }
 .line-of { display: flex; flex-wrap: wrap; justify-content: space-between; align-items: baseline; gap: 0 12px }
 .reasons, .consumers, .why { display: grid; gap: 6px }
-.reasons .message { display: inline }
-.when { color: var(--muted) }
+.when { display: block; color: var(--muted) }
 td .reasons, .targets .reasons, .refusal, .secrets .why { font-size: 0.8125rem }
-td .reasons { margin-top: 4px }
+td .reasons, .targets .reasons { margin-top: 4px }
 .refusal { flex-basis: 100%; max-width: 34rem }
 .body + .findings > li:first-child { border-top: 1px solid var(--line) }
 .heals > li { gap: 8px }
@@ -143,7 +142,8 @@ th, td { padding: 10px 10px 10px 20px }
 td:nth-child(4), td:nth-child(5), th { overflow-wrap: normal }
 td:nth-child(3) { color: var(--muted); white-space: nowrap }
 td { vertical-align: baseline }
-td.id { color: var(--muted); font-size: 0.75rem; width: 20% }
+td:first-child { width: 27% }
+td.id { color: var(--muted); font-size: 0.75rem; width: 22% }
 dl.body { grid-template-columns: auto minmax(0, 1fr); gap: 8px 20px }
 .related { display: grid; gap: 4px }
 .body.related { padding: 14px 20px; gap: 6px }
@@ -163,7 +163,7 @@ const OVERVIEW = `
 .targets .card > header { padding: 0; border: 0 }
 .targets h2 a { color: inherit; font-size: 1rem; margin-right: 4px }
 .targets h2 span { font-size: 0.8125rem; font-weight: 400 }
-.targets .card > .actions { margin-top: auto; padding-top: 10px }
+.targets .card > .actions { padding-top: 6px }
 .chart { padding: 18px 24px 14px 52px }
 .chart line { stroke: var(--line); shape-rendering: crispEdges }
 .chart text { fill: var(--muted); font-size: 0.75rem }
@@ -218,7 +218,7 @@ const NARROW = `
   .labels > span { display: none }
 }
 @media (max-width: 50em) {
-  .bar { padding: 10px 16px 0; gap: 0 }
+  .bar { padding: 10px 16px 0; gap: 0 8px }
   .bar nav { order: 1; width: 100%; flex-wrap: wrap; gap: 0 8px; justify-content: space-between }
   .bar nav a { padding: 12px 0 10px; flex: none }
   main { padding: 20px 16px 40px; gap: 12px }

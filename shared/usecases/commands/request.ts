@@ -61,7 +61,7 @@ export function whyNotReconcile({ resources }: DesiredState, address: string): s
   }
   const writable = covered.filter(({ policy }) => policy.mode !== 'observe')
   if (writable.length === 0) return onlyObserved(address)
-  const what = resources.has(address) ? address : `what is declared on ${address}`
+  const what = resources.has(address) ? address : `the tokens of ${address}`
   return writable.every(({ kind }) => isMinted(kind)) ? mintedByHand(what, `apply ${address}`) : undefined
 }
 

@@ -5,6 +5,7 @@ import { covers, parseAddress } from '../../../core/address.ts'
 import type { Engine } from '../../../engine/engine.ts'
 import { type AddressDetails, describeAddress } from '../../../usecases/queries/resource.ts'
 import type { OpenRequest } from '../../../usecases/queries/service-status.ts'
+import { isNews } from '../../../usecases/queries/standing/standing.ts'
 import { standings } from '../../../usecases/queries/standings.ts'
 import { fittingHistory } from '../../fitting-history.ts'
 import { parseInput } from '../../input.ts'
@@ -41,9 +42,9 @@ export async function resourcePage(engine: Engine, view: View): Promise<JSX.Elem
   const isAboutIt = (request: OpenRequest): boolean =>
     request.address === address || (resource !== undefined && covers(request.address, address))
   const standing = (resource ?? secret)?.standing
-  // A finding has its own card, which does not say when it is tried next.
+  // A finding of this address has its own card.
   const reasons = (standing?.reasons ?? []).filter(
-    ({ cause, finding, next_try }) => cause !== 'paused' && (next_try || !findings.some(({ id }) => id === finding)),
+    (reason) => reason.cause !== 'paused' && (isNews(reason) || !findings.some(({ id }) => id === reason.finding)),
   )
   const heading = (
     <>

@@ -1,7 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime'
 import { plural } from '../../../core/text.ts'
 import type { Engine } from '../../../engine/engine.ts'
-import { STATES } from '../../../usecases/queries/standing/standing.ts'
+import { isNews, STATES } from '../../../usecases/queries/standing/standing.ts'
 import { standings } from '../../../usecases/queries/standings.ts'
 import { filterResources, resourceFilter } from '../../filters.ts'
 import { parseInput } from '../../input.ts'
@@ -44,7 +44,7 @@ export async function resourcesPage(engine: Engine, view: View): Promise<JSX.Ele
                   </td>
                   <td>
                     <StandingBadge standing={resource.standing} />
-                    <Reasons reasons={resource.standing.reasons.filter(({ finding }) => !finding)} now={view.now} />
+                    <Reasons reasons={resource.standing.reasons.filter(isNews)} now={view.now} />
                   </td>
                   <td>{resource.standing.checked_at && <Time at={resource.standing.checked_at} now={view.now} />}</td>
                   <td>{resource.mode}</td>

@@ -58,7 +58,9 @@ export async function secretsPage(engine: Engine, view: View): Promise<JSX.Eleme
                 </div>
                 <Timeline secret={secret} reach={reach} now={view.now} />
                 <p class="muted">
-                  <ConsumerCount consumers={secret.consumers} /> · <Checked standing={secret.standing} now={view.now} />
+                  <ConsumerCount consumers={secret.consumers} />
+                  <br />
+                  <Checked standing={secret.standing} now={view.now} />
                 </p>
                 <Rotate view={view} desired={desired} secret={secret} look="small" />
                 {secret.standing.state !== 'in_sync' && (

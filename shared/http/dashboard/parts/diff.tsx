@@ -7,11 +7,12 @@ const ELEMENTS = { declared: 'del', live: 'ins', both: 'div', skipped: 'div' } a
 const FIELDS_SHOWN = 50
 const LINES_SHOWN = 100
 
-export const Diff: FC<{ changes: readonly Change[] }> = ({ changes }) => (
+/** `past`: it is from the history, so its second side may no longer be live. */
+export const Diff: FC<{ changes: readonly Change[]; past?: boolean }> = ({ changes, past }) => (
   <div class="diffs">
     <p class="legend">
       <span class="declared">− Declared</span>
-      <span class="live">+ Live</span>
+      <span class="live">+ {past ? 'Found' : 'Live'}</span>
     </p>
     <Folded after={FIELDS_SHOWN} noun="field" items={changes.map((change) => <Field change={change} />)} />
   </div>

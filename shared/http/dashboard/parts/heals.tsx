@@ -1,5 +1,4 @@
 import type { FC } from 'hono/jsx'
-import { roughly } from '../../../core/duration.ts'
 import { plural } from '../../../core/text.ts'
 import type { Heal } from '../../../usecases/queries/heals.ts'
 import { link } from '../links.ts'
@@ -18,14 +17,13 @@ export const HealList: FC<{ heals: readonly Heal[]; now: Date }> = ({ heals, now
             <Badge tone={data.severity}>{label(data.severity)}</Badge> <AddressLink address={data.address} />
           </span>
           <span class="muted">
-            {write ? `Healed by ${write.data.actor}` : 'Ended with no write of ours'} <Time at={time} now={now} />,
-            after {roughly(Date.parse(time) - Date.parse(data.first_seen))}
+            {write ? `Healed by ${write.data.actor}` : 'Ended with no write of ours'} <Time at={time} now={now} />
           </span>
         </div>
         {data.changes.length === 0 ? (
           <p class="muted">It was {data.type}.</p>
         ) : JSON.stringify(data.changes).length <= MAX_DIFF_BYTES ? (
-          <Diff changes={data.changes} />
+          <Diff changes={data.changes} past />
         ) : (
           <a href={link('/resource', { address: data.address })}>
             See what differed in {plural(data.changes.length, 'field')}

@@ -60,7 +60,9 @@ export const EventList: FC<EventListProps> = ({ events, now, brief, about }) => 
             <span>
               <strong>{headline(event)}</strong>
               {!isFindingEvent(event) && <span class="muted">{` by ${event.data.actor}`}</span>}
-              {isFindingEvent(event) && !isEnd(event) && <span class="muted">{` · ${event.data.severity}`}</span>}
+              {!brief && isFindingEvent(event) && !isEnd(event) && (
+                <span class="muted">{` · ${event.data.severity}`}</span>
+              )}
             </span>
             <Time at={event.time} now={now} exact={!brief} />
           </div>
@@ -69,7 +71,7 @@ export const EventList: FC<EventListProps> = ({ events, now, brief, about }) => 
           {changesOf(event).length > 0 && (
             <details open={about !== undefined}>
               <summary>What differed</summary>
-              <Diff changes={changesOf(event)} />
+              <Diff changes={changesOf(event)} past />
             </details>
           )}
         </li>

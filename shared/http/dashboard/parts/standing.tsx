@@ -43,7 +43,7 @@ export const Reasons: FC<{ reasons: readonly Reason[]; now: Date }> = ({ reasons
   )
 }
 
-export const When: FC<{ reason: Reason; now: Date }> = ({ reason: { since, next_try }, now }) => (
+const When: FC<{ reason: Reason; now: Date }> = ({ reason: { since, next_try }, now }) => (
   <span class="when">
     {since && (
       <span>

@@ -35,7 +35,6 @@ export const Targets: FC<{ view: View; status: Standings; desired: DesiredState 
             <p class="muted">
               {plural(declared.get(name)?.length ?? 0, 'resource')} · <Checked standing={standing} now={view.now} />
             </p>
-            <Reasons reasons={standing.reasons.filter(({ finding }) => !finding)} now={view.now} />
             <div class="actions">
               <Action view={view} name="scan" input={{ target: name }} look="small">
                 Scan
@@ -47,6 +46,7 @@ export const Targets: FC<{ view: View; status: Standings; desired: DesiredState 
               )}
               {declared.has(name) && <Reconcile view={view} desired={desired} address={name} look="small" />}
             </div>
+            <Reasons reasons={standing.reasons.filter(({ finding }) => !finding)} now={view.now} />
           </article>
         )
       })}

@@ -27,8 +27,8 @@ export function faultsOfConsumer(facts: Facts, secret: Address, record: SecretRe
     const { why, nextTry } = whyBehind(facts, record, address)
     const message = `It does not hold the current value of ${secret}. ${why}`
     // A finding of the same thing knows how pressing it has become.
-    const { severity = 'low' } = facts.findings.get(address)?.find(({ type }) => type === 'stale_secret') ?? {}
-    reasons.push({ cause: 'behind', severity, message, since: record.changedAt, next_try: nextTry })
+    const { severity = 'low', id } = facts.findings.get(address)?.find(({ type }) => type === 'stale_secret') ?? {}
+    reasons.push({ cause: 'behind', severity, message, since: record.changedAt, next_try: nextTry, finding: id })
   }
   return reasons.map((reason) => ({ ...reason, silenced_until: silence?.until }))
 }

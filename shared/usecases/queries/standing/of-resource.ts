@@ -17,7 +17,7 @@ export function resourceStanding(facts: Facts, resource: Resource, faults: reado
   const findings = (facts.findings.get(address) ?? []).filter(({ type }) => !isBehind || type !== 'stale_secret')
   const reasons = [
     ...findings.map(reasonFor),
-    ...faults.filter(({ finding }) => !finding),
+    ...faults.filter(({ cause }) => cause !== 'overwritten'),
     ...outage,
     ...fileTrouble(facts, [bundle, ...secrets.map((field) => parseAddress(field.address).scope)]),
     ...(whyNot ? [doubt(facts, address, { cause: 'not_compared', message: whyNot })] : []),

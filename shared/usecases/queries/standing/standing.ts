@@ -63,6 +63,11 @@ export function isDoubt({ cause }: Reason): boolean {
   return DOUBTS.some((doubt) => doubt === cause)
 }
 
+/** Whether it tells anything that an open finding does not. */
+export function isNews({ finding, cause }: Reason): boolean {
+  return finding === undefined || cause === 'behind' || cause === 'rotation_failed'
+}
+
 export function reasonFor({ id, type, severity, message, first_seen, silenced_until }: OpenFinding): Reason {
   return { cause: type, severity, message, since: first_seen, silenced_until, finding: id }
 }
