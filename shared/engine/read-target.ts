@@ -55,6 +55,8 @@ export async function readTarget(
     hasUnknownSibling ||= theirs instanceof DamagedPage
     return { name, bindings: theirs instanceof DamagedPage ? {} : theirs.bindings }
   }
+  // A token of a bundle that is no longer configured may still be held, and only its record tells.
+  const bound = Object.values(page.bindings).map(({ bundle }) => bundle)
   engine.progress(`Reading ${target.name}`, 0, 0)
   try {
     const state = await observe({
@@ -63,7 +65,7 @@ export async function readTarget(
       readSiblings: (workspace) =>
         all(siblingsOf(desired.config, target, { ...workspaces, [target.name]: workspace }).map(readSibling)),
       readFinder: (secrets) => valueFinder(engine, secrets),
-      readSecrets: () => readSecretRecords(engine, desired),
+      readSecrets: () => readSecretRecords(engine, desired, bound),
       readConsumers: (secrets) => readConsumers(engine, desired, secrets),
     })
     // A platform may quote that text in an error.

@@ -16,7 +16,8 @@ const WAITS = [16, 16, 16, 31, 61, 16]
 export async function converge(simulation: Simulation) {
   await settle(simulation)
   if (simulation.oracle.wasSkewed) await checkRotationGoesOn(simulation)
-  if (simulation.platforms.rows.some((row) => isMasked(simulation, row))) simulation.count('limit: overwrite unnoticed')
+  const overwritten = simulation.platforms.rows.filter(({ holds }) => holds === 'overwritten')
+  if (overwritten.some((row) => isMasked(simulation, row))) simulation.count('limit: overwrite unnoticed')
 }
 
 async function settle(simulation: Simulation) {
@@ -187,9 +188,13 @@ async function wrongResources(simulation: Simulation) {
   return new Map<string, string>(faults.filter(([, fault]) => fault))
 }
 
-/** An overwrite that follows a delivery whose reply was never recorded looks just like that delivery. */
+/**
+ * An overwrite that follows a delivery whose reply was never recorded looks just like that delivery. And a sealed value
+ * has no marker, to tell of a delivery that a restore has lost.
+ */
 function isMasked({ oracle }: Simulation, { id, holds }: Row) {
-  return holds === 'overwritten' && oracle.secrets.deliveredBy.get(id)?.metFault
+  const by = oracle.secrets.deliveredBy.get(id)
+  return id === 'sealed' ? by?.startedAt < oracle.restoredAt : holds === 'overwritten' && by?.metFault
 }
 
 async function currentValue({ state, project }: Simulation) {

@@ -24,6 +24,8 @@ export class Oracle {
   readonly lost = new Set<'targets' | 'bundles' | 'service' | 'key'>()
   /** The tokens that nothing may tell of any more, as when neither a restored page nor the store has them. */
   readonly untraceable = new Set<string>()
+  /** When the bucket and the store were last put back together. */
+  restoredAt = 0
   wasSkewed = false
 
   readonly revisions: Revisions

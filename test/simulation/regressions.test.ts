@@ -105,6 +105,13 @@ test.each([
       choice: 1,
     }),
   ],
+  [
+    'a token of a bundle that was renamed is not pruned while a declared consumer holds it',
+    written({ resources: ['sealed'], source: 'halos' }, 'apply', 'abandonSecret', {
+      action: 'abandonSecret',
+      choice: 1,
+    }),
+  ],
 ])('%s', async (_name, scenario) => {
   const { violation, tally } = await play(scenario)
   expect(violation).toBeUndefined()

@@ -74,7 +74,8 @@ export const RESTORES = {
     if (store) {
       state.store.restore(backup.secrets)
       if (!backup.secrets.has('internal/fingerprint-key')) oracle.lost.add('key')
-      simulation.needsNewValue ||= prefix === undefined
+      if (prefix === undefined) simulation.needsNewValue = true
+      else oracle.restoredAt = simulation.scheduler.time
     }
     await afterwards(simulation, choice % 12 < 6)
   },
