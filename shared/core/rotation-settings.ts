@@ -3,7 +3,7 @@ import { duration, MINUTE, toMilliseconds } from './duration.ts'
 import { endpoint } from './http.ts'
 import { jsonPointer } from './json-pointer.ts'
 
-/** Secrets Manager sustains one new version of a secret in this time. It holds back the schedule, never a person. */
+/** Secrets Manager sustains one new version of a secret in this time. It holds back neither a person nor a value that would expire. */
 export const ROTATION_FLOOR = 10 * MINUTE
 
 /** A request made with a new value before it is promoted. Any 2xx passes, if it has what `expect` asks for. */

@@ -82,6 +82,8 @@ export interface SecretStore {
   promote(location: string, version: string): Promise<void>
   /** Where another program finds it. */
   describe(location: string): string
+  /** Where there is a quota: the milliseconds between new versions that it sustains. */
+  pace?(location: string): number | undefined
 }
 
 /** Names this process to others, for leases. */

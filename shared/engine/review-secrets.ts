@@ -3,9 +3,11 @@ import { groupBy } from '../core/data.ts'
 import type { DesiredState } from '../core/desired-state.ts'
 import type { Resolution } from '../core/event.ts'
 import type { Finding } from '../core/finding.ts'
+import { readCadence } from '../ledger/cadence.ts'
 import { Journal } from '../ledger/journal.ts'
 import { bundlePage } from '../ledger/page.ts'
 import { type SecretFacts, secretFindings } from '../rotation/findings.ts'
+import { whyTooShortLived } from '../rotation/lifetime.ts'
 import { whyOnlyAPerson } from './connect.ts'
 import { readConsumers } from './consumers.ts'
 import { dropFailedRotations } from './drop-rotations.ts'
@@ -24,6 +26,7 @@ export async function reviewSecrets(engine: Engine, desired: DesiredState, scope
   const byBundle = groupBy(addresses, (address) => parseAddress(address).scope)
   const users = secretUsers(desired, engine.catalog)
   const leftBehind = await findLeftBehind(engine, desired, records)
+  const cadence = await readCadence(engine, desired)
   const behind = new Set<string>()
   const watched = new Set(
     [...desired.secrets.values()].flatMap(({ address, owner, movedFrom }) => [address, owner, movedFrom]),
@@ -46,6 +49,7 @@ export async function reviewSecrets(engine: Engine, desired: DesiredState, scope
           users: users.get(address) ?? [],
           needsPerson,
           isLeftBehind: leftBehind.has(address),
+          tooShortLived: record && whyTooShortLived(record, cadence, engine.secrets.pace?.(record.location)),
         }
       }),
     )

@@ -8,6 +8,7 @@ import { encode, readStored } from './stored-json.ts'
 
 /** How far two sound clocks may differ. */
 const SKEW = MINUTE
+const GAPS_KEPT = 5
 
 /** The last full scan of a target. It is kept apart, so that a clean scan need not write the target's page. */
 const scanStatusSchema = z.object({
@@ -17,6 +18,8 @@ const scanStatusSchema = z.object({
   resources: z.number(),
   /** The last scan that could read the target, which may be this one. */
   lastRead: fullReadSchema.optional(),
+  /** The milliseconds between the starts of the latest scans. */
+  gaps: z.array(z.number()).optional(),
 })
 export type ScanStatus = z.infer<typeof scanStatusSchema>
 
@@ -48,5 +51,12 @@ export function lastFullRead(page: Page, scan: FullRead | undefined, now: Date):
 export async function writeScanStatus(bucket: Bucket, target: string, status: ScanStatus): Promise<void> {
   const previous = await readStored(bucket, keyOf(target), scanStatusSchema)
   const lastRead = status.lastRead ?? previous?.value.lastRead
-  await bucket.put(keyOf(target), encode({ ...status, lastRead }), previous?.etag ?? null)
+  const gaps = previous && gapsUpTo(status, previous.value)
+  await bucket.put(keyOf(target), encode({ ...status, lastRead, gaps }), previous?.etag ?? null)
+}
+
+/** Scans within half a minute of each other belong to one round, and say nothing of the schedule. */
+function gapsUpTo({ startedAt }: ScanStatus, previous: ScanStatus): number[] | undefined {
+  const gap = millisecondsSince(previous.startedAt, new Date(startedAt))
+  return gap < MINUTE / 2 ? previous.gaps : [...(previous.gaps ?? []), gap].slice(-GAPS_KEPT)
 }

@@ -31,6 +31,8 @@ export interface SecretFacts extends SecretName {
   needsPerson?: string
   /** It is no longer declared, and its last value still works. */
   isLeftBehind?: boolean
+  /** Why the schedule or the store cannot keep its values alive, if that is so. */
+  tooShortLived?: string
 }
 
 type Statement = [FindingType, Severity, string]
@@ -63,7 +65,11 @@ function draftsOf(facts: Pick<SecretFacts, 'address' | 'bundle' | 'secret'>, sta
   return statements.map(([type, severity, message]) => ({ address, bundle, type, severity, message, changes: [] }))
 }
 
-function* aboutCurrent({ record, needsPerson }: SecretFacts, secret: DeclaredSecret, now: Date): Iterable<Statement> {
+function* aboutCurrent(
+  { record, needsPerson, tooShortLived }: SecretFacts,
+  secret: DeclaredSecret,
+  now: Date,
+): Iterable<Statement> {
   const { address, origin, policy } = secret
   const current = currentValue(record)
   const reason = whyDue(secret, record, now)
@@ -81,6 +87,7 @@ function* aboutCurrent({ record, needsPerson }: SecretFacts, secret: DeclaredSec
   }
 
   const isOursToRenew = origin && policy.mode !== 'observe'
+  if (isOursToRenew && tooShortLived) yield ['unhealthy', 'high', tooShortLived]
   if (current?.state === 'active' && !isOursToRenew && hasExpired(current, now)) {
     yield ['expiring', 'high', `It expired at ${current.expiresAt}, so what holds it is refused. Run ${set}.`]
     return

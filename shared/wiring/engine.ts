@@ -68,6 +68,7 @@ function remembering(store: SecretStore, redactor: Redactor): SecretStore {
     versions: (location) => store.versions(location),
     promote: (location, version) => store.promote(location, version),
     describe: (location) => store.describe(location),
+    pace: (location) => store.pace?.(location),
     stage: (location, version, value) => store.stage(location, version, redactor.remember(value)),
     read: async (location, version) => {
       const value = await store.read(location, version)

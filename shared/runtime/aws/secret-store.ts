@@ -11,6 +11,7 @@ import {
 } from '@aws-sdk/client-secrets-manager'
 import type { Clock } from '../../core/clock.ts'
 import { messageOf, RemoteError, UserError } from '../../core/errors.ts'
+import { ROTATION_FLOOR } from '../../core/rotation-settings.ts'
 import type { SecretStore, SecretVersion, SweptVersion } from '../../core/runtime.ts'
 import { Secret } from '../../core/secret.ts'
 import { isOwnLocation } from '../../core/secret-location.ts'
@@ -50,6 +51,10 @@ export class SecretsManagerStore implements SecretStore {
 
   describe(location: string): string {
     return isOwnLocation(location) ? `${this.#settings.prefix}/${location}` : location
+  }
+
+  pace(): number {
+    return ROTATION_FLOOR
   }
 
   /** A listing does not date versions, so `createdAt` is here the secret's last change. `current` is exact. */

@@ -6,10 +6,11 @@ import { retireSecrets } from '../../engine/retire-secrets.ts'
 import { reviewSecrets } from '../../engine/review-secrets.ts'
 import { rotateEach } from '../../engine/rotate-each.ts'
 import { type SecretScope, secretsIn } from '../../engine/secret-scope.ts'
+import { readCadence } from '../../ledger/cadence.ts'
 import { pauseOn } from '../../ledger/controls.ts'
 import { bundlePage, targetPage } from '../../ledger/page.ts'
-import { recordOf, type SecretRecords } from '../../ledger/secret-record.ts'
-import { type Due, unattendedShare, whyDue } from '../../rotation/schedule.ts'
+import { recordOf } from '../../ledger/secret-record.ts'
+import { dueUnattended, unattendedShare } from '../../rotation/schedule.ts'
 import { answerRequests } from './answer-requests.ts'
 import { trySecretRequest } from './secret-request.ts'
 
@@ -25,12 +26,17 @@ export async function handleRotate(base: Engine, job: Job): Promise<void> {
   // First, so that a leak is not kept waiting by a sweep that may fail.
   const errors = await answerRequests(engine, scope.bundles.map(bundlePage), trySecretRequest)
   try {
-    const due = dueSecrets(desired, scope, await noticeSecrets(engine, desired, scope), engine.clock.now())
+    const records = await noticeSecrets(engine, desired, scope)
+    const cadence = await readCadence(engine, desired)
+    const now = engine.clock.now()
+    const due = secretsIn(desired, scope).flatMap(
+      (secret) => dueUnattended(secret, recordOf(records, secret), now, cadence) ?? [],
+    )
     const allowed = due.filter(({ secret: { origin, owner }, reason }) => {
       const paused = pauseOn(service, mintingTarget(origin))
       return !paused && (!owner || reason === 'resume')
     })
-    await rotateEach(engine, desired, unattendedShare(allowed, engine.clock.now()), false)
+    await rotateEach(engine, desired, unattendedShare(allowed, now, cadence), false)
     await retireSecrets(engine, desired, scope)
   } finally {
     await enqueue(engine, 'reconcile', await reviewSecrets(engine, desired, scope))
@@ -38,14 +44,6 @@ export async function handleRotate(base: Engine, job: Job): Promise<void> {
   if (job.scope === EVERY_SCOPE) await enqueue(engine, 'reconcile', await formerTargetsWithRequests(engine, desired))
   if (engine.shouldStop()) await engine.queue.send([job])
   if (errors.length > 0) throw errors[0]
-}
-
-function dueSecrets(desired: DesiredState, scope: SecretScope, records: SecretRecords, now: Date): Due[] {
-  return secretsIn(desired, scope).flatMap((secret) => {
-    const record = recordOf(records, secret)
-    const reason = whyDue(secret, record, now)
-    return reason ? [{ secret, record, reason }] : []
-  })
 }
 
 /** No scan comes to a target that has left the config, so this sweep has its requests answered. */

@@ -3,6 +3,7 @@ import type { DeclaredSecret, DesiredState } from '../../core/desired-state.ts'
 import { whyOnlyAPerson } from '../../engine/connect.ts'
 import type { Engine } from '../../engine/engine.ts'
 import { foreseeRecords } from '../../engine/foresee-records.ts'
+import { readCadence } from '../../ledger/cadence.ts'
 import { describeDispute } from '../../ledger/evidence.ts'
 import { recordOf, type SecretRecord, type SecretRecords } from '../../ledger/secret-record.ts'
 import { mintsSomething } from '../../reconcile/minting.ts'
@@ -35,11 +36,12 @@ export async function foreseeRotations(
   const records = await foreseeRecords(engine, desired, secrets, states)
   const { minted, withheld } = verdictsOnOwners(states, permissions, now)
 
+  const cadence = await readCadence(engine, desired)
   const rotations: PlannedRotation[] = []
   for (const secret of secrets) {
     const { owner = '' } = secret
     const record = recordOf(records, secret)
-    const reason = whyDue(secret, record, now) ?? (minted.has(owner) && (record?.current ? 'drift' : 'first'))
+    const reason = whyDue(secret, record, now, cadence) ?? (minted.has(owner) && (record?.current ? 'drift' : 'first'))
     // A secret that is only needed by what was selected gets its first value, and is otherwise left alone.
     if (!reason || withheld.has(owner) || !(isSelected(secret) || reason === 'first')) continue
     const rotation = await describeDue(engine, desired, { secret, record, reason })
