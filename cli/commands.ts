@@ -23,6 +23,7 @@ export const COMMANDS: Record<string, Record<string, Entry>> = {
     rotate: ['Rotate a secret and deliver it now', () => import('./commands/rotate.ts')],
     rollback: ["Go back to a secret's previous value", () => import('./commands/rollback.ts')],
     revoke: ['Revoke a leaked value, bar it for good, and replace it', () => import('./commands/revoke.ts')],
+    check: ['Have Claude try an OAuth credential, which may refresh it', () => import('./commands/check.ts')],
   },
   'In an incident:': {
     investigate: [

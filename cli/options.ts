@@ -56,6 +56,15 @@ export function pastTime(now: Date): (text: string) => Date {
   }
 }
 
+/** A duration is counted on from `now`. */
+export function futureTime(now: Date): (text: string) => Date {
+  return (text) => {
+    if (duration.safeParse(text).success) return new Date(now.getTime() + toMilliseconds(text))
+    if (timestamp.safeParse(text).success) return new Date(text)
+    throw new InvalidArgumentError('Give a duration such as 4h, a date, or a timestamp such as 2030-01-31T09:00Z.')
+  }
+}
+
 export function someText(text: string): string {
   if (text.trim()) return text.trim()
   throw new InvalidArgumentError('It cannot be empty.')

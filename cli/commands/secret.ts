@@ -1,8 +1,10 @@
 import { UserError } from '../../shared/core/errors.ts'
+import { Secret } from '../../shared/core/secret.ts'
 import { setSecret } from '../../shared/usecases/commands/change-secret.ts'
 import { standings } from '../../shared/usecases/queries/standings.ts'
 import { type Define, type Example, examplesText } from '../command.ts'
 import { exitOfDelivery } from '../exit-code.ts'
+import { futureTime } from '../options.ts'
 import type { Session } from '../session.ts'
 import { readSecret } from '../terminal/secret-input.ts'
 import { attention, deliveryLines, ok } from '../views/outcomes.ts'
@@ -11,6 +13,7 @@ import { secretsLines } from '../views/secrets.ts'
 const SET_EXAMPLES: Example[] = [
   ['driftwarden secret set tracker-token', 'Type the value at a hidden prompt'],
   ['printenv OPENAI_API_KEY | driftwarden secret set openai-key', 'Pipe it in; one trailing newline is dropped'],
+  ['driftwarden secret set github-token --expires 90d', 'Be reminded before it stops working'],
 ]
 const LIST_EXAMPLE: Example = ['driftwarden secret list', 'See which consumers are behind, and why']
 
@@ -21,12 +24,17 @@ export const define: Define = (command, session) => {
     .command('set')
     .description('Store a new value from stdin, and deliver it')
     .argument('<name>', "the secret's name or address")
+    .option(
+      '--expires <time>',
+      'when it stops working: a duration from now, a date, or a timestamp',
+      futureTime(session.host.startedAt),
+    )
     // Refused below, without repeating what may be the value.
     .allowExcessArguments()
     .allowUnknownOption()
     .addHelpText('after', examplesText(SET_EXAMPLES))
-    .action((name: string) => {
-      if (set.args.length === 1 && !name.includes('=')) return store(session, name)
+    .action((name: string, { expires }: { expires?: Date }) => {
+      if (set.args.length === 1 && !name.includes('=')) return store(session, name, expires)
       throw new UserError(
         'a value is never taken as an argument, where other processes and the shell history can read it: pipe it in, as in `driftwarden secret set NAME < FILE`',
       )
@@ -42,10 +50,10 @@ export const define: Define = (command, session) => {
     })
 }
 
-async function store(session: Session, name: string): Promise<void> {
+async function store(session: Session, name: string, expires: Date | undefined): Promise<void> {
   const workspace = await session.open('write')
   await session.warnIfBroken(workspace)
-  const value = await readSecret(session, name)
+  const value = new Secret((await readSecret(session, name)).reveal(), expires)
   const stored = await setSecret(workspace.engine, { name, bundle: session.flags.bundle }, value)
   await session.settle(workspace)
   const { change, unused, unchanged, warnings = [] } = stored

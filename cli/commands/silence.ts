@@ -1,8 +1,8 @@
 import { InvalidArgumentError } from 'commander'
-import { duration, toMilliseconds } from '../../shared/core/duration.ts'
+import { duration } from '../../shared/core/duration.ts'
 import { silence } from '../../shared/usecases/commands/controls.ts'
 import type { Define, Example } from '../command.ts'
-import { address, someText, timestamp } from '../options.ts'
+import { address, futureTime, someText } from '../options.ts'
 import { ok } from '../views/outcomes.ts'
 
 export const examples: Example[] = [
@@ -31,11 +31,8 @@ export const define: Define = (command, session) => {
 
   function time(text: string): Date {
     const now = session.host.startedAt
-    if (duration.safeParse(text).success) return new Date(now.getTime() + toMilliseconds(text))
-    if (!timestamp.safeParse(text).success) {
-      throw new InvalidArgumentError('Give a duration such as 4h, a date, or a timestamp such as 2030-01-31T09:00Z.')
-    }
-    if (new Date(text) <= now) throw new InvalidArgumentError('That time has passed. To lift a silence, give 0s.')
-    return new Date(text)
+    const until = futureTime(now)(text)
+    if (until > now || duration.safeParse(text).success) return until
+    throw new InvalidArgumentError('That time has passed. To lift a silence, give 0s.')
   }
 }

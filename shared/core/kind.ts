@@ -63,6 +63,13 @@ export interface Live {
   readonly notes?: readonly Note[]
 }
 
+/** What a platform says of a resource when it is asked to try it. */
+export interface Diagnosis {
+  works: boolean
+  /** The cause, and what to do. One that works has this too, unless what had failed was tried and has succeeded. */
+  trouble?: string
+}
+
 /** One read of a target. */
 export interface Reader<Client> {
   client: Client
@@ -172,6 +179,8 @@ export interface Kind<Client = unknown, Declared = Fields, Spec = Declared> {
   check?(reader: Reader<Client>, spec: Fields, match?: { live: Live; bound: boolean }): Promise<Note[]>
   /** What it cannot run without, declared or not. The answer must stay the same for as long as its `revision` does. */
   needs?(live: Live, readVersion: ReadVersion): Promise<Need[]>
+  /** Has the platform try it. That may change it, so it is done only on a webhook's word of trouble, or a person's. */
+  diagnose?(client: Client, id: string): Promise<Diagnosis>
   /** True for a declaration that owns nothing, and is only checked. */
   onlyAsserts?(spec: Spec): boolean
 

@@ -31,7 +31,7 @@ export interface Query<Client> {
 export interface Hint {
   kind: string
   id: string
-  /** Trouble that the platform reports nowhere else. It stands until the resource's secrets are next sent. */
+  /** Trouble that the platform reports nowhere else. It stands until the resource's secrets are next sent. Empty text ends it. */
   trouble?: string
 }
 

@@ -4,6 +4,7 @@ import type { SecretRecords } from '../ledger/secret-record.ts'
 import { formerRecords } from '../ledger/secret-record.ts'
 import { findStoreChanges, recordStoreChanges } from '../rotation/notice.ts'
 import { hasMoved, relocate } from '../rotation/relocate.ts'
+import { verifySupplied } from '../rotation/verify-supplied.ts'
 import { withIssuers } from './connect.ts'
 import { bundlesOnRecord, type Engine, readSecretRecords } from './engine.ts'
 import { type SecretScope, secretsIn } from './secret-scope.ts'
@@ -21,7 +22,8 @@ export async function noticeSecrets(engine: Engine, desired: DesiredState, scope
   }
   const suspects = (secret: DeclaredSecret): boolean => scope.suspects?.(secret, records.get(secret.address)) ?? false
   const former = [...formerRecords(desired, records).values()]
-  await recordStoreChanges(engine, secrets, await findStoreChanges(engine, { secrets, records, suspects, former }))
+  const changes = await findStoreChanges(engine, { secrets, records, suspects, former })
+  await recordStoreChanges(engine, secrets, await verifySupplied(withIssuers(engine, desired), changes))
   await recordDigests(engine, desired, await readSecretRecords(engine, desired), scope.only === undefined)
   return readSecretRecords(engine, desired)
 }

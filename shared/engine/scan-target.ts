@@ -41,7 +41,7 @@ export async function scanTarget(engine: Engine, target: Target, request: ScanRe
   const service = unattended(pauseOn(controls, target.name))
   const last = request.requestedAt ? unlessInFuture(await readScanStatus(bucket, target.name), clock.now()) : undefined
   const { trouble } = request.only ?? {}
-  if (!trouble && last?.readable && request.requestedAt && last.startedAt > request.requestedAt) return
+  if (trouble === undefined && last?.readable && request.requestedAt && last.startedAt > request.requestedAt) return
 
   const hasWork = await withTarget(engine, target, async (lease) => {
     const startedAt = clock.now().toISOString()

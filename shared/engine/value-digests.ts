@@ -62,14 +62,16 @@ export async function recordDigests(
       if (!value) return []
       const parts = partsOf(value, users?.get(address) ?? []).map((text) => digestOf(key, text))
       const expiry = origin || renewed?.has(address) ? undefined : expiryIn(value)
-      const stated = expiry instanceof Date && { expiresAt: expiry.toISOString() }
-      return [{ address, id, facts: { digests: { key: keyId, parts }, ...stated } }]
+      const expiresAt = expiry instanceof Date ? expiry.toISOString() : undefined
+      return [{ address, id, facts: { digests: { key: keyId, parts }, expiresAt } }]
     })
     for (const [bundle, ofBundle] of groupBy(digested.flat(), ({ address }) => parseAddress(address).scope)) {
       await engine.ledger.update(bundlePage(bundle), (draft) => {
         for (const { address, id, facts } of ofBundle) {
           const record = draft.secrets[address]
-          if (record) draft.secrets[address] = amend(record, id, facts)
+          // What a person gave with `--expires` outranks what the value says.
+          const { expiresAt = facts.expiresAt } = record?.values.find((value) => value.id === id) ?? {}
+          if (record) draft.secrets[address] = amend(record, id, { ...facts, expiresAt })
         }
       })
     }

@@ -48,6 +48,7 @@ export function mapTimes(page: Page, visit: Visit): Page {
   const ofSecret = (record: SecretRecord, address: string): SecretRecord => ({
     ...at(record, address, { changedAt: 'change' }),
     failures: record.failures && at(record.failures, `${address} failures`, { at: 'moment' }),
+    unverified: record.unverified && at(record.unverified, `${address} unverified`, { at: 'moment' }),
     values: record.values.map((value) => ofValue(value, address)),
   })
   return {

@@ -55,6 +55,17 @@ const disputeSchema = z.object({
 })
 export type Dispute = z.infer<typeof disputeSchema>
 
+/** A version that someone made current in the store, and that has not passed `verify`. */
+const unverifiedSchema = z.object({
+  version: z.string(),
+  /** A digest of the `verify` that it was held to, so that a corrected one is tried at once. */
+  settings: z.string(),
+  count: z.number(),
+  at: z.string(),
+  message: z.string(),
+})
+export type Unverified = z.infer<typeof unverifiedSchema>
+
 export const secretRecordSchema = z.object({
   /** Stays the same when the secret is renamed, and differs when its name is used again. */
   lineage: z.string(),
@@ -73,6 +84,9 @@ export const secretRecordSchema = z.object({
   values: z.array(valueSchema),
   /** The version that was current when the store was found to have none. */
   lost: z.string().optional(),
+  unverified: unverifiedSchema.optional(),
+  /** The generation in which consumers are sent a stand-in, to take a leaked value away from them. */
+  withdrawn: z.number().optional(),
   /** The version that a rollback has begun to promote. */
   rollingBackTo: z.string().optional(),
   /** Fingerprints of leaked values. */
@@ -105,10 +119,14 @@ export function isLost(record: SecretRecord | undefined): boolean {
   return record?.lost !== undefined && record.lost === record.current && currentValue(record)?.state === 'active'
 }
 
+export function isWithdrawn(record: SecretRecord | undefined): boolean {
+  return record !== undefined && record.withdrawn === record.generation && !record.dispute
+}
+
 /** Whether a field that is behind already has the current value, and is only to be sent it again. */
 export function holdsCurrentValue(sent: Sent | undefined, record: SecretRecord, key: string | undefined): boolean {
   const held = generationHeld(sent, record, key)
-  if (held === 0) return false
+  if (held === 0 || isWithdrawn(record)) return false
   const isNextResend = record.resend === record.generation && held === record.generation - 1
   return isNextResend || sent?.version === versionTag(record.current ?? '')
 }

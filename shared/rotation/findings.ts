@@ -8,7 +8,7 @@ import { isOpen, nextOpening } from '../core/policy.ts'
 import { describeFlaw, flawsFor } from '../core/secret-flaws.ts'
 import { someOf } from '../core/text.ts'
 import { describeDispute } from '../ledger/evidence.ts'
-import type { Consumer } from '../ledger/secret-record.ts'
+import type { Consumer, Unverified } from '../ledger/secret-record.ts'
 import { currentValue, isLost, type SecretRecord } from '../ledger/secret-record.ts'
 import type { SecretName } from './locked-secret.ts'
 import { holdersOf, supersededValues } from './retire.ts'
@@ -55,6 +55,7 @@ export function findingsForAPerson(facts: Omit<SecretFacts, 'consumers' | 'users
   const statements: Statement[] = []
   if (secret && record?.dispute) statements.push(['blocked', 'high', describeDispute(address, record.dispute)])
   if (secret && isLost(record)) statements.push(aboutLoss(secret))
+  if (secret && record?.unverified) statements.push(aboutUnverified(address, record.unverified))
   if (record) statements.push(...aboutExposure(address, record))
   if (isLeftBehind) statements.push(aboutLeftBehind(address))
   return draftsOf(facts, statements)
@@ -140,6 +141,11 @@ function aboutLoss({ address, origin, policy }: DeclaredSecret): Statement {
   const command = secretCommand(origin && policy.mode !== 'observe' ? 'rotate' : 'secret set', address)
   const cause = 'Its value is gone from the secret store. Consumers keep what they hold, and it cannot be sent again'
   return ['missing', 'high', `${cause}. Restore it in the store, or run ${command}.`]
+}
+
+function aboutUnverified(address: Address, { message }: Unverified): Statement {
+  const advice = `Consumers keep what they hold. Store the right value, or run ${secretCommand('secret set', address)}.`
+  return ['unhealthy', 'high', `Someone put a value in the store, and it is not delivered: ${message} ${advice}`]
 }
 
 function aboutLeftBehind(address: Address): Statement {

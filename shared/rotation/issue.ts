@@ -22,6 +22,12 @@ export interface RotationCause {
   byPerson: boolean
 }
 
+interface Staged {
+  id: string
+  value: Secret
+  vetted?: boolean
+}
+
 /** Record intent, issue, store as pending, verify, promote. It picks up wherever an earlier run stopped. */
 export async function issueNext(
   locked: LockedSecret,
@@ -31,9 +37,9 @@ export async function issueNext(
 ): Promise<void> {
   const { run, lease } = locked
   const issuer = await run.issuerFor(origin, secret.address, lease)
-  const { id, value } = (await resume(locked, issuer, origin)) ?? (await issue(locked, issuer, origin))
+  const { id, value, vetted } = (await resume(locked, issuer, origin)) ?? (await issue(locked, issuer, secret, origin))
   // Once the store has it as current, others may be using it, and there is no going back.
-  if ((await run.secrets.current(locked.record.location))?.id !== id || !locked.record.current) {
+  if (!vetted && ((await run.secrets.current(locked.record.location))?.id !== id || !locked.record.current)) {
     await vet(locked, secret, id, value)
   }
   await lease.keep()
@@ -52,11 +58,7 @@ export async function issueNext(
 }
 
 /** The value that an earlier run stored. If that run lost it instead, whatever it issued is revoked. */
-async function resume(
-  locked: LockedSecret,
-  issuer: Issuer,
-  origin: Origin,
-): Promise<{ id: string; value: Secret } | undefined> {
+async function resume(locked: LockedSecret, issuer: Issuer, origin: Origin): Promise<Staged | undefined> {
   const { run, record } = locked
   const pending = pendingValue(record)
   if (!pending) return undefined
@@ -68,7 +70,7 @@ async function resume(
   return undefined
 }
 
-async function issue(locked: LockedSecret, issuer: Issuer, origin: Origin): Promise<{ id: string; value: Secret }> {
+async function issue(locked: LockedSecret, issuer: Issuer, secret: DeclaredSecret, origin: Origin): Promise<Staged> {
   if (issuer.needsPerson) throw new NeedsPerson(issuer.needsPerson)
   const { run, lease } = locked
   const fresh: SecretValue = { id: newIssuedId(), state: 'pending', createdAt: run.clock.now().toISOString(), origin }
@@ -84,12 +86,14 @@ async function issue(locked: LockedSecret, issuer: Issuer, origin: Origin): Prom
     await locked.save((record) =>
       withFlawsOf(amend(record, id, { handle, expiresAt: value.expiresAt?.toISOString() }), id, value),
     )
+    // A first version may be current as soon as it is stored, and whoever reads that place would see it.
+    const vetted = secret.verify !== undefined && !(await run.secrets.current(locked.record.location))
+    if (vetted) await assertSound(locked, secret, value)
     await run.secrets.stage(locked.record.location, id, value)
-    return { id, value }
+    return { id, value, vetted }
   } catch (error) {
-    const refused = !issued && isRefusal(error)
-    if (!(error instanceof LeaseLost) && (refused || !issuer.repeatable || hasTriedEnough(locked))) {
-      await giveUp(locked, id, { refused, issued })
+    if (!(error instanceof LeaseLost) && (isRefusal(error) || !issuer.repeatable || hasTriedEnough(locked))) {
+      await giveUp(locked, id, { refused: !issued && isRefusal(error), issued })
     }
     throw error
   }
@@ -97,13 +101,17 @@ async function issue(locked: LockedSecret, issuer: Issuer, origin: Origin): Prom
 
 async function vet(locked: LockedSecret, secret: DeclaredSecret, id: string, value: Secret): Promise<void> {
   try {
-    if (await isBarred(locked.run, locked.record, value))
-      throw new UserError('the issuer handed out a value that was revoked as leaked')
-    await verify(locked.run, secret, value, locked.lease)
+    await assertSound(locked, secret, value)
   } catch (error) {
     if (!(error instanceof LeaseLost) && (isRefusal(error) || hasTriedEnough(locked))) await giveUp(locked, id)
     throw error
   }
+}
+
+async function assertSound({ run, record, lease }: LockedSecret, secret: DeclaredSecret, value: Secret): Promise<void> {
+  if (await isBarred(run, record, value))
+    throw new UserError('the issuer handed out a value that was revoked as leaked')
+  await verify(run, secret, value, lease)
 }
 
 /** The ledger learns of it first, so that no later run can promote a value that is about to be revoked. */

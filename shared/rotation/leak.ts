@@ -21,6 +21,18 @@ export async function revokeLeaked(locked: LockedSecret, reason: string): Promis
   await revokeDoomed(locked)
 }
 
+/** Starts a generation with no value. Its delivery overwrites the leaked one in each consumer, with a stand-in. */
+export async function withdrawLeaked(locked: LockedSecret): Promise<void> {
+  const changedAt = locked.run.clock.now().toISOString()
+  await locked.save(
+    (record) => {
+      const generation = record.generation + 1
+      return { ...record, generation, changedAt, withdrawn: generation, resend: generation, urgent: true }
+    },
+    (journal) => journal.audit('withdraw', locked.address, 'The leaked value is taken out of its consumers.'),
+  )
+}
+
 export async function isBarred(run: Run, record: SecretRecord | undefined, value: Secret): Promise<boolean> {
   return record?.barred?.includes(await fingerprinter(run.secrets)(value)) ?? false
 }

@@ -9,7 +9,14 @@ import { isIssuedId, isNewVersion, unknownVersions, withDispute } from '../ledge
 import { Journal } from '../ledger/journal.ts'
 import type { LedgerRun } from '../ledger/ledger.ts'
 import { bundlePage } from '../ledger/page.ts'
-import { currentValue, isLost, recordOf, type SecretRecord, type SecretRecords } from '../ledger/secret-record.ts'
+import {
+  currentValue,
+  isLost,
+  recordOf,
+  type SecretRecord,
+  type SecretRecords,
+  type Unverified,
+} from '../ledger/secret-record.ts'
 import { listStore } from './check-store.ts'
 import { isBarred } from './leak.ts'
 import { reportDone } from './locked-secret.ts'
@@ -29,6 +36,8 @@ export interface StoreChange {
   unknown: string[]
   /** Set where the store has lost the current value, or has it again. */
   lost?: boolean
+  /** Set where the version that failed verification is no longer the store's current one. */
+  mended?: true
   /** The generation that it was judged against. */
   after: number
 }
@@ -36,6 +45,8 @@ export interface StoreChange {
 interface SuppliedVersion {
   version: SecretVersion
   barred: boolean
+  /** Why it is held back, as of the last try. Finding a change never tries it: `verifySupplied` does. */
+  unverified?: Unverified
 }
 
 export interface StoreSearch {
@@ -58,15 +69,15 @@ export async function findStoreChanges(run: Run, search: StoreSearch): Promise<S
     const { previous = '' } = version ?? {}
     const isStray = secret.origin && isIssuedId(previous) && !record?.values.some(({ id }) => id === previous)
     const mayBeLost = isLost(record) || (!version && expectsValue(secret, record))
-    return isStray || mayBeLost || isNewVersion(record, version, run.clock.now())
+    return isStray || mayBeLost || record?.unverified !== undefined || isNewVersion(record, version, run.clock.now())
   }
   const candidates = secrets.filter((secret) => suspects(secret) || seemsChanged(secret))
   const changes = await inParallel(candidates, (secret) => readChange(run, secret, search))
   return changes.filter(isAnyChange)
 }
 
-function isAnyChange({ supplied, unknown, lost }: StoreChange): boolean {
-  return supplied !== undefined || unknown.length > 0 || lost !== undefined
+function isAnyChange({ supplied, unknown, lost, mended }: StoreChange): boolean {
+  return supplied !== undefined || unknown.length > 0 || lost !== undefined || mended === true
 }
 
 function expectsValue({ location }: DeclaredSecret, record: SecretRecord | undefined): boolean {
@@ -100,31 +111,38 @@ async function readChange(
   const known = [record, ...former.filter((other) => other.location === location)].flatMap((one) => one?.values ?? [])
   const version = listing.current
   const lost = !version && expectsValue(secret, record) && (await staysAbsent(run, secret, record))
-  const change = {
+  const unverified = record?.unverified?.version === version?.id ? record?.unverified : undefined
+  const change: StoreChange = {
     secret,
     unknown: origin ? unknownVersions(known, listing) : [],
     lost: lost === isLost(record) ? undefined : lost,
+    mended: record?.unverified && !unverified ? true : undefined,
     after: record?.generation ?? 0,
   }
   if (!version || change.unknown.includes(version.id) || !isNewVersion(record, version, run.clock.now())) return change
   const value = record?.barred && (await run.secrets.read(location, version.id))
-  return { ...change, supplied: { version, barred: value !== undefined && (await isBarred(run, record, value)) } }
+  const barred = value !== undefined && (await isBarred(run, record, value))
+  return { ...change, supplied: { version, barred, unverified: secret.verify && unverified } }
+}
+
+export function isUsable(supplied: SuppliedVersion | undefined): boolean {
+  return supplied !== undefined && !supplied.barred && !supplied.unverified
 }
 
 export function withStoreChange(
   record: SecretRecord,
-  { supplied, unknown, lost }: StoreChange,
+  { supplied, unknown, lost, mended }: StoreChange,
   now: Date,
 ): SecretRecord {
   const noted = lost === undefined ? record : { ...record, lost: lost ? record.current : undefined }
-  const disputed = withDispute(noted, { versions: unknown })
+  const disputed = withDispute(mended ? { ...noted, unverified: undefined } : noted, { versions: unknown })
   return supplied ? withNewVersion(disputed, supplied, now) : disputed
 }
 
 /** A value that someone supplied outranks one that we were in the middle of issuing. */
 export function withNewVersion(
   record: SecretRecord,
-  { version, barred }: SuppliedVersion,
+  { version, barred, unverified }: SuppliedVersion,
   now: Date,
   byPerson = false,
 ): SecretRecord {
@@ -132,8 +150,10 @@ export function withNewVersion(
   const known = record.values.find((value) => value.id === id)
   const value = known ?? { id, state: 'active', createdAt: createdAt.toISOString() }
   if (barred) return withValue(record, { ...value, state: 'ended', leaked: true })
+  if (unverified) return { ...record, unverified }
   const pending = pendingValue(record)
-  const next = makeCurrent(withValue(pending ? abandon(record, pending.id, now) : record, value), id, now, byPerson)
+  const settled = { ...(pending ? abandon(record, pending.id, now) : record), unverified: undefined }
+  const next = makeCurrent(withValue(settled, value), id, now, byPerson)
   // It settles which value is right, but not what became of those that we issued.
   return record.dispute?.versions.length ? next : { ...next, dispute: undefined }
 }
@@ -153,7 +173,7 @@ export async function recordStoreChanges(
         if (change?.after === (record?.generation ?? 0)) {
           // While a value is on its way, the holder of the secret's lease decides about a supplied one.
           const supplied = record?.rollingBackTo || pendingValue(record) ? undefined : change.supplied
-          const replaces = record?.current !== undefined && supplied && !supplied.barred
+          const replaces = record?.current !== undefined && isUsable(supplied)
           if (isAnyChange({ ...change, supplied }))
             record = withStoreChange(record ?? newRecord(secret), { ...change, supplied }, run.clock.now())
           const message = `Generation ${record?.generation} is current: someone put a new value in the store.`

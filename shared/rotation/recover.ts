@@ -2,6 +2,7 @@ import { secretCommand } from '../core/address.ts'
 import { timestampAfter } from '../core/clock.ts'
 import type { DeclaredSecret, Origin } from '../core/desired-state.ts'
 import type { SecretVersion } from '../core/runtime.ts'
+import { sentence } from '../core/text.ts'
 import type { Holding, StoreListing } from '../ledger/evidence.ts'
 import { isIssuedId, isLaterThan, unknownVersions } from '../ledger/evidence.ts'
 import type { SecretRecord, SecretValue } from '../ledger/secret-record.ts'
@@ -12,6 +13,7 @@ import type { LockedSecret } from './locked-secret.ts'
 import { reportDone } from './locked-secret.ts'
 import { NeedsPerson } from './needs-person.ts'
 import { hasExpired, makeCurrent, withValue } from './transitions.ts'
+import { verify } from './verify.ts'
 
 export interface Evidence extends StoreListing {
   /** Every field that was sent this secret, as its marker says where it has one. */
@@ -49,6 +51,7 @@ export async function rebuild(
   const { run } = locked
   const evidence = { ...(await listStore(run, locked.record.location)), holdings }
   const kept = await ifStillLive(locked, secret, versionToKeep(locked.record, evidence))
+  if (kept && !kept.origin && kept.id !== locked.record.current) await assertVerified(locked, secret, kept.id)
   await locked.save((record) => withLostValues(record, secret, evidence, kept))
   if (!kept) await issueAfresh(locked, secret)
 
@@ -62,6 +65,15 @@ export async function rebuild(
     ),
   )
   return kept ? 'kept' : 'issued'
+}
+
+async function assertVerified({ run, record, lease }: LockedSecret, secret: DeclaredSecret, id: string): Promise<void> {
+  const value = secret.verify && (await run.secrets.read(record.location, id))
+  if (!value) return
+  await verify(run, secret, value, lease).catch((error: unknown) => {
+    const advice = `Store the right value with ${secretCommand('secret set', secret.address)}.`
+    throw new NeedsPerson(`The store's value cannot be used: ${sentence(run.redactor.explain(error))} ${advice}`)
+  })
 }
 
 async function ifStillLive(

@@ -9,9 +9,10 @@ import { assertUndisputed, checkStore } from './check-store.ts'
 import { issueNext, type RotationCause } from './issue.ts'
 import { type LockedSecret, type RotationRun, reportDone, withSecretLock } from './locked-secret.ts'
 import { NeedsPerson } from './needs-person.ts'
-import { findStoreChanges, withNewVersion } from './notice.ts'
+import { findStoreChanges, isUsable, withNewVersion } from './notice.ts'
 import { finishRollback } from './rollback.ts'
 import { makeCurrent, newRecord, pendingValue, versionOf } from './transitions.ts'
+import { verifySupplied } from './verify-supplied.ts'
 
 export interface RotationResult {
   address: string
@@ -68,10 +69,10 @@ async function advance(locked: LockedSecret, request: Request): Promise<Rotation
   if (!secret.origin) return resend(locked, request)
 
   const search = { secrets: [secret], records: new Map([[secret.address, record]]), suspects: () => true }
-  const [change] = pendingValue(record) ? await findStoreChanges(run, search) : []
+  const [change] = pendingValue(record) ? await verifySupplied(run, await findStoreChanges(run, search)) : []
   const supplied = change?.supplied
   if (supplied) await locked.save((stored) => withNewVersion(stored, supplied, run.clock.now()))
-  if (supplied && !supplied.barred && request.reason === 'resume') return 'overtaken'
+  if (isUsable(supplied) && request.reason === 'resume') return 'overtaken'
   await issueNext(locked, secret, secret.origin, request)
   return 'rotated'
 }

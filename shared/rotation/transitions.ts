@@ -59,6 +59,8 @@ export function makeCurrent(record: SecretRecord, id: string, now: Date, byPerso
     resend: again ? generation : record.resend,
     urgent: byPerson || undefined,
     lost: again ? record.lost : undefined,
+    unverified: again ? record.unverified : undefined,
+    withdrawn: undefined,
     rollingBackTo: undefined,
     failures: undefined,
   })

@@ -117,3 +117,20 @@ describe('rotation', () => {
     expect((await project.run('rotate', 'dashboard')).code).toBe(1)
   })
 })
+
+it('takes an expiry, and withdraws a leaked value only when that is confirmed', async () => {
+  const project = await createProject(VAULT)
+  await project.setSecret('tracker-token', 'hunter2', '--expires', '2999-01-31')
+  await project.run('apply', '--yes')
+  expect((await project.json('secret', 'list')).secrets).toMatchObject([{ expiresAt: '2999-01-31T00:00:00.000Z' }])
+
+  const withdraw = ['revoke', 'tracker-token', '--reason', 'leaked', '--withdraw']
+  expect(await project.run(...withdraw)).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/stop working\s+prod\/claude.credential\/tracker/),
+    stderr: expect.stringContaining('add --yes'),
+  })
+  expect(project.delivered()).toBe('hunter2')
+  expect(await project.json(...withdraw, '--yes')).toMatchObject({ code: 2, withdrawn: true })
+  expect(project.delivered()).toMatch(/^withdrawn-/)
+})

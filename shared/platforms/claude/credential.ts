@@ -9,6 +9,7 @@ import { authToCreate, authToUpdate } from './credential-auth.ts'
 import { type Credential, credentialSchema, normaliseCredential } from './credential-schema.ts'
 import { keyOfId } from './ids.ts'
 import { marked } from './metadata.ts'
+import { diagnose } from './oauth-diagnosis.ts'
 import { everyPage, PAGE } from './paging.ts'
 import { projection } from './projection.ts'
 import { malformed, one, unlessNotFound } from './reply.ts'
@@ -104,6 +105,7 @@ export const credential = defineKind<Client, Credential>({
     return lists.flat()
   },
   get: async ({ client }, id) => found(client.api.vaults.credentials.retrieve(...locate(id)), toLive),
+  diagnose: async ({ api }, id) => diagnose(await api.vaults.credentials.mcpOAuthValidate(...locate(id)).asResponse()),
   async create({ api, clock }, { spec: { vault_id, ...spec }, marker }) {
     const auth = authToCreate(spec.auth, clock.now())
     return toLive(await one(api.vaults.credentials.create(vault_id, { ...marked(spec, marker), auth })))

@@ -9,7 +9,7 @@ import { isIssuedId, isNewVersion } from '../../ledger/evidence.ts'
 import { type Fingerprint, fingerprinter } from '../../ledger/fingerprint.ts'
 import type { LedgerRun } from '../../ledger/ledger.ts'
 import { bundlePage } from '../../ledger/page.ts'
-import { currentValue, type SecretRecord, versionTag, withFlawsOf } from '../../ledger/secret-record.ts'
+import { currentValue, isWithdrawn, type SecretRecord, versionTag, withFlawsOf } from '../../ledger/secret-record.ts'
 
 export interface OutgoingValue {
   field: SecretField
@@ -29,6 +29,7 @@ export class SecretValues {
   }
 
   async outgoingValue(field: SecretField, record: SecretRecord | undefined): Promise<OutgoingValue> {
+    if (record && isWithdrawn(record)) return standIn(field, record)
     const name = secretArgument(field.address)
     const current = currentValue(record)
     const whole = record && current?.state === 'active' && (await this.#read(field.address, record))
@@ -78,4 +79,11 @@ export class SecretValues {
     if (known ? !isNewVersion(fresh, there, clock.now()) : !isIssuedId(there.id)) return
     throw new Error(`The store has moved on to another value of ${address}, so the one on record is not sent`)
   }
+}
+
+/** No platform lets a secret field be emptied, so a withdrawn value is overwritten with text that opens nothing. */
+function standIn(field: SecretField, { lineage, generation }: SecretRecord): OutgoingValue {
+  const text = `withdrawn-by-driftwarden-${lineage}-${generation}`
+  const sent = { lineage, key: field.key, generation, fingerprint: text, version: versionTag(text) }
+  return { field, value: new Secret(text), sent }
 }

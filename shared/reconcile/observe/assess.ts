@@ -11,6 +11,7 @@ import {
   generationHeld,
   holdsCurrentValue,
   isDeliverable,
+  isWithdrawn,
   recordOf,
   type SecretRecord,
 } from '../../ledger/secret-record.ts'
@@ -45,7 +46,10 @@ type Knowledge = Pick<TargetState, 'desired' | 'bindings' | 'secrets'> & Partial
 export function assess(known: Knowledge, { resource, live }: MatchedResource): Assessment {
   const { kind, policy, external } = resource
   const expected = expectedSpec(resource, known.bindings)
-  const valueless = resource.secrets.filter((field) => !recordToSend(known, field))
+  // A stand-in may overwrite a value, but nothing is made with one.
+  const valueless = resource.secrets.filter(
+    (field) => !recordToSend(known, field) || (!live && isWithdrawn(recordFor(known, field))),
+  )
   if (!live) return { expected, differences: [], unmendable: [], ignored: [], behind: [], overwritten: [], valueless }
 
   const binding = known.bindings.get(resource.address)
@@ -118,7 +122,7 @@ export function recordFor(known: Knowledge, { address }: Pick<SecretField, 'addr
 
 function recordToSend(known: Knowledge, field: SecretField): SecretRecord | undefined {
   const record = recordFor(known, field)
-  return isDeliverable(record) && !known.disputes?.has(field.address) ? record : undefined
+  return (isDeliverable(record) || isWithdrawn(record)) && !known.disputes?.has(field.address) ? record : undefined
 }
 
 const WITHDRAWN = 'a secret that is no longer declared'

@@ -74,7 +74,7 @@ export async function observe(request: ReadRequest): Promise<TargetState> {
   await runChecks(state, reader, unchecked)
   await checkNeeds(state, inventory, reader)
   for (const orphan of await withHolders(state, request.readConsumers)) state.orphans.set(orphan.address, orphan)
-  if (hint?.trouble) noteTrouble(state, hint)
+  if (hint?.trouble !== undefined) noteTrouble(state, hint)
   return state
 }
 
@@ -190,6 +190,6 @@ async function runChecks(state: StateDraft, reader: Reader<unknown>, unchecked: 
 function noteTrouble({ matches, bindings }: StateDraft, { kind, id, trouble }: Hint): void {
   for (const [address, { resource, live }] of matches) {
     const binding = resource.kind.name === kind && live?.id === id && bindings.get(address)
-    if (binding) bindings.set(address, { ...binding, trouble })
+    if (binding) bindings.set(address, { ...binding, trouble: trouble || undefined })
   }
 }

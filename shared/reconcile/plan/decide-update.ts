@@ -1,6 +1,8 @@
 import type { SecretField } from '../../core/desired-state.ts'
 import type { Difference } from '../../core/trait.ts'
 import { concerns } from '../../drift/significance.ts'
+import { isWithdrawn } from '../../ledger/secret-record.ts'
+import { recordFor } from '../observe/assess.ts'
 import { type DecisionInput, isTimeToHeal, isTimeToSend, mayMend, stepFor } from './decision-input.ts'
 import { misdirection, missingValue } from './obstacles.ts'
 import type { Verdict } from './permissions.ts'
@@ -13,7 +15,9 @@ export function decideUpdate(input: DecisionInput, willHeal: boolean): Verdict {
   const due = [...new Set([...behind.filter((field) => isTimeToSend(input, field)), ...(healing ? overwritten : [])])]
   const written = new Set([...mends, ...due].map(({ segments }) => segments[0]))
   const carried = resource.secrets.filter(({ trait }) => trait.carriedBy && written.has(trait.carriedBy))
-  if (behind.length + due.length + carried.length === 0) return update(input, mends, [])
+  // A stand-in is no secret, and a credential that someone has redirected needs it most.
+  const isStandIn = (field: SecretField): boolean => isWithdrawn(recordFor(input.state, field))
+  if ([...behind, ...due, ...carried].every(isStandIn)) return update(input, mends, due)
 
   // A destination inside the field that carries the secret is put right by the very same write.
   const isCarried = ({ segments }: Difference): boolean => carried.some(({ trait }) => trait.carriedBy === segments[0])

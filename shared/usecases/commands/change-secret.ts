@@ -21,12 +21,14 @@ import { noticeSecrets } from '../../engine/notice-secrets.ts'
 import { reviewSecrets } from '../../engine/review-secrets.ts'
 import { type Revocation, revokeAndReplace } from '../../engine/revoke.ts'
 import { secretUsers } from '../../engine/secret-users.ts'
+import { foreseeWithdrawal, type Withdrawal, withdraw } from '../../engine/withdraw.ts'
 import { currentValue, type SecretRecord, withFlawsOf } from '../../ledger/secret-record.ts'
 import { isBarred } from '../../rotation/leak.ts'
 import { type LockedSecret, reportDone, withSecretLock } from '../../rotation/locked-secret.ts'
 import { withNewVersion } from '../../rotation/notice.ts'
 import { rollBack } from '../../rotation/rollback.ts'
-import { newRecord } from '../../rotation/transitions.ts'
+import { amend, newRecord } from '../../rotation/transitions.ts'
+import { verify } from '../../rotation/verify.ts'
 
 // What a person can do to one secret. Each ends by delivering the result.
 
@@ -48,6 +50,7 @@ export interface Stored {
   warnings?: string[]
 }
 
+/** An `expiresAt` on the value is a person's word on when it ends, and outranks what its text says. */
 export async function setSecret(engine: Engine, choice: SecretChoice, value: Secret): Promise<Stored> {
   engine.redactor.remember(value)
   const desired = await load(engine)
@@ -61,6 +64,16 @@ export async function setSecret(engine: Engine, choice: SecretChoice, value: Sec
     throw new UserError(`${choice.name} names more than one secret: use one of ${names.join(', ')} in its place`)
   }
   const secret = declared.length > 0 ? findSecret(desired, choice) : undefined
+  if (value.expiresAt && !secret) {
+    throw new UserError(
+      `no bundle names the secret ${choice.name}, so nothing would remind you of its expiry: declare it first, or leave out --expires`,
+    )
+  }
+  if (value.expiresAt && value.expiresAt <= engine.clock.now()) {
+    throw new UserError(
+      `${value.expiresAt.toISOString()} has passed, so nothing was stored: give --expires a later time`,
+    )
+  }
   const flaws = flawsFor(flawsIn(value), (secret && secretUsers(desired, engine.catalog).get(secret.address)) ?? [])
   // Nothing reads the expiry of a credential that `driftwarden.yaml` names.
   if (apart.length === 0 && flaws.some(({ type }) => type === 'unclear_expiry')) {
@@ -96,11 +109,18 @@ export async function rollback(base: Engine, choice: SecretChoice): Promise<Secr
   return { address: secret.address, generation, delivery: await deliver(engine, desired, [secret.address]) }
 }
 
+/** Reads only. */
+export async function planWithdrawal(engine: Engine, choice: SecretChoice): Promise<Withdrawal> {
+  const desired = await load(engine)
+  return foreseeWithdrawal(desired, await findSecretToRevoke(engine, desired, choice))
+}
+
 export async function revoke(
   base: Engine,
   choice: SecretChoice,
   reason: string,
-): Promise<Revocation & { delivery: Delivery }> {
+  options: { withdraw?: boolean } = {},
+): Promise<Revocation & { withdrawn?: boolean; delivery: Delivery }> {
   const engine = asPerson(base)
   const desired = await load(engine)
   const secret = await findSecretToRevoke(engine, desired, choice)
@@ -112,7 +132,19 @@ export async function revoke(
   })
   const revocation = await revokeAndReplace(engine, desired, secret, reason)
   if (!desired.secrets.has(secret.address)) await reviewSecrets(engine, desired, { bundles: [secret.bundle] })
-  return { ...revocation, delivery: await deliver(engine, desired, [secret.address]) }
+  if (!options.withdraw) return { ...revocation, delivery: await deliver(engine, desired, [secret.address]) }
+
+  const withdrawn = await withdraw(engine, desired, secret, reason)
+  const { observed } = foreseeWithdrawal(desired, secret)
+  return {
+    ...revocation,
+    todo: [
+      ...revocation.todo,
+      ...observed.map((address) => `${address} is only observed: take the value out of it by hand.`),
+    ],
+    withdrawn: withdrawn.length > 0,
+    delivery: await deliver(engine, desired, [...new Set([secret.address, ...withdrawn])]),
+  }
 }
 
 async function setDeclared(
@@ -139,9 +171,12 @@ async function setDeclared(
           `that value of ${secret.name} was revoked as leaked, and is barred for good: supply a new one`,
         )
       }
+      await verify(locked.run, secret, value, locked.lease).catch((error: unknown) => {
+        throw new UserError(`${engine.redactor.explain(error)}, so nothing was stored`)
+      })
       const isSettled = current?.state === 'active' && !locked.record.dispute
       if (isSettled && (await holds(engine, value, location, current.id))) {
-        await sendAgain(locked, current.id)
+        await sendAgain(locked, current.id, value)
         return { generation: locked.record.generation, unchanged: true as const }
       }
       const version = { id: await store(engine, location, value), createdAt: engine.clock.now() }
@@ -150,7 +185,7 @@ async function setDeclared(
           ? { ...record, urgent: true }
           : withNewVersion(record, { version, barred: false }, engine.clock.now(), true)
       await locked.save(
-        (record) => withFlawsOf(asCurrent(record), version.id, value),
+        (record) => withExpiryOf(withFlawsOf(asCurrent(record), version.id, value), version.id, value),
         reportDone(locked, 'set', `Generation ${locked.record.generation + 1} is current: a new value was stored.`),
       )
       return { generation: locked.record.generation }
@@ -163,14 +198,19 @@ async function setDeclared(
   }
 }
 
-async function sendAgain(locked: LockedSecret, id: string): Promise<void> {
+async function sendAgain(locked: LockedSecret, id: string, value: Secret): Promise<void> {
   const { secrets, clock } = locked.run
   // The store's label may have moved since it was read.
   await secrets.promote(locked.record.location, id)
+  const supplied = { version: { id, createdAt: clock.now() }, barred: false }
   await locked.save(
-    (record) => withNewVersion(record, { version: { id, createdAt: clock.now() }, barred: false }, clock.now(), true),
+    (record) => withExpiryOf(withNewVersion(record, supplied, clock.now(), true), id, value),
     reportDone(locked, 'resend', 'It was given the value that it had, so nothing was replaced: that is sent again.'),
   )
+}
+
+function withExpiryOf(record: SecretRecord, id: string, { expiresAt }: Secret): SecretRecord {
+  return expiresAt ? amend(record, id, { expiresAt: expiresAt.toISOString() }) : record
 }
 
 /** Resolves to whether it was the current value already. */
