@@ -1,8 +1,7 @@
 import type { Outcome } from '../../shared/core/event.ts'
 import { plural } from '../../shared/core/text.ts'
-import { scanNow } from '../../shared/usecases/commands/scan-now.ts'
+import { type Scanned, scanNow } from '../../shared/usecases/commands/scan-now.ts'
 import { type Standings, standings } from '../../shared/usecases/queries/standings.ts'
-import type { Status } from '../../shared/usecases/queries/status.ts'
 import type { Define, Example } from '../command.ts'
 import { exitOfStandings } from '../exit-code.ts'
 import { fullOption } from '../options.ts'
@@ -27,7 +26,11 @@ export const define: Define = (command, session) => {
     const remaining = await standings(workspace.engine, { bundle })
     const queued = workspace.stack && remaining.summary.drift > 0
     session.report({
-      data: { findings: seen.findings, summary: seen.summary },
+      data: {
+        findings: seen.findings,
+        summary: seen.summary,
+        ...(seen.reverted.length > 0 && { reverted: seen.reverted }),
+      },
       lines: [
         ...scanLines(seen, done, remaining, workspace.engine.clock.now(), full),
         ...(queued ? [dim("What is auto is left to the stack's functions: see `driftwarden status` shortly.")] : []),
@@ -37,14 +40,21 @@ export const define: Define = (command, session) => {
   })
 }
 
-function scanLines(seen: Status, done: readonly Outcome[], remaining: Standings, now: Date, full = false): Line[] {
+function scanLines(seen: Scanned, done: readonly Outcome[], remaining: Standings, now: Date, full = false): Line[] {
   const before = new Set(seen.findings.map(({ id }) => id))
   const fresh = remaining.findings.filter(({ id }) => !before.has(id))
   const resources = remaining.targets.reduce((sum, { lastScan }) => sum + (lastScan?.resources ?? 0), 0)
   const extent = `${plural(resources, 'resource')} on ${plural(remaining.targets.length, 'target')}`
   return paragraphs(
+    seen.reverted.length > 0
+      ? [dim('Changed since the last scan, and already undone:'), ...findingsLines(seen.reverted, full)]
+      : [],
     findingsLines([...seen.findings, ...fresh], full),
     done.map(({ address, message }) => ok(address, message)),
-    verdictLines(remaining, `No drift${seen.summary.drift > 0 ? ' remains' : ''} in ${extent}.`, now),
+    verdictLines(
+      remaining,
+      `No drift${seen.summary.drift + seen.reverted.length > 0 ? ' remains' : ''} in ${extent}.`,
+      now,
+    ),
   )
 }

@@ -14,6 +14,7 @@ import type { ScanStatus } from '../ledger/scan-status.ts'
 import { readScanStatus, unlessInFuture, writeScanStatus } from '../ledger/scan-status.ts'
 import { LedgerWriter } from '../reconcile/apply/ledger-writer.ts'
 import type { TargetState } from '../reconcile/observe/target-state.ts'
+import { revertedFindings } from '../reconcile/plan/change-findings.ts'
 import { unattended } from '../reconcile/plan/permissions.ts'
 import { planTarget } from '../reconcile/plan/plan.ts'
 import { connect } from './connect.ts'
@@ -34,16 +35,19 @@ export async function scanTargets(engine: Engine, targets: Iterable<Target>): Pr
 
 type ScanRequest = Pick<Job, 'only' | 'requestedAt'>
 
-/** Compares a target with its declarations, records the findings, and queues whatever can be done about them. */
-export async function scanTarget(engine: Engine, target: Target, request: ScanRequest): Promise<void> {
+/**
+ * Compares a target with its declarations, records the findings, and queues whatever can be done about them. Resolves to
+ * the changes that it found already undone, which no later `status` shows.
+ */
+export async function scanTarget(engine: Engine, target: Target, request: ScanRequest): Promise<FindingDraft[]> {
   const { bucket, clock } = engine
   const controls = await servicePage(engine)
   const service = unattended(pauseOn(controls, target.name))
   const last = request.requestedAt ? unlessInFuture(await readScanStatus(bucket, target.name), clock.now()) : undefined
   const { trouble } = request.only ?? {}
-  if (trouble === undefined && last?.readable && request.requestedAt && last.startedAt > request.requestedAt) return
+  if (trouble === undefined && last?.readable && request.requestedAt && last.startedAt > request.requestedAt) return []
 
-  const hasWork = await withTarget(engine, target, async (lease) => {
+  const { hasWork, reverted } = await withTarget(engine, target, async (lease) => {
     const startedAt = clock.now().toISOString()
     // Ahead of the read, so that a quarantine holds even where the target cannot be read in full.
     if (quarantinesOn(controls, target.name).length > 0) await tendQuarantines(engine, target, lease)
@@ -62,7 +66,7 @@ export async function scanTarget(engine: Engine, target: Target, request: ScanRe
       await saveStatus(0)
       // No later read can show this trouble, so the message must come again.
       if (trouble) throw new Error(state.message)
-      return false
+      return { hasWork: false, reverted: [] }
     }
     await contain(engine, () => connect(engine, target, lease), state)
     const plan = planTarget(state, service, clock.now())
@@ -70,12 +74,13 @@ export async function scanTarget(engine: Engine, target: Target, request: ScanRe
       isScan: true,
     })
     if (state.full) await saveStatus(state.matches.size, { at: state.startedAt.toISOString(), revision })
-    return plan.steps.length > 0
+    return { hasWork: plan.steps.length > 0, reverted: revertedFindings(state) }
   })
   // A request that is still there has lost its message, or waits for another try.
   const { requests } = await engine.ledger.read(targetPage(target.name))
   if (hasWork || requests.some((waiting) => isDue(waiting, clock.now())))
     await enqueue(engine, 'reconcile', [target.name])
+  return reverted
 }
 
 /** Another tool takes no lease of ours. If its files moved during the read, so may what is live, and both are read again. */

@@ -25,6 +25,16 @@ describe('scan', () => {
     expect(project.sandbox.claude.all('agents')[0].system).toBe(agent().spec.system)
   })
 
+  it('shows a change that came and went, once', async () => {
+    const project = await appliedProject([agent()])
+    await project.tamper()
+    await project.tamper({ system: agent().spec.system })
+    const { code, stdout } = await project.run('scan')
+    expect(code).toBe(0)
+    expect(stdout).toMatch(/already undone:.*\+ Be rude\..*No drift remains/s)
+    expect(await project.json('scan')).not.toHaveProperty('reverted')
+  })
+
   it('says what it healed and issued', async () => {
     const project = await appliedProject([agent()], AUTO)
     await project.tamper()

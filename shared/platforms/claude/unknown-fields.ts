@@ -28,6 +28,7 @@ export function unknownFields(traits: Traits, reply: object, projected: object):
     if (!isFields(given) || !isFields(kept)) return undefined
     let found: UnknownField[] | undefined
     for (const key in given) {
+      if (given[key] === kept[key]) continue
       const inside = leftOut(given[key], own(kept, key), pattern ? `${pattern}.${key}` : key)
       if (inside) found = [...(found ?? []), ...beneath(key, inside)]
     }

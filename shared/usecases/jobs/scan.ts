@@ -4,7 +4,7 @@ import { type Engine, forJob } from '../../engine/engine.ts'
 import { guardSessions } from '../../engine/incidents/guard.ts'
 import { reviewDeclared } from '../../engine/review-declared.ts'
 import { scanTarget } from '../../engine/scan-target.ts'
-import { onlyDamage } from '../../ledger/damage.ts'
+import { DamagedPage, onlyDamage } from '../../ledger/damage.ts'
 
 export async function handleScan(base: Engine, job: Job): Promise<void> {
   const engine = forJob(base, job)
@@ -12,8 +12,9 @@ export async function handleScan(base: Engine, job: Job): Promise<void> {
   const target = targets.get(job.scope)
   if (job.sessions) return target && guardSessions(engine, target, job.sessions.id)
   const only = target && job.only && (await diagnoseHint(engine, target, job.only))
-  const damage = target && (await scanTarget(engine, target, { ...job, only }).catch(onlyDamage))
+  const scanned = target && (await scanTarget(engine, target, { ...job, only }).catch(onlyDamage))
   // A damaged page is a finding, and no failure of the job: trying again would not help.
-  if (damage || job.scope === EVERY_SCOPE) await reviewDeclared(engine, await engine.declared.load({ accept: true }))
+  if (scanned instanceof DamagedPage || job.scope === EVERY_SCOPE)
+    await reviewDeclared(engine, await engine.declared.load({ accept: true }))
   if (job.scope === EVERY_SCOPE) await engine.queue.send([...targets.keys()].map((scope) => ({ ...job, scope })))
 }
