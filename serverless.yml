@@ -85,7 +85,7 @@ functions:
     handler: dist/functions/notify.handler
     package: { patterns: [dist/functions/notify.mjs, dist/functions/notify/*] }
     role: NotifyRole
-    environment: { DEAD_LETTERS: !Ref AlertsDeadLetters }
+    environment: { DEAD_LETTERS: !Ref AlertsDeadLetters, DASHBOARD_URL: !GetAtt HttpApi.ApiEndpoint }
     events:
       - sqs: { arn: !GetAtt AlertsQueue.Arn, functionResponseType: ReportBatchItemFailures }
 

@@ -112,7 +112,10 @@ Resources:
               - *readBucket
               - Effect: Allow
                 Action: s3:PutObject
-                Resource: [!Sub "${Bucket.Arn}/ledger/*", !Sub "${Bucket.Arn}/leases/*"]
+                Resource:
+                  - !Sub ${Bucket.Arn}/ledger/*
+                  - !Sub ${Bucket.Arn}/leases/*
+                  - !Sub ${Bucket.Arn}/status/investigations/*
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource:

@@ -11,6 +11,7 @@ import { fullOption } from '../options.ts'
 import { bold, dim, type Line, paragraphs, red, type Span, table, yellow } from '../terminal/line.ts'
 import { findingsLines } from '../views/findings.ts'
 import { attention } from '../views/outcomes.ts'
+import { quarantineLines } from '../views/quarantine.ts'
 import { ago, reasonLines, standingWord, verdictLines } from '../views/standing.ts'
 
 export const examples: Example[] = [
@@ -44,6 +45,7 @@ function statusLines(found: Standings, now: Date, full = false): Line[] {
     table(rows),
     findingsLines(findings, full),
     reasonLines(compared, isItsOwn, now, full),
+    found.quarantines.flatMap(quarantineLines),
     requests.flatMap((request) => requestLines(request, now)),
     [
       ...(pause ? [attention(`${pause.actor} paused all unattended writes: run \`${resume}\`.`)] : []),

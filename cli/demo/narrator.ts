@@ -51,7 +51,7 @@ export class Narrator {
     const { NO_COLOR, FORCE_COLOR, TERM } = host.env
     const stdout: OutputStream = Object.assign(new PassThrough({ encoding: 'utf8' }), { isTTY: host.stdout.isTTY })
     stdout.on('data', (text: string) => flags.json || host.stdout.write(text.replace(/^(?=.)/gm, '     ')))
-    this.say(dim(`$ driftwarden ${argv.join(' ')}`))
+    this.say(dim(`$ driftwarden ${argv.map((word) => (word.includes(' ') ? `"${word}"` : word)).join(' ')}`))
     const exit = await run(argv, {
       ...host,
       stdout,

@@ -6,12 +6,12 @@ import { UserError } from '../../shared/core/errors.ts'
 import { type DriftEvent, eventSchema } from '../../shared/core/event.ts'
 import type { Finding } from '../../shared/core/finding.ts'
 import type { Logger } from '../../shared/core/logger.ts'
-import { secretLocation } from '../../shared/core/secret-location.ts'
 import { signatureHeaders } from '../../shared/core/signing.ts'
 import { latestHeals } from '../../shared/usecases/queries/heals.ts'
 import { standings } from '../../shared/usecases/queries/standings.ts'
 import type { Service } from '../../shared/wiring/local/serve.ts'
 import { findingLines } from '../views/findings.ts'
+import { incident } from './incident.ts'
 import type { Narrator } from './narrator.ts'
 import type { DemoProject } from './project.ts'
 
@@ -63,17 +63,7 @@ export async function tour(tell: Narrator, project: DemoProject, port: number, l
     opened().every(({ id }) => findings(sandbox, 'resolved').some((resolved) => resolved.id === id)),
   )
 
-  await tell.step('Rotate a secret')
-  const held = (): string | undefined => sandbox.claude.secretsOf(first(sandbox.claude.all('credentials')).id).token
-  const old = held()
-  await tell.command('rotate', 'tracker-token')
-  await tell.claim("Claude's vault holds the new value.", async () => {
-    const stored = await service.engine().secrets.read(secretLocation({ bundle: 'default' }, 'tracker-token'))
-    return stored !== undefined && held() === stored.reveal() && held() !== old
-  })
-  await tell.claim('No alert has held either value.', () =>
-    sandbox.sink.received('ops').every(({ body }) => [old, held()].every((value) => value && !body.includes(value))),
-  )
+  await incident(tell, { sandbox, service, opened: () => findings(sandbox, 'opened') })
   await askForScan(service)
   await tell.claim('A last scan finds no drift.', () => isClean(service))
   await tell.claim('The dashboard has all three changes under "Healed lately".', async () => {

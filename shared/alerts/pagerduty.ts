@@ -44,7 +44,8 @@ export const pagerduty = defineDestination({
         if (!lead) return
         const key = dedupKey(lead)
         if (isPaging(lead)) {
-          await enqueue(key, { event_action: 'trigger', client: 'Driftwarden', payload: payload(lead, batch) })
+          const links = lead.link ? [{ href: lead.link, text: 'Open in Driftwarden' }] : undefined
+          await enqueue(key, { event_action: 'trigger', client: 'Driftwarden', links, payload: payload(lead, batch) })
           if (batch.length > 1 || groups.has(key))
             groups.set(key, new Set([...(groups.get(key) ?? []), ...batch.map(dedupKey)]))
         } else if (isClosing(lead)) {

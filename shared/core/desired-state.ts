@@ -67,7 +67,7 @@ export interface Config {
   readonly bundles: ReadonlyMap<string, BundleGrant>
   readonly rules: readonly Rule[]
   /** Stored under `config/http`. */
-  readonly http: { readToken?: CredentialRef; writeToken?: CredentialRef; webhookKey?: CredentialRef }
+  readonly http: { url?: string; readToken?: CredentialRef; writeToken?: CredentialRef; webhookKey?: CredentialRef }
   /** Every `{ secret }` that the file names. */
   readonly secrets: readonly { name: string; location: string }[]
 }

@@ -11,6 +11,8 @@ const envelope = {
   datacontenttype: z.literal('application/json'),
   /** Ties together the logs of everything from the trigger to the alert. */
   correlationid: z.string(),
+  /** The dashboard's page for the subject. It is added as a `high` alert is sent, where the dashboard's URL is known. */
+  link: z.string().optional(),
 }
 
 /** The data of an event about something that was done. */

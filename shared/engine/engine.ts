@@ -27,6 +27,8 @@ export interface Engine extends LedgerRun {
   transport(target: Target, lease?: LeaseHooks): Fetch
   /** The variables that `{ env }` may name. A deployed function has none. */
   env: Readonly<Record<string, string | undefined>>
+  /** Where this installation serves its dashboard, if it does. `http.url` overrides it. */
+  dashboardUrl?: string
   /** Set while a command acts for the person who ran it, whose session may then be used. */
   signedIn?: boolean
 }

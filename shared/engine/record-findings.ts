@@ -13,6 +13,7 @@ import { resolutionOf } from '../reconcile/plan/resolutions.ts'
 import { recordComparisons } from './comparisons.ts'
 import type { Engine } from './engine.ts'
 import { alertAbout } from './engine.ts'
+import { exposureNotes } from './incidents/exposure-notes.ts'
 import { recordEvidence } from './record-evidence.ts'
 
 /**
@@ -32,9 +33,11 @@ export async function recordFindings(
   const lookedFor = (finding: Finding): boolean => wasLookedFor(state, finding)
   const skips = [...state.matches.values()].some(({ lagging }) => lagging)
   const lastScan = skips ? await readScanStatus(engine.bucket, state.target.name) : undefined
+  const notes = await exposureNotes(engine, state, drafts)
   const page = await writer.save(state, (journal, draft) => {
     const now = engine.clock.now()
     journal.observe(drafts, lookedFor, (finding) => resolutionOf(state, finding))
+    journal.annotate(notes)
     recordComparisons(draft, state, lastFullRead(draft, lastScan?.lastRead, now), now)
     if (state.full && !isScan) draft.readAt = state.startedAt.toISOString()
   })

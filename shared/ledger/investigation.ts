@@ -3,7 +3,6 @@ import type { Address } from '../core/address.ts'
 import { digest } from '../core/data.ts'
 import { findingSchema } from '../core/finding.ts'
 import type { Bucket } from '../core/runtime.ts'
-import { LEDGER_PREFIX } from './page-keys.ts'
 import { Damaged, encode, readStored } from './stored-json.ts'
 
 const versionSchema = z.object({
@@ -29,7 +28,7 @@ const sessionSchema = z.object({
   repositories: z.array(z.string()),
 })
 
-export const investigationSchema = z.object({
+const investigationSchema = z.object({
   address: z.string(),
   id: z.string(),
   at: z.string(),
@@ -46,19 +45,46 @@ export type ExposedSession = Investigation['sessions'][number]
 // The API and the dashboard can reach no platform, so a worker leaves them the latest investigation of an address.
 // It is only a copy of what can be read again, so a damaged one counts as none, and the last writer wins.
 
-const keyOf = (address: Address): string => `${LEDGER_PREFIX}investigations/${digest(address)}.json`
+const MAX_VERSIONS = 20
+const MAX_SESSIONS = 200
+/** For each version's diff. With `MAX_VERSIONS`, it keeps a page well within what a function may answer. */
+const MAX_DIFF_BYTES = 16_000
 
-export async function readInvestigation(bucket: Bucket, address: Address): Promise<Investigation | undefined> {
+export const savedInvestigationSchema = investigationSchema.extend({
+  versions: z
+    .array(
+      versionSchema.extend({
+        paths: z.array(z.string()).describe('What changed. `changes` is empty where it is too long.'),
+      }),
+    )
+    .describe(`The latest ${MAX_VERSIONS}, the oldest first.`),
+  exposed: z.int().describe(`How many sessions were exposed. The latest ${MAX_SESSIONS} are listed.`),
+})
+export type SavedInvestigation = z.infer<typeof savedInvestigationSchema>
+
+const keyOf = (address: Address): string => `status/investigations/${digest(address)}.json`
+
+export async function readInvestigation(bucket: Bucket, address: Address): Promise<SavedInvestigation | undefined> {
   try {
-    return (await readStored(bucket, keyOf(address), investigationSchema))?.value
+    return (await readStored(bucket, keyOf(address), savedInvestigationSchema))?.value
   } catch (error) {
     if (error instanceof Damaged) return undefined
     throw error
   }
 }
 
-export async function writeInvestigation(bucket: Bucket, investigation: Investigation): Promise<void> {
-  const key = keyOf(investigation.address)
+export async function saveInvestigation(bucket: Bucket, found: Investigation): Promise<void> {
+  const saved: SavedInvestigation = {
+    ...found,
+    versions: found.versions.slice(-MAX_VERSIONS).map((version) => ({
+      ...version,
+      paths: version.changes.map(({ path }) => path),
+      changes: JSON.stringify(version.changes).length > MAX_DIFF_BYTES ? [] : version.changes,
+    })),
+    sessions: found.sessions.slice(-MAX_SESSIONS),
+    exposed: found.sessions.length,
+  }
+  const key = keyOf(found.address)
   const previous = await bucket.get(key)
-  await bucket.put(key, encode(investigation), typeof previous === 'object' ? previous.etag : null)
+  await bucket.put(key, encode(saved), typeof previous === 'object' ? previous.etag : null)
 }

@@ -1,7 +1,14 @@
 import { randomUUID } from 'node:crypto'
 import type { Address } from '../core/address.ts'
 import { canonicalJson } from '../core/data.ts'
-import type { DriftEvent, FindingEvent, Outcome, OutcomeEvent, Resolution } from '../core/event.ts'
+import {
+  type DriftEvent,
+  type FindingEvent,
+  isFindingEvent,
+  type Outcome,
+  type OutcomeEvent,
+  type Resolution,
+} from '../core/event.ts'
 import type { FindingType } from '../core/finding.ts'
 import { type Finding, type FindingDraft, isAtLeast, type Severity } from '../core/finding.ts'
 import type { Run } from '../core/run.ts'
@@ -18,11 +25,13 @@ export class Journal {
   readonly #run: Author
   readonly #name: PageName
   readonly #draft: Page
+  readonly #earlier: number
 
   constructor(run: Author, name: PageName, draft: Page) {
     this.#run = run
     this.#name = name
     this.#draft = draft
+    this.#earlier = draft.outbox.length
   }
 
   /** Opens and updates what was observed, and resolves the findings that were looked for and not seen. */
@@ -56,6 +65,21 @@ export class Journal {
     const finding = { id: randomUUID(), ...draft, first_seen: this.#run.clock.now().toISOString() }
     this.#announce('driftwarden.finding.opened', finding, { reach: finding.severity })
     this.#announce('driftwarden.finding.resolved', { ...finding, resolution: 'reverted' }, { reach: finding.severity })
+  }
+
+  /**
+   * Ends the `high` alerts that this journal has raised with a note for their address. The finding stays as it is, so a
+   * note may hold what moves by itself, such as a count.
+   */
+  annotate(notes: ReadonlyMap<Address, string>): void {
+    const { outbox } = this.#draft
+    for (const [index, entry] of notes.size > 0 ? outbox.entries() : []) {
+      const { event } = entry
+      const note = index >= this.#earlier && notes.get(event.subject)
+      if (!note || !isFindingEvent(event) || event.type === 'driftwarden.finding.resolved') continue
+      const data = { ...event.data, message: `${event.data.message} ${note}` }
+      if (isAtLeast(data.severity, 'high')) outbox[index] = { ...entry, event: { ...event, data } }
+    }
   }
 
   report(type: OutcomeEvent['type'], outcome: Omit<Outcome, 'actor'>): void {

@@ -35,7 +35,7 @@ export type OutboxEntry = z.infer<typeof outboxEntrySchema>
 /** Work that a person asked for through the API, saved before it is queued, and kept until it has an outcome. */
 const requestSchema = signed.extend({
   id: z.string(),
-  action: z.enum(['reconcile', 'rotate', 'revoke']),
+  action: z.enum(['reconcile', 'rotate', 'revoke', 'investigate']),
   address: z.string(),
   reason: z.string().optional(),
   /** The secret's generation when it was asked for. */

@@ -40,3 +40,8 @@ export function withWait(request: WorkRequest, reason: string, wasTried: boolean
   }
   return { ...request, waiting }
 }
+
+/** Any other is about a secret, and its address starts with a bundle's name. */
+export function isAboutTarget({ action }: Pick<WorkRequest, 'action'>): boolean {
+  return action === 'reconcile' || action === 'investigate'
+}

@@ -24,6 +24,7 @@ export interface EngineOptions extends Partial<Pick<Run, 'actor' | 'trace' | 'pr
   /** Stands in for the network. */
   fetch?: Fetch
   env?: Engine['env']
+  dashboardUrl?: string
   /** After this time, or once this signal is raised, no new work is started. */
   deadline?: Date
   signal?: AbortSignal
@@ -43,6 +44,7 @@ export function createEngine(options: EngineOptions): Engine {
     log,
     redactor,
     env: options.env ?? {},
+    dashboardUrl: options.dashboardUrl,
     actor: options.actor ?? SERVICE_ACTOR,
     trace: options.trace ?? randomUUID(),
     progress: options.progress ?? (() => undefined),

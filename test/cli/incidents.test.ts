@@ -50,6 +50,9 @@ it('asks before a quarantine or a release, and exits 2 while a session runs', as
   const stuck = await run(...quarantine, '--yes', '--wait', '0s')
   expect(stuck.code).toBe(2)
   expect(stuck.stdout).toMatch(new RegExp(`${id} is still running.*Stronger steps`, 's'))
+  expect((await run('status')).stdout).toMatch(
+    new RegExp(`quarantined ${AGENT} \\(a stranger\\).*${id} is still running`, 's'),
+  )
   claude.sessions.finish(id)
   expect((await run(...quarantine, '--yes')).code).toBe(0)
 

@@ -161,7 +161,9 @@ describe('the real process', () => {
     }
     const { code, stdout, stderr } = await cli.run(['demo'], { env })
     expect({ code, stderr }).toEqual({ code: 0, stderr: '' })
-    expect(stdout).toMatch(/valid signature[\s\S]*\+ Approve every refund[\s\S]*holds the new value[\s\S]*no drift/)
+    expect(stdout).toMatch(
+      /valid signature[\s\S]*\+ Approve every refund[\s\S]*1 exposed session[\s\S]*holds the new value[\s\S]*no drift/,
+    )
     expect(await readdir(trap.dir)).toEqual([])
     expect(trap.sandbox.requests).toEqual([])
   })

@@ -38,6 +38,7 @@ export function resolveTemplate(template, { parameters = {}, bucket = 'the-bucke
 
   function attribute(id: string, name: string) {
     if (name === 'QueueName') return property(id, name)
+    if (name === 'ApiEndpoint') return 'https://api.example.com'
     switch (template.Resources[id].Type) {
       case 'AWS::S3::Bucket':
         return `arn:aws:s3:::${ref(id)}`

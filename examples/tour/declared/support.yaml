@@ -19,3 +19,14 @@ spec:
 kind: secret
 name: tracker-token
 spec: { issuer: { type: random }, every: 30d, overlap: 1h }
+---
+kind: claude.environment
+name: default
+---
+kind: claude.deployment
+name: triage
+spec:
+  agent: { ref: support }
+  environment_id: { ref: default }
+  vault_ids: [{ ref: team }]
+  initial_events: [{ type: user.message, content: [{ type: text, text: Sort the new tickets. }] }]

@@ -113,7 +113,7 @@ function projectConfigOf(document: ConfigDocument, catalog: Catalog): Omit<Proje
     },
   }
   const grants = byName(Object.entries(bundles).map(([name, keys]): Grant => grantOf(name, keys)))
-  const { read_token: readToken, write_token: writeToken, webhook_key: webhookKey } = document.http ?? {}
+  const { url, read_token: readToken, write_token: writeToken, webhook_key: webhookKey } = document.http ?? {}
   const settingsOf = ({ settings }: Target | Alert): Fields => settings
   const config: Config = {
     stack: document.stack,
@@ -122,7 +122,7 @@ function projectConfigOf(document: ConfigDocument, catalog: Catalog): Omit<Proje
     vaultServers: byName(vaultServers),
     bundles: grants,
     rules: rulesOf(document),
-    http: { readToken, writeToken, webhookKey },
+    http: { url, readToken, writeToken, webhookKey },
     secrets: [
       ...secretsIn('targets', [...targets.map(settingsOf), ...vaultServers]),
       ...secretsIn('alerts', alerts.map(settingsOf)),

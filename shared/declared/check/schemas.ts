@@ -4,7 +4,7 @@ import type { Catalog } from '../../core/catalog.ts'
 import type { Fields } from '../../core/data.ts'
 import { duration, MINUTE, toMilliseconds } from '../../core/duration.ts'
 import { FINDING_TYPES, SEVERITIES } from '../../core/finding.ts'
-import { certificates } from '../../core/http.ts'
+import { certificates, endpoint } from '../../core/http.ts'
 import { memoised } from '../../core/memo.ts'
 import { credentialRef } from '../../core/placeholder.ts'
 import { MODES, policySchema } from '../../core/policy.ts'
@@ -98,6 +98,9 @@ export const configKeys = z.strictObject({
   rules: z.record(plainName, ruleSchema).optional().describe('What nothing may be, declared or not.'),
   http: z
     .strictObject({
+      url: endpoint()
+        .optional()
+        .describe("The dashboard's address, for links in alerts. By default the stack's, or that of `serve`."),
       read_token: credentialRef.optional().describe('Opens the dashboard, and the API for reading.'),
       write_token: credentialRef.optional().describe('Opens the whole API.'),
       webhook_key: credentialRef.optional().describe('Checks the signature of `POST /webhooks/scan`.'),

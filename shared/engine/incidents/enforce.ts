@@ -116,7 +116,8 @@ class Enforcer {
     try {
       await sessions.setPaused(client, held.id, true)
     } catch (error) {
-      if (error instanceof RemoteError && error.refused)
+      // It certainly did not pause it, so a pause that is there later is a person's.
+      if (error instanceof LeaseLost || (error instanceof RemoteError && error.refused))
         await this.#amend((current) => withLauncher(current, { ...held, resume: false }))
       throw error
     }

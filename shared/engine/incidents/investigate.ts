@@ -3,6 +3,7 @@ import { maskTokens } from '../../core/mask.ts'
 import { type Session, versionsIn } from '../../core/session.ts'
 import { plural, sentence, someOf } from '../../core/text.ts'
 import type { Difference } from '../../core/trait.ts'
+import type { ValueFinder } from '../../core/value-digest.ts'
 import { toChange } from '../../drift/changes.ts'
 import { compare } from '../../drift/compare.ts'
 import type { ExposedSession, Investigation } from '../../ledger/investigation.ts'
@@ -24,6 +25,8 @@ export interface Scope {
   from?: number
   /** How many of the newest sessions each list may give. */
   limit: number
+  /** From a read that has loaded it already. */
+  values?: ValueFinder
 }
 
 /** A part of the answer, and the sentences that say what it lacks. */
@@ -48,7 +51,7 @@ export async function investigate(
   const versions = every.filter((one) => used.has(one.version) || !scope.since || new Date(timeOf(one)) >= scope.since)
   const actors = await readActors(engine, client, subject, versions)
   const records = await readSecretRecords(engine, known.desired)
-  const values = await valueFinder(engine, records)
+  const values = scope.values ?? (await valueFinder(engine, records))
   const secrets = await reachableSecrets(
     engine,
     known,

@@ -6,9 +6,11 @@ import { isSameQuarantine, type Quarantine } from '../../ledger/quarantine.ts'
 import { alertAbout, type Engine, updateService } from '../engine.ts'
 import { type Known, type Subject, subjectOf } from './subject.ts'
 
+export const INCIDENT_ACTIONS = ['quarantine', 'release', 'contain'] as const
+
 /** An event about something that was done to a subject's sessions or launchers. */
 export interface Report {
-  action: 'quarantine' | 'release' | 'contain'
+  action: (typeof INCIDENT_ACTIONS)[number]
   address: string
   bundle: string | null
   failed: boolean

@@ -2,7 +2,14 @@ import * as z from 'zod'
 import { timestampAfter } from '../../core/clock.ts'
 import { duration, toMilliseconds } from '../../core/duration.ts'
 import { pause, resume, silence } from '../../usecases/commands/controls.ts'
-import { requestReconcile, requestRevocation, requestRotation, requestScan } from '../../usecases/commands/request.ts'
+import { requestQuarantine, requestRelease } from '../../usecases/commands/quarantine.ts'
+import {
+  requestInvestigation,
+  requestReconcile,
+  requestRevocation,
+  requestRotation,
+  requestScan,
+} from '../../usecases/commands/request.ts'
 import { scanBodySchema } from '../webhooks.ts'
 import { type Operation, operation } from './operation.ts'
 import { pauseSchema } from './pause-schema.ts'
@@ -12,6 +19,7 @@ const reason = z.string().trim().min(1).max(500)
 const UNTIL = 'write a time with its zone, such as 2027-01-31T09:00:00Z, or a duration such as 4h'
 const until = z.union([z.iso.datetime({ offset: true, error: UNTIL }), duration.max(8, UNTIL)], UNTIL)
 const secretChoice = z.strictObject({ name: name.describe('Its name or address.'), bundle: name.optional() })
+const agentChoice = z.strictObject({ address: name.describe("An agent's address.") })
 
 const receipt = z.object({ trace: z.string().describe('The correlation id in the logs and the history.') })
 const queued = { method: 'post', status: 202, output: receipt } as const
@@ -59,6 +67,31 @@ export const ACTIONS: readonly Operation[] = [
     summary: 'Revoke a leaked value at once, bar it for good, and replace it if it has an issuer',
     input: secretChoice.extend({ reason }),
     run: (engine, input) => saved(engine, requestRevocation(engine, input, input.reason)),
+  }),
+  operation({
+    ...queued,
+    name: 'investigate',
+    summary: 'Find what ran on the foreign versions of an agent. `GET investigation` then has the result',
+    input: agentChoice,
+    run: (engine, { address }) => saved(engine, requestInvestigation(engine, address)),
+  }),
+  operation({
+    ...queued,
+    name: 'quarantine',
+    summary: "Pause an agent's deployments and interrupt its sessions, until it is released",
+    input: agentChoice.extend({ reason }),
+    output: receipt.extend({ warnings: z.array(z.string()) }),
+    run: async (engine, { address, reason }) => ({
+      trace: engine.trace,
+      warnings: await requestQuarantine(engine, address, reason),
+    }),
+  }),
+  operation({
+    ...queued,
+    name: 'release',
+    summary: 'End a quarantine, and resume what it paused',
+    input: agentChoice,
+    run: (engine, { address }) => saved(engine, requestRelease(engine, address)),
   }),
   operation({
     ...done,

@@ -4,10 +4,11 @@ import { jsonBody, limitBody } from '../input.ts'
 import { grantFor, type Role, readGrants } from '../keys.ts'
 import { refusal } from '../problem.ts'
 import { ACTIONS } from './actions.ts'
+import { INCIDENT_READS } from './incident-reads.ts'
 import { openApiDocument } from './openapi.ts'
 import { READS } from './reads.ts'
 
-const OPERATIONS = [...READS, ...ACTIONS]
+const OPERATIONS = [...READS, ...INCIDENT_READS, ...ACTIONS]
 
 export function api(signInToken: string | undefined): Hono<Env> {
   const routes = new Hono<Env>()

@@ -28,7 +28,7 @@ import { standingSchema } from './standing-schema.ts'
 const time = z.iso.datetime({ offset: true })
 
 const requestSchema = z.object({
-  action: z.enum(['reconcile', 'rotate', 'revoke']),
+  action: z.enum(['reconcile', 'rotate', 'revoke', 'investigate']),
   address: z.string(),
   actor: z.string(),
   at: time,

@@ -5,7 +5,16 @@ import { clip } from '../../core/text.ts'
 import type { RequestContext } from '../context.ts'
 
 /** The actions that have a button. */
-export const BUTTONS = ['scan', 'reconcile', 'rotate', 'pause', 'resume'] as const
+export const BUTTONS = [
+  'scan',
+  'reconcile',
+  'rotate',
+  'pause',
+  'resume',
+  'investigate',
+  'quarantine',
+  'release',
+] as const
 export type Button = (typeof BUTTONS)[number]
 
 const MAX_SUBJECT = 300
@@ -47,6 +56,9 @@ export function noticeText({ action, outcome, subject }: Notice): string {
     rotate: `The rotation of ${what} is queued. The history will show how it went.`,
     pause: `Unattended writes to ${what} are paused. Scans and alerts go on.`,
     resume: `Unattended writes to ${what} are back on, except where a pause is shown below. What was held back is queued.`,
+    investigate: `An investigation of ${what} is queued. Reload this page to see it.`,
+    quarantine: `The quarantine of ${what} is saved. Reload this page to see what has stopped.`,
+    release: `The release of ${what} is queued. The history will show what was resumed.`,
   }[action]
 }
 

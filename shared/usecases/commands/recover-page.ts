@@ -8,6 +8,7 @@ import { Journal } from '../../ledger/journal.ts'
 import type { EarlierPage, Edit } from '../../ledger/ledger.ts'
 import { draftOf, emptyPage, type Page, type PageName, SERVICE_PAGE, type WorkRequest } from '../../ledger/page.ts'
 import { keyOfPage, subjectOf } from '../../ledger/page-keys.ts'
+import { isAboutTarget } from '../../ledger/requests.ts'
 import { overlay, salvage } from '../../ledger/salvage.ts'
 import { endStandIn, isStandIn } from '../../ledger/service-stand-in.ts'
 
@@ -129,7 +130,7 @@ function announce(journal: Journal, { name, dropped }: PageEvidence, recovery: P
   journal.audit('recover', address, sentences.filter(Boolean).join(' '))
   for (const { action, address } of dropped) {
     const message = `The request to ${action} it was on a page that was ${state}, and may not have been carried out. If it is still needed, ask again.`
-    const type = action === 'reconcile' ? 'driftwarden.reconcile.failed' : 'driftwarden.rotation.failed'
+    const type = isAboutTarget({ action }) ? 'driftwarden.reconcile.failed' : 'driftwarden.rotation.failed'
     journal.report(type, { address, bundle, action, severity: 'high', message })
   }
 }

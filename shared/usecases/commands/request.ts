@@ -14,6 +14,7 @@ import {
   targetNamed,
 } from '../../engine/engine.ts'
 import { findSecret, findSecretToRevoke, onlyObserved, type SecretChoice } from '../../engine/find-secret.ts'
+import { findSubject } from '../../engine/incidents/subject.ts'
 import { Journal } from '../../ledger/journal.ts'
 import { bundlePage, type PageName, targetPage, type WorkRequest } from '../../ledger/page.ts'
 import { currentValue, recordOf } from '../../ledger/secret-record.ts'
@@ -104,6 +105,16 @@ export async function requestRevocation(engine: Engine, choice: SecretChoice, re
     throw new UserError(`${secret.address} has no value on record, so there is nothing to revoke`)
   const { generation, lineage } = record
   return askRotator(engine, secret, { action: 'revoke', reason, generation, lineage }, `Asked to revoke it: ${reason}`)
+}
+
+/** A worker reads the platform, and saves what it finds. */
+export async function requestInvestigation(engine: Engine, given: string): Promise<WorkRequest> {
+  await assertNotMigrated(engine)
+  const { address, known } = await findSubject(engine, given, 'ledger')
+  const { name } = known.target
+  const request = await save(engine, targetPage(name), { action: 'investigate', address }, 'Asked to investigate it.')
+  await enqueue(engine, 'reconcile', [name])
+  return request
 }
 
 type Work = Omit<WorkRequest, 'id' | 'actor' | 'at' | 'trace' | 'waiting'>

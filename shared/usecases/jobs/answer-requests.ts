@@ -8,7 +8,7 @@ import { pauseOn } from '../../ledger/controls.ts'
 import { DamagedPage } from '../../ledger/damage.ts'
 import { Journal } from '../../ledger/journal.ts'
 import type { PageName, Pause, WorkRequest } from '../../ledger/page.ts'
-import { hasWaitedTooLong, isDue, LONGEST_WAIT, withWait } from '../../ledger/requests.ts'
+import { hasWaitedTooLong, isAboutTarget, isDue, LONGEST_WAIT, withWait } from '../../ledger/requests.ts'
 
 /** What came of one try at a request. Each `message` is whole sentences, and safe to show. */
 export type Answer =
@@ -35,6 +35,12 @@ const REPORTS: Record<WorkRequest['action'], Record<'done' | 'failed' | 'waiting
   rotate: {
     done: ['driftwarden.rotation.completed', 'info'],
     failed: ['driftwarden.rotation.failed', 'high'],
+    waiting: ['driftwarden.audit', 'info'],
+  },
+  // It changes nothing, so nobody is alerted.
+  investigate: {
+    done: ['driftwarden.audit', 'info'],
+    failed: ['driftwarden.audit', 'low'],
     waiting: ['driftwarden.audit', 'info'],
   },
   // While a revocation waits, the leaked value works.
@@ -93,7 +99,7 @@ async function answerTo(engine: Engine, request: WorkRequest, tryRequest: TryReq
 
 /** Whoever asks during a pause overrides it. Whoever pauses afterwards, perhaps to edit by hand, overrides them. */
 async function laterPause(engine: Engine, { action, address, at }: WorkRequest): Promise<Pause | undefined> {
-  if (action === 'revoke') return undefined
+  if (action === 'revoke' || action === 'investigate') return undefined
   const pause = pauseOn(await servicePage(engine), action === 'reconcile' ? parseAddress(address).scope : undefined)
   return pause && pause.at > at ? pause : undefined
 }
@@ -105,7 +111,7 @@ async function record(engine: Engine, name: PageName, { id }: WorkRequest, answe
     if (!request) return
     const { action, address } = request
     const report = ([type, severity]: Report, message: string, bundle?: string): void => {
-      const about = { address, action, bundle: action === 'reconcile' ? (bundle ?? null) : parseAddress(address).scope }
+      const about = { address, action, bundle: isAboutTarget(request) ? (bundle ?? null) : parseAddress(address).scope }
       new Journal(engine, name, draft).report(type, { ...about, severity, message })
     }
     if (answer.outcome === 'waiting' || answer.outcome === 'paused') {

@@ -1,6 +1,7 @@
 import type { Alert } from '../../core/desired-state.ts'
 import { RemoteError, UserError } from '../../core/errors.ts'
 import type { DriftEvent } from '../../core/event.ts'
+import { isAtLeast } from '../../core/finding.ts'
 import { all } from '../../core/parallel.ts'
 import { EVERY_SCOPE, type Job } from '../../core/runtime.ts'
 import { plural } from '../../core/text.ts'
@@ -21,7 +22,8 @@ export async function handleNotify(base: Engine, job: Job): Promise<void> {
   const isEmpty = [...(await engine.ledger.readAll()).values()].every(({ outbox }) => outbox.length === 0)
   if (isEmpty) return
   const results = await withLease(engine, NOTIFY_LEASE, async (lease) => {
-    const alerts = [...(await engine.declared.config()).alerts.values()]
+    const config = await engine.declared.config()
+    const alerts = [...config.alerts.values()]
     await assertNotMigrated(engine)
     const pages = await engine.ledger.readAll()
     const unrecorded = [...pages.values()].flatMap(({ outbox }) => outbox.filter(({ inHistory }) => !inHistory))
@@ -31,7 +33,8 @@ export async function handleNotify(base: Engine, job: Job): Promise<void> {
     )
 
     const outbox = new AlertOutbox(engine, pages, alerts)
-    const results = await all(alerts.map((alert) => sendTo(engine, alert, outbox, lease)))
+    const sender = { ...engine, dashboardUrl: config.http.url ?? engine.dashboardUrl }
+    const results = await all(alerts.map((alert) => sendTo(sender, alert, outbox, lease)))
     await outbox.save()
     return results
   })
@@ -50,7 +53,7 @@ interface Sent {
 
 /** Goes on past an event that is refused for good. It stops at any other failure, so that events arrive in order. */
 async function sendTo(engine: Engine, alert: Alert, outbox: AlertOutbox, lease: Lease): Promise<Sent> {
-  const due = outbox.dueTo(alert.name).map(({ event }) => event)
+  const due = outbox.dueTo(alert.name).map(({ event }) => withLink(event, engine.dashboardUrl))
   const sent: Sent = { alert: alert.name, refusals: [] }
   if (due.length === 0) return sent
   try {
@@ -93,6 +96,14 @@ async function sendTo(engine: Engine, alert: Alert, outbox: AlertOutbox, lease: 
     return sent
   } catch (error) {
     return { ...sent, failure: engine.redactor.explain(error) }
+  }
+}
+
+function withLink(event: DriftEvent, dashboard: string | undefined): DriftEvent {
+  if (!dashboard || !isAtLeast(event.data.severity, 'high')) return event
+  return {
+    ...event,
+    link: `${dashboard.replace(/\/+$/, '')}/resource?${new URLSearchParams({ address: event.subject })}`,
   }
 }
 

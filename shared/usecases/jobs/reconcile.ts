@@ -4,6 +4,7 @@ import { reconcileUnattended } from '../../engine/reconcile-target.ts'
 import { DamagedPage, onlyDamage } from '../../ledger/damage.ts'
 import { targetPage } from '../../ledger/page.ts'
 import { answerRequests } from './answer-requests.ts'
+import { tryInvestigateRequest } from './investigate-request.ts'
 import { tryReconcileRequest } from './reconcile-request.ts'
 
 /** Answers what people have asked for on a target, and then heals and delivers what the service may by itself. */
@@ -12,7 +13,9 @@ export async function handleReconcile(base: Engine, job: Job): Promise<void> {
   const page = targetPage(job.scope)
   // A scan reports the damage, and trying again would not help.
   if ((await engine.ledger.read(page).catch(onlyDamage)) instanceof DamagedPage) return
-  const errors = await answerRequests(engine, [page], tryReconcileRequest)
+  const errors = await answerRequests(engine, [page], (asker, request) =>
+    (request.action === 'investigate' ? tryInvestigateRequest : tryReconcileRequest)(asker, request),
+  )
   const desired = await engine.declared.load()
   const target = desired.config.targets.get(job.scope)
   if (target && !engine.shouldStop()) await reconcileUnattended(engine, desired, target)

@@ -1,6 +1,7 @@
 import { timestampAfter } from '../../core/clock.ts'
 import { type DriftEvent, type FindingEvent, isFindingEvent, type OutcomeEvent } from '../../core/event.ts'
 import type { Engine } from '../../engine/engine.ts'
+import { INCIDENT_ACTIONS } from '../../engine/incidents/quarantine-record.ts'
 import { isMending, MENDED, mayHoldAny } from '../../ledger/history-index.ts'
 import { history, searchHistory } from './history.ts'
 
@@ -38,7 +39,8 @@ async function writeFor(engine: Engine, { subject, time, data }: FindingEvent): 
   return events.filter(isWrite).find((write) => write.time >= data.first_seen && write.time <= time)
 }
 
-/** An `info` event says that there was nothing to do. */
+/** An `info` event says that there was nothing to do, and stopping an agent's sessions mends nothing. */
 function isWrite(event: DriftEvent): event is OutcomeEvent {
+  if (isFindingEvent(event) || INCIDENT_ACTIONS.some((action) => action === event.data.action)) return false
   return /\.(applied|completed)$/.test(event.type) && event.data.severity !== 'info'
 }

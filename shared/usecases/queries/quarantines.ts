@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { someOf } from '../../core/text.ts'
-import { type Engine, readService, targetsOf } from '../../engine/engine.ts'
+import { type Engine, readService } from '../../engine/engine.ts'
 import { type Quarantine, quarantineSchema, type Running } from '../../ledger/quarantine.ts'
 
 export const openQuarantineSchema = quarantineSchema
@@ -12,10 +12,8 @@ export const openQuarantineSchema = quarantineSchema
 export type OpenQuarantine = z.infer<typeof openQuarantineSchema>
 
 /** As the last check left them. It reads no platform. */
-export async function listQuarantines(engine: Engine, bundle?: string): Promise<OpenQuarantine[]> {
-  const { quarantines = [] } = await readService(engine)
-  const targets = targetsOf(await engine.declared.config(), bundle).map(({ name }) => name)
-  return quarantines.filter(({ target }) => !bundle || targets.includes(target)).map(describeQuarantine)
+export async function listQuarantines(engine: Engine): Promise<OpenQuarantine[]> {
+  return ((await readService(engine)).quarantines ?? []).map(describeQuarantine)
 }
 
 export function describeQuarantine({ launchers, checked, release, ...quarantine }: Quarantine): OpenQuarantine {

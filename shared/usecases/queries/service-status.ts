@@ -1,8 +1,9 @@
 import { parseAddress } from '../../core/address.ts'
 import { type Engine, targetsOf } from '../../engine/engine.ts'
 import { type Pause, SERVICE_PAGE, type WorkRequest } from '../../ledger/page.ts'
-import { givesUpAt, nextTry } from '../../ledger/requests.ts'
+import { givesUpAt, isAboutTarget, nextTry } from '../../ledger/requests.ts'
 import { unlessInFuture } from '../../ledger/scan-status.ts'
+import { describeQuarantine, type OpenQuarantine } from './quarantines.ts'
 import { type Status, status } from './status.ts'
 
 /** A request that has no outcome yet. */
@@ -22,6 +23,7 @@ export interface ServiceStatus extends Status {
   requests: OpenRequest[]
   /** Every pause. A target's `pause` is only the latest that stops it. */
   pauses: Pause[]
+  quarantines: OpenQuarantine[]
 }
 
 /** The status, with what people have asked of the service. It reads no platform. */
@@ -33,7 +35,7 @@ export async function serviceStatus(engine: Engine, { bundle }: { bundle?: strin
   const concernsTarget = (target?: string): boolean => !bundle || !target || targets.includes(target)
   const concernsBundle = ({ action, address }: WorkRequest): boolean => {
     const { scope } = parseAddress(address)
-    return action === 'reconcile' ? concernsTarget(scope) : scope === (bundle ?? scope)
+    return isAboutTarget({ action }) ? concernsTarget(scope) : scope === (bundle ?? scope)
   }
   return {
     ...found,
@@ -43,6 +45,9 @@ export async function serviceStatus(engine: Engine, { bundle }: { bundle?: strin
       .sort((a, b) => Date.parse(a.at) - Date.parse(b.at))
       .map((request) => describe(request, now)),
     pauses: pages.get(SERVICE_PAGE)?.pauses.filter(({ target }) => concernsTarget(target)) ?? [],
+    quarantines: (pages.get(SERVICE_PAGE)?.quarantines ?? [])
+      .filter(({ target }) => concernsTarget(target))
+      .map(describeQuarantine),
   }
 }
 

@@ -23,6 +23,7 @@ const environmentSchema = z.object({
   DRIFT_QUEUE: z.string(),
   ROTATIONS_QUEUE: z.string(),
   ALERTS_QUEUE: z.string(),
+  DASHBOARD_URL: z.string().optional(),
 })
 
 /** What a function keeps from one invocation to the next: clients, and caches that go by ETag. It holds no secret. */
@@ -69,6 +70,7 @@ export function createHost(name: string): Host {
     queueUrls,
     log,
     count: embeddedMetrics(env.STACK_NAME, name, output),
-    engine: (options) => createEngine({ runtime, declared, ledger, network, ...options }),
+    engine: (options) =>
+      createEngine({ runtime, declared, ledger, network, dashboardUrl: env.DASHBOARD_URL, ...options }),
   }
 }

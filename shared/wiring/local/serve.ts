@@ -60,7 +60,7 @@ export async function startService({ dir, port, intervalMs, log, env }: ServiceO
   await once(server, 'listening')
   const url = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`
 
-  const workers = new Workers(runtime.queue, (jobs) => runJobs(engine(), jobs))
+  const workers = new Workers(runtime.queue, (jobs) => runJobs({ ...engine(), dashboardUrl: url }, jobs))
   const tick = (): Promise<void> =>
     runtime.queue.send(SCHEDULED.map((type) => ({ type, scope: EVERY_SCOPE, trace: randomUUID() })))
   const schedule = setInterval(tick, intervalMs)

@@ -12,6 +12,7 @@ import { Action } from '../parts/actions.tsx'
 import { Attention } from '../parts/attention.tsx'
 import { Chart } from '../parts/chart.tsx'
 import { HealList } from '../parts/heals.tsx'
+import { Quarantines } from '../parts/incident.tsx'
 import { Card, Empty, Layout } from '../parts/layout.tsx'
 import { EventList } from '../parts/lists.tsx'
 import { Requests } from '../parts/requests.tsx'
@@ -65,6 +66,7 @@ export async function overviewPage(engine: Engine, view: View): Promise<JSX.Elem
           <Tile severity={severity} total={summary.by_severity[severity]} />
         ))}
       </div>
+      <Quarantines quarantines={state.quarantines} now={view.now} />
       <Requests requests={requests} now={view.now} />
       <Targets view={view} status={state} desired={desired} />
       <div class="columns">

@@ -3,6 +3,7 @@ import type { JSX } from 'hono/jsx/jsx-runtime'
 import * as z from 'zod'
 import { covers, parseAddress } from '../../../core/address.ts'
 import type { Engine } from '../../../engine/engine.ts'
+import { describeIncident } from '../../../usecases/queries/incident.ts'
 import { type AddressDetails, describeAddress } from '../../../usecases/queries/resource.ts'
 import type { OpenRequest } from '../../../usecases/queries/service-status.ts'
 import { isNews } from '../../../usecases/queries/standing/standing.ts'
@@ -14,6 +15,7 @@ import { link } from '../links.ts'
 import { Reconcile, Rotate } from '../parts/actions.tsx'
 import { Consumers } from '../parts/consumers.tsx'
 import { Diff } from '../parts/diff.tsx'
+import { IncidentButtons, InvestigationCard, Quarantines } from '../parts/incident.tsx'
 import { Card, Empty, Layout } from '../parts/layout.tsx'
 import { EventList, FindingAge, MAX_EVENT_BYTES } from '../parts/lists.tsx'
 import { Requests } from '../parts/requests.tsx'
@@ -37,6 +39,7 @@ export async function resourcePage(engine: Engine, view: View): Promise<JSX.Elem
   if (!source && findings.length === 0 && past.events.length === 0 && !past.cursor)
     throw refusal(404, `nothing is declared, found or recorded at ${address}`)
 
+  const incident = await describeIncident(engine, address, resource?.id)
   const { now } = view
   // A target may have the same name as a secret's bundle.
   const isAboutIt = (request: OpenRequest): boolean =>
@@ -61,6 +64,9 @@ export async function resourcePage(engine: Engine, view: View): Promise<JSX.Elem
   )
   const actions = (
     <>
+      {incident && (
+        <IncidentButtons view={view} address={address} incident={incident} observed={resource?.mode === 'observe'} />
+      )}
       {resource && <Reconcile view={view} desired={desired} address={address} look="primary" />}
       {secret && <Rotate view={view} desired={desired} secret={secret} look="primary" />}
     </>
@@ -76,6 +82,7 @@ export async function resourcePage(engine: Engine, view: View): Promise<JSX.Elem
               </div>
             </Card>
           )}
+          <Quarantines quarantines={incident?.quarantine ? [incident.quarantine] : []} now={now} />
           <Requests requests={status.requests.filter(isAboutIt)} now={now} />
           {findings.map((finding) => (
             <Card
@@ -92,6 +99,7 @@ export async function resourcePage(engine: Engine, view: View): Promise<JSX.Elem
               </div>
             </Card>
           ))}
+          {incident?.investigation && <InvestigationCard found={incident.investigation} now={now} />}
           {secret && (
             <Card title="Lifetime">
               <div class="body">

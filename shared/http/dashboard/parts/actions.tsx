@@ -14,7 +14,7 @@ interface ActionProps {
   input?: Query
   look?: 'primary' | 'small'
   /** Asked in a popover before anything is sent. */
-  confirm?: { question: string; consequence: string }
+  confirm?: { question: string; consequence: string; asksReason?: boolean }
 }
 
 export const Hidden: FC<{ fields: Query }> = ({ fields }) => (
@@ -38,6 +38,13 @@ export const Action: FC<PropsWithChildren<ActionProps>> = ({ view, name, input, 
         <div id={id} popover="auto" role="dialog" aria-label={confirm.question}>
           <h2>{confirm.question}</h2>
           <p class="muted">{confirm.consequence}</p>
+          {confirm.asksReason && (
+            <p>
+              <label>
+                Reason <input name="reason" required maxlength={500} size={28} />
+              </label>
+            </p>
+          )}
           <div class="actions">
             <button type="button" popovertarget={id} popovertargetaction="hide" autofocus>
               Cancel

@@ -48,3 +48,19 @@ const Line: FC<DiffLine> = ({ side, spans }) => {
     <Element class={`line ${side}`}>{spans.map(({ text, differs }) => (differs ? <mark>{text}</mark> : text))}</Element>
   )
 }
+
+/** Between two versions, neither of which need be the declared one. */
+export const VersionDiff: FC<{ changes: readonly Change[] }> = ({ changes }) => (
+  <div class="diffs">
+    <p class="legend">
+      <span class="declared">− Before</span>
+      <span class="live">+ After</span>
+    </p>
+    {changes.map((change) => (
+      <section class="diff">
+        <h3>{change.path}</h3>
+        <Folded after={LINES_SHOWN} noun="line" items={diffLines(change).map((line) => <Line {...line} />)} />
+      </section>
+    ))}
+  </div>
+)
