@@ -4,6 +4,7 @@ import { Permissions } from './checks/permissions.ts'
 import { Removals } from './checks/removals.ts'
 import { Requests } from './checks/requests.ts'
 import { Secrets } from './checks/secrets.ts'
+import { Standings } from './checks/standings.ts'
 import type { Row } from './platforms.ts'
 import { Revisions } from './revisions.ts'
 import type { Worker } from './scheduler.ts'
@@ -34,6 +35,7 @@ export class Oracle {
   readonly removals: Removals
   readonly requests: Requests
   readonly secrets: Secrets
+  readonly standings: Standings
   readonly #checks: Check[]
 
   constructor(private readonly simulation: Simulation) {
@@ -43,7 +45,8 @@ export class Oracle {
     this.removals = new Removals(simulation)
     this.requests = new Requests(simulation)
     this.secrets = new Secrets(simulation)
-    this.#checks = [this.permissions, this.removals, this.secrets, this.alerts, this.requests]
+    this.standings = new Standings(simulation)
+    this.#checks = [this.standings, this.permissions, this.removals, this.secrets, this.alerts, this.requests]
   }
 
   fail(promise: string, detail: string) {

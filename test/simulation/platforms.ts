@@ -35,6 +35,7 @@ export class Platforms {
   readonly #tamperedVersions = new Set<string>()
   readonly #collections: string[]
   readonly #now: () => Date
+  readonly #past: { since: number; rows: Row[] }[] = []
   #rows?: Row[]
   #unmanagedAgent?: string
 
@@ -54,6 +55,7 @@ export class Platforms {
     if (resources.includes('helper')) this.#unmanagedAgent = (await create('unmanaged')).id
     if (resources.includes('watched')) await create('watched')
     if (resources.includes('guide')) await this.#change('POST', '/v1/skills', skillFiles())
+    this.changed('/v1')
   }
 
   async fetch(url: string, init: RequestInit) {
@@ -67,6 +69,13 @@ export class Platforms {
   changed(path: string) {
     this.changedAt.set(platformOf(path), this.#now().getTime())
     this.#rows = undefined
+    this.#past.push({ since: this.#now().getTime(), rows: this.rows })
+  }
+
+  /** Each state that anything was in, at some moment of this stretch. */
+  rowsBetween(from: number, to: number) {
+    const past = this.#past.filter(({ since }, index) => since <= to && !(this.#past[index + 1]?.since < from))
+    return past.flatMap(({ rows }) => rows)
   }
 
   /** All that is live and not archived. */

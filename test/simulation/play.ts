@@ -28,8 +28,10 @@ export async function play({ setup, steps }: Scenario, { sabotage, verbose }: Op
     simulation.state.backups.push(simulation.state.backUp())
     if ((await ACTIONS[action](simulation, choice)) !== false) simulation.count(`step: ${action}`)
     await simulation.run(until)
+    await oracle.standings.look()
   }
   if (oracle.violations.length === 0) await converge(simulation)
+  await oracle.standings.look()
   for (const worker of scheduler.workers) worker.kill()
   await scheduler.quiet()
   return { violation: oracle.violations[0], trace: simulation.trace, tally: simulation.tally, simulation }

@@ -112,6 +112,14 @@ test.each([
       choice: 1,
     }),
   ],
+  [
+    'a credential that is only matched by name is not shown as in sync once its secret has a new value',
+    written(
+      { resources: ['team', 'bearer', 'variable'], source: 'random' },
+      { action: 'apply', choice: 36 },
+      { action: 'restore', choice: 32, seed: 8042 },
+    ),
+  ],
 ])('%s', async (_name, scenario) => {
   const { violation, tally } = await play(scenario)
   expect(violation).toBeUndefined()

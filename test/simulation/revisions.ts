@@ -32,6 +32,11 @@ export class Revisions {
     this.#all.push({ from, until: Number.POSITIVE_INFINITY, declared: new Map(declared), override, mishap })
   }
 
+  /** By name, what the last push declared. */
+  get newest() {
+    return this.#all.at(-1).declared
+  }
+
   policiesSeenBy(worker: Worker, name: string) {
     return this.#seenBy(worker).map(({ override }) => this.project.policyOf(name, override))
   }

@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { goStreamless } from '../support/streamless.ts'
 import { play } from './play.ts'
-import { withoutIntents, withoutLeases } from './sabotage.ts'
+import { withoutFindings, withoutIntents, withoutLeases } from './sabotage.ts'
 import { ACTION_NAMES, scenarioOf, scenarios } from './scenario.ts'
 import { written } from './written.ts'
 
@@ -34,6 +34,7 @@ const MUST_OCCUR = [
   ...['value issued by http', 'value issued by oauth2', 'value issued by halos', 'secret delivered'],
   ...['old value revoked', 'undelivered value revoked', 'leaked value revoked', 'refresh token sent'],
   ...['finding opened', 'finding changed', 'finding resolved', 'event redelivered'],
+  ...['shown as in_sync', 'shown as unknown', 'shown as needs_attention'],
   ...['converged by itself', 'converged after an apply'],
 ]
 
@@ -74,4 +75,16 @@ describe.each([
     expect(counterexample).not.toBeNull()
     expect((await play(counterexample[0])).violation).toBeUndefined()
   })
+})
+
+test('with findings taken out, the simulation finds something shown as in sync that was not', async () => {
+  const scenario = written(
+    { resources: ['helper'], mode: 'manual' },
+    'apply',
+    'tamper',
+    { action: 'wait', choice: 1 },
+    'schedule',
+  )
+  expect((await play(scenario, { sabotage: withoutFindings })).violation).toMatch(/^green: helper .* not as declared/)
+  expect((await play(scenario)).violation).toBeUndefined()
 })

@@ -7,7 +7,7 @@ import { outputOf, type ResourceOutput } from './outputs.ts'
 import { type ServiceStatus, serviceStatus } from './service-status.ts'
 import { fileTrouble } from './standing/doubts.ts'
 import { type Facts, readFacts } from './standing/facts.ts'
-import { faultsOfConsumer } from './standing/of-consumer.ts'
+import { faultsOfConsumer, faultsOfMatched } from './standing/of-consumer.ts'
 import { resourceStanding, undeclaredStanding } from './standing/of-resource.ts'
 import { secretStanding } from './standing/of-secret.ts'
 import { targetStanding } from './standing/of-target.ts'
@@ -50,7 +50,8 @@ export async function standings(engine: Engine, { bundle }: { bundle?: string } 
   )
   const resources = [...facts.desired.resources.values()].map((resource): StandingResource => {
     const binding = own(facts.targets.get(resource.target)?.page.bindings ?? {}, resource.address)
-    const held = distinct(faults.get(resource.address)?.flatMap((consumer) => consumer.faults) ?? [])
+    const listed = faults.get(resource.address)?.flatMap((consumer) => consumer.faults) ?? []
+    const held = distinct([...listed, ...faultsOfMatched(facts, resource, binding)])
     return { ...outputOf(resource, binding), standing: resourceStanding(facts, resource, held) }
   })
   const standingAt = new Map(resources.map(({ address, standing }) => [address, standing]))

@@ -1,9 +1,12 @@
 import { type Address, parseAddress } from '../../../core/address.ts'
 import { own } from '../../../core/data.ts'
+import type { Resource } from '../../../core/desired-state.ts'
 import { sentence } from '../../../core/text.ts'
+import type { Binding } from '../../../ledger/binding.ts'
 import { silenceOn } from '../../../ledger/controls.ts'
 import { nextTryAfter } from '../../../ledger/retry.ts'
 import { type Consumer, isDeliverable, type SecretRecord, valueHeld } from '../../../ledger/secret-record.ts'
+import { fieldsBehind, recordFor } from '../../../reconcile/observe/assess.ts'
 import { pauseFor, targetOutage } from './doubts.ts'
 import type { Facts } from './facts.ts'
 import { type Reason, reasonFor } from './standing.ts'
@@ -31,6 +34,17 @@ export function faultsOfConsumer(facts: Facts, secret: Address, record: SecretRe
     reasons.push({ cause: 'behind', severity, message, since: record.changedAt, next_try: nextTry, finding: id })
   }
   return reasons.map((reason) => ({ ...reason, silenced_until: silence?.until }))
+}
+
+/** What is only matched by name is on no secret's list of consumers, and is behind all the same. */
+export function faultsOfMatched(facts: Facts, resource: Resource, binding: Binding | undefined): Reason[] {
+  if (!binding?.matched || binding.gone) return []
+  const known = { desired: facts.desired, secrets: facts.records, bindings: new Map([[resource.address, binding]]) }
+  return fieldsBehind(known, resource).flatMap((field) => {
+    const record = recordFor(known, field)
+    const consumer = { address: resource.address, path: field.path, generation: 0 }
+    return record ? faultsOfConsumer(facts, field.address, record, consumer) : []
+  })
 }
 
 /** There is a next try only where the service will make one by itself. */
