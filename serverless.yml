@@ -11,6 +11,7 @@ params:
     alarmEmail: ""
     alertTopics: ""
     outsideSecrets: ""
+    outsideParameters: ""
     outsideKeys: ""
     terraformStates: ""
     kmsKey: ""

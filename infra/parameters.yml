@@ -12,8 +12,12 @@ Parameters:
     Description: ARNs of secrets outside the stack's prefix that bundles may be granted
     Type: CommaDelimitedList
     Default: ${param:outsideSecrets}
+  OutsideParameters:
+    Description: ARNs of the SSM parameters that bundles may be granted
+    Type: CommaDelimitedList
+    Default: ${param:outsideParameters}
   OutsideKeys:
-    Description: ARNs of the customer keys that encrypt outside secrets, alert topics and Terraform states
+    Description: ARNs of the customer keys that encrypt outside secrets and parameters, alert topics and Terraform states
     Type: CommaDelimitedList
     Default: ${param:outsideKeys}
   TerraformStates:
@@ -40,9 +44,11 @@ Parameters:
 Conditions:
   HasKmsKey: !Not [!Equals [!Ref KmsKey, ""]]
   HasOutsideSecrets: !Not [!Equals [!Join ["", !Ref OutsideSecrets], ""]]
+  HasOutsideParameters: !Not [!Equals [!Join ["", !Ref OutsideParameters], ""]]
   HasOutsideKeys: !Not [!Equals [!Join ["", !Ref OutsideKeys], ""]]
   HasTerraformStates: !Not [!Equals [!Join ["", !Ref TerraformStates], ""]]
   HasStateKeys: !And [!Condition HasTerraformStates, !Condition HasOutsideKeys]
+  HasParameterKeys: !And [!Condition HasOutsideParameters, !Condition HasOutsideKeys]
   HasAlertTopics: !Not [!Equals [!Join ["", !Ref AlertTopics], ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   InVpc: !Not [!Equals [!Join ["", !Ref Subnets], ""]]

@@ -142,6 +142,21 @@ Resources:
                 - HasOutsideSecrets
                 - { Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref OutsideSecrets }
                 - !Ref AWS::NoValue
+              - Fn::If:
+                  - HasOutsideParameters
+                  - Effect: Allow
+                    Action: [ssm:GetParameter, ssm:GetParameterHistory]
+                    # Each parameter, and the one that its values are staged in.
+                    Resource: &parameters
+                      Fn::Split:
+                        - ","
+                        - Fn::Join:
+                            - ","
+                            - - !Join [",", !Ref OutsideParameters]
+                              - Fn::Join:
+                                  - ":parameter/driftwarden-staging/"
+                                  - !Split [":parameter/", !Join [",", !Ref OutsideParameters]]
+                  - !Ref AWS::NoValue
               - !If
                 - HasOutsideKeys
                 - Effect: Allow
@@ -149,6 +164,14 @@ Resources:
                   Resource: !Ref OutsideKeys
                   Condition: &viaSecretsManager
                     StringEquals: { kms:ViaService: !Sub "secretsmanager.${AWS::Region}.amazonaws.com" }
+                - !Ref AWS::NoValue
+              - !If
+                - HasParameterKeys
+                - Effect: Allow
+                  Action: kms:Decrypt
+                  Resource: !Ref OutsideKeys
+                  Condition: &viaSsm
+                    StringEquals: { kms:ViaService: !Sub "ssm.${AWS::Region}.amazonaws.com" }
                 - !Ref AWS::NoValue
               - *useKey
               - *joinVpc
@@ -197,6 +220,19 @@ Resources:
                   Action: [kms:Decrypt, kms:GenerateDataKey]
                   Resource: !Ref OutsideKeys
                   Condition: *viaSecretsManager
+                - !Ref AWS::NoValue
+              - Fn::If:
+                  - HasOutsideParameters
+                  - Effect: Allow
+                    Action: [ssm:GetParameter, ssm:GetParameterHistory, ssm:PutParameter]
+                    Resource: *parameters
+                  - !Ref AWS::NoValue
+              - !If
+                - HasParameterKeys
+                - Effect: Allow
+                  Action: [kms:Decrypt, kms:Encrypt, kms:GenerateDataKey]
+                  Resource: !Ref OutsideKeys
+                  Condition: *viaSsm
                 - !Ref AWS::NoValue
               - *useKey
               - *joinVpc

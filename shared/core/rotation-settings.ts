@@ -36,7 +36,13 @@ export const rotationSettings = z.strictObject({
     .describe('Rotate when the value is this old.'),
   before: duration.optional().describe('Rotate this long before the value expires; a third of its life by default.'),
   overlap: duration.optional().describe('How long the old value outlives the last delivery of the new; 1h by default.'),
-  store: z.string().min(1).optional().describe("A secret outside the bundle's own, which the bundle must be granted."),
+  store: z
+    .string()
+    .min(1)
+    .optional()
+    .describe(
+      "Where it rests, which the bundle must be granted: vault://MOUNT/PATH, ssm://NAME, or a secret's name or ARN.",
+    ),
   verify: verifySchema
     .refine(({ method, expect }) => !expect || method !== 'HEAD', 'a HEAD reply has no body to `expect` anything of')
     .optional()

@@ -66,7 +66,7 @@ export interface SweptVersion extends SecretVersion {
 
 /**
  * A location is `bundles/BUNDLE/NAME`, `config/{targets,alerts,http}/NAME` or `internal/NAME`, which the store keeps
- * under its own prefix. Anything else is a secret outside that prefix, by name or ARN. Every read may be a little stale.
+ * under its own prefix. Anything else is outside that prefix: a name, or a `RemotePlace`. Every read may be a little stale.
  */
 export interface SecretStore {
   /** The current version of each location that has one, in few calls and without values. It may lag by minutes. */

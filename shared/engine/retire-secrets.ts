@@ -40,7 +40,7 @@ export async function retireSecrets(engine: Engine, desired: DesiredState, { bun
 
 function isTimeToRetire({ run, desired, service }: Round, address: Address, record: SecretRecord): boolean {
   const secret = desired.secrets.get(address)
-  if (secret?.policy.mode === 'observe' || isPaused(service, record)) return false
+  if (secret?.policy.mode === 'observe' || isPaused(service, record) || (secret && record.unreadable)) return false
   return pastOverlap(record, secret?.overlap, run.clock.now()).length > 0
 }
 

@@ -49,6 +49,7 @@ export function mapTimes(page: Page, visit: Visit): Page {
     ...at(record, address, { changedAt: 'change' }),
     failures: record.failures && at(record.failures, `${address} failures`, { at: 'moment' }),
     unverified: record.unverified && at(record.unverified, `${address} unverified`, { at: 'moment' }),
+    unreadable: record.unreadable && at(record.unreadable, `${address} unreadable`, { since: 'moment' }),
     values: record.values.map((value) => ofValue(value, address)),
   })
   return {

@@ -85,6 +85,8 @@ export const secretRecordSchema = z.object({
   /** The version that was current when the store was found to have none. */
   lost: z.string().optional(),
   unverified: unverifiedSchema.optional(),
+  /** Why its remote store could not be read, the last time that was tried. */
+  unreadable: z.object({ since: z.string(), message: z.string() }).optional(),
   /** The generation in which consumers are sent a stand-in, to take a leaked value away from them. */
   withdrawn: z.number().optional(),
   /** The version that a rollback has begun to promote. */

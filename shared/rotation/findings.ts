@@ -2,7 +2,7 @@ import type { Address } from '../core/address.ts'
 import { parseAddress, secretArgument, secretCommand } from '../core/address.ts'
 import { millisecondsSince } from '../core/clock.ts'
 import type { DeclaredSecret } from '../core/desired-state.ts'
-import { DAY, HOUR } from '../core/duration.ts'
+import { DAY, HOUR, MINUTE } from '../core/duration.ts'
 import type { FindingDraft, FindingType, Severity } from '../core/finding.ts'
 import { isOpen, nextOpening } from '../core/policy.ts'
 import { describeFlaw, flawsFor } from '../core/secret-flaws.ts'
@@ -19,6 +19,8 @@ import { hasExpired } from './transitions.ts'
 const OVERDUE = 6 * HOUR
 /** How long consumers may keep an old value from being revoked. */
 const STUCK = DAY
+/** How long a store may be down before that is more than a passing fault. */
+const OUTAGE = 15 * MINUTE
 
 export interface SecretFacts extends SecretName {
   /** Absent once it is no longer declared or named. */
@@ -42,6 +44,7 @@ export function secretFindings(facts: SecretFacts, now: Date): FindingDraft[] {
   // The rest would only repeat what a ledger that is behind believes.
   if (secret && record?.dispute) return findingsForAPerson(facts)
   const statements = [
+    ...(secret && record?.unreadable ? [aboutStore(secret, record.unreadable, now)] : []),
     ...(secret ? aboutCurrent(facts, secret, now) : []),
     ...(secret ? aboutFlaws(facts, secret) : []),
     ...(record ? aboutOld(facts, record, now) : []),
@@ -83,7 +86,7 @@ function* aboutCurrent(
     yield ['blocked', 'critical', `Its value was revoked as leaked, and nothing has replaced it. ${advice}`]
   } else if (reason && needsPerson) {
     yield ['blocked', 'high', `It is due for rotation, because ${REASONS[reason]}. ${needsPerson}`]
-  } else if (!current && !secret.implicit && !secret.owner) {
+  } else if (!current && !secret.implicit && !secret.owner && !record?.unreadable) {
     yield ['missing', 'low', `It has no value. Run ${origin ? rotate : set}.`]
   }
 
@@ -141,6 +144,15 @@ function aboutLoss({ address, origin, policy }: DeclaredSecret): Statement {
   const command = secretCommand(origin && policy.mode !== 'observe' ? 'rotate' : 'secret set', address)
   const cause = 'Its value is gone from the secret store. Consumers keep what they hold, and it cannot be sent again'
   return ['missing', 'high', `${cause}. Restore it in the store, or run ${command}.`]
+}
+
+function aboutStore(
+  { location }: DeclaredSecret,
+  { since, message }: NonNullable<SecretRecord['unreadable']>,
+  now: Date,
+): Statement {
+  const severity = millisecondsSince(since, now) < OUTAGE ? 'low' : 'high'
+  return ['unreadable', severity, `Its store, ${location}, cannot be used, so no new value is noticed: ${message}`]
 }
 
 function aboutUnverified(address: Address, { message }: Unverified): Statement {

@@ -5,10 +5,13 @@ import { MINUTE, SECOND } from '../core/duration.ts'
 import { inParallel } from '../core/parallel.ts'
 import type { Run } from '../core/run.ts'
 import type { SecretVersion } from '../core/runtime.ts'
+import { remotePlace } from '../core/secret-location.ts'
+import { sentence } from '../core/text.ts'
 import { isIssuedId, isNewVersion, unknownVersions, withDispute } from '../ledger/evidence.ts'
 import { Journal } from '../ledger/journal.ts'
 import type { LedgerRun } from '../ledger/ledger.ts'
 import { bundlePage } from '../ledger/page.ts'
+import { isSameFailure } from '../ledger/retry.ts'
 import {
   currentValue,
   isLost,
@@ -38,6 +41,8 @@ export interface StoreChange {
   lost?: boolean
   /** Set where the version that failed verification is no longer the store's current one. */
   mended?: true
+  /** Why a remote store could not be read, so that nothing else is known. False where it can be read again. */
+  unreadable?: string | false
   /** The generation that it was judged against. */
   after: number
 }
@@ -69,15 +74,27 @@ export async function findStoreChanges(run: Run, search: StoreSearch): Promise<S
     const { previous = '' } = version ?? {}
     const isStray = secret.origin && isIssuedId(previous) && !record?.values.some(({ id }) => id === previous)
     const mayBeLost = isLost(record) || (!version && expectsValue(secret, record))
-    return isStray || mayBeLost || record?.unverified !== undefined || isNewVersion(record, version, run.clock.now())
+    const isInDoubt = record?.unverified || record?.unreadable || (!version && remotePlace(secret.location))
+    return isStray || mayBeLost || Boolean(isInDoubt) || isNewVersion(record, version, run.clock.now())
   }
   const candidates = secrets.filter((secret) => suspects(secret) || seemsChanged(secret))
-  const changes = await inParallel(candidates, (secret) => readChange(run, secret, search))
+  const changes = await inParallel(candidates, (secret) =>
+    readChange(run, secret, search).catch((error: unknown) => {
+      if (!remotePlace(secret.location)) throw error
+      return unreadableStore(run, secret, records, error)
+    }),
+  )
   return changes.filter(isAnyChange)
 }
 
-function isAnyChange({ supplied, unknown, lost, mended }: StoreChange): boolean {
-  return supplied !== undefined || unknown.length > 0 || lost !== undefined || mended === true
+/** A remote store that fails holds up only the secrets that rest in it. */
+export function unreadableStore(run: Run, secret: DeclaredSecret, records: SecretRecords, error: unknown): StoreChange {
+  const after = recordOf(records, secret)?.generation ?? 0
+  return { secret, unknown: [], unreadable: sentence(run.redactor.explain(error)), after }
+}
+
+function isAnyChange({ supplied, unknown, lost, mended, unreadable }: StoreChange): boolean {
+  return unknown.length > 0 || [supplied, lost, mended, unreadable].some((news) => news !== undefined)
 }
 
 function expectsValue({ location }: DeclaredSecret, record: SecretRecord | undefined): boolean {
@@ -117,6 +134,7 @@ async function readChange(
     unknown: origin ? unknownVersions(known, listing) : [],
     lost: lost === isLost(record) ? undefined : lost,
     mended: record?.unverified && !unverified ? true : undefined,
+    unreadable: record?.unreadable && false,
     after: record?.generation ?? 0,
   }
   if (!version || change.unknown.includes(version.id) || !isNewVersion(record, version, run.clock.now())) return change
@@ -131,10 +149,15 @@ export function isUsable(supplied: SuppliedVersion | undefined): boolean {
 
 export function withStoreChange(
   record: SecretRecord,
-  { supplied, unknown, lost, mended }: StoreChange,
+  { supplied, unknown, lost, mended, unreadable }: StoreChange,
   now: Date,
 ): SecretRecord {
-  const noted = lost === undefined ? record : { ...record, lost: lost ? record.current : undefined }
+  if (unreadable) {
+    const { since = now.toISOString(), message } = record.unreadable ?? {}
+    return isSameFailure(message, unreadable) ? record : { ...record, unreadable: { since, message: unreadable } }
+  }
+  const read = unreadable === false ? { ...record, unreadable: undefined } : record
+  const noted = lost === undefined ? read : { ...read, lost: lost ? record.current : undefined }
   const disputed = withDispute(mended ? { ...noted, unverified: undefined } : noted, { versions: unknown })
   return supplied ? withNewVersion(disputed, supplied, now) : disputed
 }

@@ -5,12 +5,15 @@ import { type Fetch, guarded } from '../core/http.ts'
 import type { Logger } from '../core/logger.ts'
 import { Redactor } from '../core/redactor.ts'
 import type { Run } from '../core/run.ts'
-import type { Runtime, SecretStore } from '../core/runtime.ts'
+import type { Runtime } from '../core/runtime.ts'
+import type { VaultClient } from '../core/vault-client.ts'
+import { connectVault } from '../engine/connect-vault.ts'
 import { type Engine, SERVICE_ACTOR } from '../engine/engine.ts'
 import { Ledger } from '../ledger/ledger.ts'
 import { createTransport } from '../platforms/transport.ts'
 import { catalog } from './catalog.ts'
 import { Network } from './network.ts'
+import { allStores } from './secret-stores.ts'
 
 export interface EngineOptions extends Partial<Pick<Run, 'actor' | 'trace' | 'progress'>> {
   runtime: Runtime
@@ -34,9 +37,10 @@ export interface EngineOptions extends Partial<Pick<Run, 'actor' | 'trace' | 'pr
 export function createEngine(options: EngineOptions): Engine {
   const { runtime, declared, log, deadline, signal, fetch, clock = systemClock, network = new Network() } = options
   const redactor = new Redactor()
-  return {
+  const vault = async (server: string): Promise<VaultClient> => connectVault(engine, await declared.config(), server)
+  const engine: Engine = {
     ...runtime,
-    secrets: remembering(runtime.secrets, redactor),
+    secrets: allStores(runtime.secrets, { redactor, clock, vault }),
     ledger: options.ledger ?? new Ledger(runtime.bucket, clock),
     catalog,
     declared,
@@ -60,21 +64,5 @@ export function createEngine(options: EngineOptions): Engine {
         ...lease,
       }),
   }
-}
-
-/** Tells the redactor of every value that goes into or comes out of the store. */
-function remembering(store: SecretStore, redactor: Redactor): SecretStore {
-  return {
-    sweep: (locations) => store.sweep(locations),
-    current: (location) => store.current(location),
-    versions: (location) => store.versions(location),
-    promote: (location, version) => store.promote(location, version),
-    describe: (location) => store.describe(location),
-    pace: (location) => store.pace?.(location),
-    stage: (location, version, value) => store.stage(location, version, redactor.remember(value)),
-    read: async (location, version) => {
-      const value = await store.read(location, version)
-      return value && redactor.remember(value)
-    },
-  }
+  return engine
 }

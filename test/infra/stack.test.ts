@@ -9,12 +9,15 @@ const TOPIC = 'arn:aws:sns:us-east-1:123456789012:alerts'
 let plain: ReturnType<typeof resolveTemplate>
 let full: ReturnType<typeof resolveTemplate>
 
+const parameterArn = (name: string) => `arn:aws:ssm:us-east-1:123456789012:parameter/${name}`
+
 beforeAll(async () => {
   const template = await packagedTemplate({
     kmsKey: KEY,
     alertTopics: TOPIC,
     alarmEmail: 'ops@example.com',
     outsideSecrets: `${secretArn('team/*').replace('-AbCdEf', '')},${secretArn('one')}`,
+    outsideParameters: `${parameterArn('team/*')},${parameterArn('one')}`,
     outsideKeys: 'arn:aws:kms:us-east-1:123456789012:key/theirs',
     subnets: 'subnet-1,subnet-2',
     securityGroups: 'sg-1',
@@ -43,6 +46,18 @@ describe('the roles', () => {
     expect(whoMay('secretsmanager:GetSecretValue', secretArn(name))).toBe(readers)
     expect(whoMay('secretsmanager:PutSecretValue', secretArn(name))).toBe(writers)
     expect(whoMay('secretsmanager:UpdateSecretVersionStage', secretArn(name))).toBe(writers)
+  })
+
+  it.each([
+    ['team/key', 'reconcile rotate', 'rotate'],
+    ['driftwarden-staging/team/key', 'reconcile rotate', 'rotate'],
+    ['driftwarden-staging/one', 'reconcile rotate', 'rotate'],
+    ['driftwarden-staging/unrelated', '', ''],
+    ['unrelated', '', ''],
+  ])('let the parameter %s be read by [%s] and written by [%s]', (name, readers, writers) => {
+    expect(whoMay('ssm:GetParameter', parameterArn(name))).toBe(readers)
+    expect(whoMay('ssm:GetParameterHistory', parameterArn(name))).toBe(readers)
+    expect(whoMay('ssm:PutParameter', parameterArn(name))).toBe(writers)
   })
 
   it.each([

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { beforeEach, describe, expect, it } from 'vitest'
 import type { Job, Runtime } from '../../shared/core/runtime.ts'
-import { Secret } from '../../shared/core/secret.ts'
+import { setValue, storeContract } from './store-contract.ts'
 
 export interface Subject {
   runtime: Runtime
@@ -121,69 +121,9 @@ export function runtimeContract(create: () => Promise<Subject>) {
 
   describe('secret store', () => {
     const location = 'bundles/default/token'
-    const value = async (at: string, version?: string) => (await runtime.secrets.read(at, version))?.reveal()
+    const set = (at: string, text: string) => setValue(runtime.secrets, at, text)
 
-    async function set(at: string, text: string) {
-      const version = randomUUID()
-      await runtime.secrets.stage(at, version, new Secret(text))
-      await runtime.secrets.promote(at, version)
-      return version
-    }
-
-    it('knows nothing of a secret or version that was never stored', async () => {
-      expect(await runtime.secrets.current(location)).toBeUndefined()
-      expect(await value(location)).toBeUndefined()
-      await set(location, 'one')
-      expect(await value(location, randomUUID())).toBeUndefined()
-    })
-
-    it('keeps a staged value out of use until it is promoted', async () => {
-      const first = await set(location, 'one')
-      const second = randomUUID()
-      await runtime.secrets.stage(location, second, new Secret('two'))
-      expect(await runtime.secrets.current(location)).toEqual({ id: first, createdAt: expect.any(Date) })
-      expect([await value(location), await value(location, second)]).toEqual(['one', 'two'])
-
-      await runtime.secrets.promote(location, second)
-      expect((await runtime.secrets.current(location))?.id).toBe(second)
-      expect([await value(location), await value(location, first)]).toEqual(['two', 'one'])
-    })
-
-    it('lists every version, oldest first, whichever is current', async () => {
-      expect(await runtime.secrets.versions(location)).toEqual([])
-      const ids = [await set(location, 'one'), await set(location, 'two'), await set(location, 'three'), randomUUID()]
-      await runtime.secrets.stage(location, ids[3], new Secret('four'))
-      await runtime.secrets.promote(location, ids[1])
-      expect(await runtime.secrets.versions(location)).toEqual(ids.map((id) => ({ id, createdAt: expect.any(Date) })))
-    })
-
-    it('lets each step be repeated', async () => {
-      const first = await set(location, 'one')
-      const second = randomUUID()
-      for (const _ of [1, 2]) await runtime.secrets.stage(location, second, new Secret('two'))
-      for (const _ of [1, 2]) await runtime.secrets.promote(location, second)
-      expect([await value(location), await value(location, first)]).toEqual(['two', 'one'])
-    })
-
-    it('goes back to an older version, and on again', async () => {
-      const first = await set(location, 'one')
-      await set(location, 'two')
-      await runtime.secrets.promote(location, first)
-      expect(await value(location)).toBe('one')
-      await set(location, 'three')
-      expect(await value(location)).toBe('three')
-    })
-
-    it('refuses to promote a version that it does not hold', async () => {
-      await set(location, 'one')
-      await expect(runtime.secrets.promote(location, randomUUID())).rejects.toThrow(location)
-    })
-
-    it('keeps a value exactly', async () => {
-      const text = ' -----BEGIN KEY-----\r\n"é" 🔑\n'
-      await set(location, text)
-      expect(await value(location)).toBe(text)
-    })
+    storeContract(async () => ({ store: runtime.secrets, location }))
 
     it('sweeps just the locations asked for, its own and outside ones', async () => {
       const outside = `team/${randomUUID()}`

@@ -1,13 +1,12 @@
 import { addressOf, parseAddress, SECRET_KIND } from '../../core/address.ts'
 import { type Fields, isFields } from '../../core/data.ts'
 import type { DeclaredSecret } from '../../core/desired-state.ts'
-import { globSource } from '../../core/ignore-path.ts'
 import type { Policy } from '../../core/policy.ts'
 import { type RotationSettings, rotationSettings } from '../../core/rotation-settings.ts'
 import { secretLocation } from '../../core/secret-location.ts'
 import type { Path } from '../entry.ts'
-import type { Grant } from './config.ts'
-import { addressClaims, type Declaration, type Input, type KeyClaim, type Reference, Refusal } from './declaration.ts'
+import { addressClaims, type Declaration, type Input, type KeyClaim, type Reference } from './declaration.ts'
+import { grantedLocation } from './store.ts'
 
 const rotationKeys = rotationSettings.strip()
 
@@ -34,7 +33,7 @@ export function declaredSecret({ entry, document, policy, scope: { grant } }: In
     ...(former !== undefined && { movedFrom: addressOf(grant.name, SECRET_KIND, former) }),
     file: entry.file,
     line: entry.line,
-    location: store === undefined ? secretLocation({ bundle: grant.name }, name) : granted(store, grant),
+    location: store === undefined ? secretLocation({ bundle: grant.name }, name) : grantedLocation(store, grant),
   }
 }
 
@@ -53,19 +52,4 @@ export function secretClaims(secret: DeclaredSecret): KeyClaim[] {
 
 export function secretReference(bundle: string, name: string, path: Path): Reference {
   return { by: 'secret', key: addressOf(bundle, SECRET_KIND, name), path }
-}
-
-/** `store:` reaches only what the administrator has granted, so that no bundle can read another's secrets. */
-function granted(store: string, { name, secrets = [] }: Grant): string {
-  const refusal = (message: string): Refusal => new Refusal(['spec', 'store'], message)
-  // A step such as `..` would lead out of a grant, where the store is a folder.
-  const steps = store.replace(/^\//, '').split('/')
-  if (store.length > 2048 || steps.some((step) => !/^[\w+=.@:!-]+$/.test(step) || /^\.+$/.test(step))) {
-    throw refusal('write the name or ARN of a secret, with no empty, "." or ".." part')
-  }
-  if (steps[0]?.toLowerCase() === 'internal') throw refusal("internal/ is for Driftwarden's own keys: use another name")
-  if (!secrets.some((glob) => new RegExp(`^${globSource(glob, '.*')}$`).test(store))) {
-    throw refusal(`bundle ${name} is not granted this secret: have it added to bundles.${name}.secrets`)
-  }
-  return store
 }

@@ -6,7 +6,7 @@ import {
   paginateListSecrets,
   paginateListSecretVersionIds,
   type SecretListEntry,
-  type SecretsManagerClient,
+  SecretsManagerClient,
   UpdateSecretVersionStageCommand,
 } from '@aws-sdk/client-secrets-manager'
 import type { Clock } from '../../core/clock.ts'
@@ -15,7 +15,7 @@ import { ROTATION_FLOOR } from '../../core/rotation-settings.ts'
 import type { SecretStore, SecretVersion, SweptVersion } from '../../core/runtime.ts'
 import { Secret } from '../../core/secret.ts'
 import { isOwnLocation } from '../../core/secret-location.ts'
-import { awsError, chunks, isNamed } from './calls.ts'
+import { awsError, chunks, isNamed, withTimeouts } from './calls.ts'
 
 const CURRENT = 'AWSCURRENT'
 const PENDING = 'AWSPENDING'
@@ -198,6 +198,11 @@ export class SecretsManagerStore implements SecretStore {
     }
     return entries
   }
+}
+
+/** For secrets that are named by ARN. A request goes to its client's region, whatever the ARN says. */
+export function secretsManagerIn(region: string, clock: Clock): SecretsManagerStore {
+  return new SecretsManagerStore(new SecretsManagerClient(withTimeouts({ region })), { prefix: '', clock })
 }
 
 function currentIn(entry: SecretListEntry | undefined): SweptVersion | undefined {
