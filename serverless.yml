@@ -14,6 +14,7 @@ params:
     outsideParameters: ""
     outsideKeys: ""
     terraformStates: ""
+    federation: "false"
     kmsKey: ""
     subnets: ""
     securityGroups: ""

@@ -24,6 +24,11 @@ Parameters:
     Description: ARNs of the Terraform states in S3 that the scan function may read, and of their buckets
     Type: CommaDelimitedList
     Default: ${param:terraformStates}
+  Federation:
+    Description: Whether the functions may prove their AWS identity to Claude
+    Type: String
+    Default: ${param:federation}
+    AllowedValues: ["true", "false"]
   AlertTopics:
     Description: ARNs of the SNS topics that alerts may be sent to
     Type: CommaDelimitedList
@@ -49,6 +54,7 @@ Conditions:
   HasTerraformStates: !Not [!Equals [!Join ["", !Ref TerraformStates], ""]]
   HasStateKeys: !And [!Condition HasTerraformStates, !Condition HasOutsideKeys]
   HasParameterKeys: !And [!Condition HasOutsideParameters, !Condition HasOutsideKeys]
+  UsesFederation: !Equals [!Ref Federation, "true"]
   HasAlertTopics: !Not [!Equals [!Join ["", !Ref AlertTopics], ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   InVpc: !Not [!Equals [!Join ["", !Ref Subnets], ""]]

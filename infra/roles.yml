@@ -61,6 +61,15 @@ Resources:
                     Resource: !Ref OutsideKeys
                     Condition: { StringLike: { kms:ViaService: s3.*.amazonaws.com } }
                   - !Ref AWS::NoValue
+              - &proveIdentity
+                Fn::If:
+                  - UsesFederation
+                  - Effect: Allow
+                    Action: sts:GetWebIdentityToken
+                    Resource: "*"
+                    Condition:
+                      ForAllValues:StringEquals: { sts:IdentityTokenAudience: "https://api.anthropic.com" }
+                  - !Ref AWS::NoValue
               # Only through S3 and Secrets Manager, so the key opens nothing that the role could not already read.
               - &useKey
                 Fn::If:
@@ -173,6 +182,7 @@ Resources:
                   Condition: &viaSsm
                     StringEquals: { kms:ViaService: !Sub "ssm.${AWS::Region}.amazonaws.com" }
                 - !Ref AWS::NoValue
+              - *proveIdentity
               - *useKey
               - *joinVpc
 
@@ -234,6 +244,7 @@ Resources:
                   Resource: !Ref OutsideKeys
                   Condition: *viaSsm
                 - !Ref AWS::NoValue
+              - *proveIdentity
               - *useKey
               - *joinVpc
 

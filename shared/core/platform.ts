@@ -1,4 +1,5 @@
 import type { ZodObject, ZodType } from 'zod'
+import type { AccessTokens } from './access-tokens.ts'
 import type { Clock } from './clock.ts'
 import type { Fields } from './data.ts'
 import type { Fetch } from './http.ts'
@@ -15,6 +16,9 @@ export interface Connection {
   credential(reference: CredentialRef): Promise<Secret>
   /** Wraps a value obtained some other way, so that it is scrubbed from errors too. */
   protect(value: string): Secret
+  /** An environment variable of the command line's. A deployed function has none. */
+  variable(name: string): Secret | undefined
+  accessTokens: AccessTokens
   /** A signed-in person's session, from `sessionVariable`. Only a command that a person runs has one. */
   session?: Secret
 }

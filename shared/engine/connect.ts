@@ -23,6 +23,8 @@ export function connect(engine: Engine, target: Target, lease?: Lease): Promise<
     clock: engine.clock,
     credential: (reference) => credential(engine, 'targets', reference),
     protect: (value) => engine.redactor.remember(new Secret(value)),
+    variable: (name) => fromEnvironment(engine, name),
+    accessTokens: engine.accessTokens,
     session: engine.signedIn && sessionVariable ? fromEnvironment(engine, sessionVariable) : undefined,
   })
 }

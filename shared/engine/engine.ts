@@ -1,3 +1,4 @@
+import type { AccessTokens } from '../core/access-tokens.ts'
 import type { Catalog } from '../core/catalog.ts'
 import type { Config, DeclaredReader, DesiredState, Target } from '../core/desired-state.ts'
 import { UserError } from '../core/errors.ts'
@@ -25,6 +26,7 @@ export interface Engine extends LedgerRun {
   fetchTrusting(ca: string | undefined): Fetch
   /** For one target: the same, paced to its limits, and trusting its CA. */
   transport(target: Target, lease?: LeaseHooks): Fetch
+  accessTokens: AccessTokens
   /** The variables that `{ env }` may name. A deployed function has none. */
   env: Readonly<Record<string, string | undefined>>
   /** Where this installation serves its dashboard, if it does. `http.url` overrides it. */

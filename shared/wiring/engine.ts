@@ -47,6 +47,7 @@ export function createEngine(options: EngineOptions): Engine {
     clock,
     log,
     redactor,
+    accessTokens: network.accessTokens,
     env: options.env ?? {},
     dashboardUrl: options.dashboardUrl,
     actor: options.actor ?? SERVICE_ACTOR,

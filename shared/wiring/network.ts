@@ -1,9 +1,11 @@
+import { AccessTokens } from '../core/access-tokens.ts'
 import type { DispatcherFor } from '../core/dispatchers.ts'
 import type { Fetch } from '../core/http.ts'
 import { RateLimiter } from '../platforms/rate-limiter.ts'
 
-/** What the engines of one process share of the network: open connections, and each target's rate limiter. */
+/** What the engines of one process share of the network: open connections, and each target's rate limiter and token. */
 export class Network {
+  readonly accessTokens = new AccessTokens()
   readonly #fetches = new Map<string | undefined, Fetch>()
   readonly #rateLimiters = new Map<string, RateLimiter>()
 

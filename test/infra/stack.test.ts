@@ -14,6 +14,7 @@ const parameterArn = (name: string) => `arn:aws:ssm:us-east-1:123456789012:param
 beforeAll(async () => {
   const template = await packagedTemplate({
     kmsKey: KEY,
+    federation: 'true',
     alertTopics: TOPIC,
     alarmEmail: 'ops@example.com',
     outsideSecrets: `${secretArn('team/*').replace('-AbCdEf', '')},${secretArn('one')}`,
@@ -79,6 +80,8 @@ describe('the roles', () => {
 
   it('reach outside the stack only where a parameter says so', () => {
     expect(whoMay('sns:Publish', TOPIC)).toBe('notify')
+    const isProof = ({ Action }) => Action === 'sts:GetWebIdentityToken'
+    expect(FUNCTIONS.filter((name) => full.statementsOf(name).some(isProof))).toEqual(['scan', 'reconcile', 'rotate'])
     expect(whoMay('kms:Decrypt', KEY)).toBe(FUNCTIONS.join(' '))
     const outside = FUNCTIONS.flatMap((name) =>
       plain

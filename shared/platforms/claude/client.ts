@@ -4,22 +4,29 @@ import { endpoint } from '../../core/http.ts'
 import { credentialRef } from '../../core/placeholder.ts'
 import type { Connection } from '../../core/platform.ts'
 import { baseUrl } from '../calls.ts'
+import { federated } from './federation.ts'
+import { federationSchema } from './identity.ts'
 import type { Api } from './sdk.ts'
 
 const DEFAULT_ENDPOINT = 'https://api.anthropic.com'
 
-export const settings = z.strictObject({
-  token: credentialRef.describe('An API key or access token.'),
-  endpoint: endpoint().optional().describe(`Defaults to ${DEFAULT_ENDPOINT}.`),
-  workspace_id: z
-    .string()
-    .regex(/^[\w-]+$/, 'write the id of the workspace, such as wrkspc_01ABC')
-    .optional()
-    .describe('For a token that can act on more than one workspace.'),
-  activity_key: credentialRef
-    .optional()
-    .describe('A key with `read:compliance_activities`, with which `investigate` names the likely actor.'),
-})
+export const settings = z
+  .strictObject({
+    token: credentialRef.optional().describe('An API key or access token.'),
+    federation: federationSchema
+      .optional()
+      .describe('In place of `token`: trade the identity of the host for short-lived tokens.'),
+    endpoint: endpoint().optional().describe(`Defaults to ${DEFAULT_ENDPOINT}.`),
+    workspace_id: z
+      .string()
+      .regex(/^[\w-]+$/, 'write the id of the workspace, such as wrkspc_01ABC')
+      .optional()
+      .describe('For a token that can act on more than one workspace.'),
+    activity_key: credentialRef
+      .optional()
+      .describe('A key with `read:compliance_activities`, with which `investigate` names the likely actor.'),
+  })
+  .refine(({ token, federation }) => !token !== !federation, 'give either `token` or `federation`')
 export type Settings = z.infer<typeof settings>
 
 export interface Client {
@@ -30,10 +37,12 @@ export interface Client {
 }
 
 export async function connect(target: Settings, connection: Connection): Promise<Client> {
-  const [sdk, token] = await Promise.all([import('./sdk.ts'), connection.credential(target.token)])
   const { fetch, clock } = connection
   const base = baseUrl(target.endpoint ?? DEFAULT_ENDPOINT, '/v1')
-  const access = { endpoint: base, token, workspaceId: target.workspace_id, fetch }
+  const place = { endpoint: base, workspaceId: target.workspace_id }
+  const [sdk, token] = await Promise.all([import('./sdk.ts'), target.token && connection.credential(target.token)])
+  const federation = target.federation && federated(target.federation, place, connection)
+  const access = { ...place, token, federation, fetch }
   const { activity_key } = target
   const readActivities =
     activity_key &&

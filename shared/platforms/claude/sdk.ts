@@ -11,11 +11,14 @@ import { Vaults } from '@anthropic-ai/sdk/resources/beta/vaults/vaults'
 import type { Fetch } from '../../core/http.ts'
 import type { Secret } from '../../core/secret.ts'
 import { describeCall } from '../calls.ts'
+import type { Federated } from './federation.ts'
 import { failureOf, Reply } from './reply.ts'
 
 export interface Access {
   endpoint: string
-  token: Secret
+  /** One of these two. */
+  token?: Secret
+  federation?: Federated
   workspaceId: string | undefined
   fetch: Fetch
 }
@@ -34,10 +37,13 @@ export class Api extends BaseAnthropic {
   /** The workspace that the latest successful reply named. */
   answeredFor: string | undefined
 
-  constructor({ endpoint, token, workspaceId, fetch }: Access) {
+  constructor({ endpoint, token, federation, workspaceId, fetch }: Access) {
     // Each option that is left out would be read from an ANTHROPIC_* variable.
     super({
-      apiKey: token.reveal(),
+      // With no expiry given, the SDK would keep a token for ever. One that has passed makes it ask each time.
+      ...(federation
+        ? { credentials: async () => ({ token: (await federation.token()).reveal(), expiresAt: 0 }) }
+        : { apiKey: token?.reveal() }),
       baseURL: endpoint,
       webhookKey: null,
       logLevel: 'off',
@@ -51,6 +57,7 @@ export class Api extends BaseAnthropic {
         async ({ url, method = 'GET', headers, body }) => {
           const answer = await fetch(url, { method, headers, body })
           const response = new Reply(answer, describeCall(method, url, answer))
+          if (response.status === 401) federation?.refused()
           if (!response.ok) throw await failureOf(response)
           this.answeredFor = response.headers.get('anthropic-workspace-id') ?? this.answeredFor
           return response

@@ -26,7 +26,7 @@ const environmentSchema = z.object({
   DASHBOARD_URL: z.string().optional(),
 })
 
-/** What a function keeps from one invocation to the next: clients, and caches that go by ETag. It holds no secret. */
+/** What a function keeps between invocations: clients, caches that go by ETag, and no secret but a federated token. */
 export interface Host {
   runtime: AwsRuntime
   queueUrls: QueueUrls
