@@ -13,6 +13,7 @@ params:
     outsideSecrets: ""
     outsideParameters: ""
     outsideKeys: ""
+    iamUsers: ""
     terraformStates: ""
     federation: "false"
     kmsKey: ""

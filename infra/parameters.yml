@@ -20,6 +20,10 @@ Parameters:
     Description: ARNs of the customer keys that encrypt outside secrets and parameters, alert topics and Terraform states
     Type: CommaDelimitedList
     Default: ${param:outsideKeys}
+  IamUsers:
+    Description: ARNs of the IAM users whose access keys may be rotated
+    Type: CommaDelimitedList
+    Default: ${param:iamUsers}
   TerraformStates:
     Description: ARNs of the Terraform states in S3 that the scan function may read, and of their buckets
     Type: CommaDelimitedList
@@ -51,6 +55,7 @@ Conditions:
   HasOutsideSecrets: !Not [!Equals [!Join ["", !Ref OutsideSecrets], ""]]
   HasOutsideParameters: !Not [!Equals [!Join ["", !Ref OutsideParameters], ""]]
   HasOutsideKeys: !Not [!Equals [!Join ["", !Ref OutsideKeys], ""]]
+  HasIamUsers: !Not [!Equals [!Join ["", !Ref IamUsers], ""]]
   HasTerraformStates: !Not [!Equals [!Join ["", !Ref TerraformStates], ""]]
   HasStateKeys: !And [!Condition HasTerraformStates, !Condition HasOutsideKeys]
   HasParameterKeys: !And [!Condition HasOutsideParameters, !Condition HasOutsideKeys]

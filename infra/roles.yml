@@ -225,6 +225,12 @@ Resources:
                 - { Effect: Allow, Action: *readAndWriteSecrets, Resource: !Ref OutsideSecrets }
                 - !Ref AWS::NoValue
               - !If
+                - HasIamUsers
+                - Effect: Allow
+                  Action: [iam:ListAccessKeys, iam:GetAccessKeyLastUsed, iam:CreateAccessKey, iam:DeleteAccessKey]
+                  Resource: !Ref IamUsers
+                - !Ref AWS::NoValue
+              - !If
                 - HasOutsideKeys
                 - Effect: Allow
                   Action: [kms:Decrypt, kms:GenerateDataKey]

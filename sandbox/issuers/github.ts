@@ -50,6 +50,10 @@ function checkJwt({ apps, clock }: GitHub, jwt: string): void {
 }
 
 export const github = new Hono<Env<GitHub>>()
+  .get('/app/installations/:id', ({ env, req }) => {
+    checkJwt(env, bearerToken(env.request) ?? '')
+    return Response.json({ id: Number(req.param('id')) })
+  })
   .post('/app/installations/:id/access_tokens', ({ env }) => {
     checkJwt(env, bearerToken(env.request) ?? '')
     const { repositories, repository_ids, permissions = { contents: 'read' } } = parse(Narrowing, env.request.body)

@@ -4,6 +4,7 @@ import type { Problem } from './errors.ts'
 import type { External, ExternalBundle, Tool } from './external.ts'
 import type { Field } from './field-path.ts'
 import type { FindingType, Severity } from './finding.ts'
+import type { IssuerVerify } from './issuer.ts'
 import type { Kind } from './kind.ts'
 import type { CredentialRef, FolderFile } from './placeholder.ts'
 import type { Platform } from './platform.ts'
@@ -54,8 +55,9 @@ export interface BundleGrant {
   targets: readonly string[]
   uses: readonly string[]
   vault_servers?: readonly string[]
+  iam_users?: readonly string[]
   policy?: PolicyLayer
-  limits: { mode?: Mode; prune?: boolean | 'delete'; recreate?: boolean }
+  limits: { mode?: Mode; prune?: boolean | 'delete'; recreate?: boolean; hosts?: readonly string[] }
 }
 
 /** `driftwarden.yaml`, checked and with its defaults filled. */
@@ -119,6 +121,8 @@ export function mintingTarget(origin: Origin | undefined): string | undefined {
 /** A `secret`, the secret of a kind that owns one, or one that is only named and that someone else supplies. */
 export interface DeclaredSecret extends Declaration, Omit<RotationSettings, 'store'> {
   location: string
+  /** Its own, or else its issuer's. */
+  verify?: IssuerVerify
   origin?: Origin
   /** The resource that owns it. */
   owner?: Address

@@ -1,5 +1,7 @@
+import type { ClientAuth } from 'oauth4webapi'
 import * as z from 'zod'
 import { endpoint, type Fetch } from './http.ts'
+import { jsonFields } from './redactor.ts'
 import type { Secret } from './secret.ts'
 
 /** The keys of an OAuth 2 client, but for `client_secret`, which bundles and `driftwarden.yaml` name differently. */
@@ -29,9 +31,7 @@ export async function oauthClient(
   const oauth = await import('oauth4webapi')
   const { token_url, client_id, auth_method, scope, audience, resource } = settings
   const server = { issuer: token_url, token_endpoint: token_url }
-  const proof = (auth_method === 'client_secret_post' ? oauth.ClientSecretPost : oauth.ClientSecretBasic)(
-    clientSecret.reveal(),
-  )
+  const proof = (auth_method === 'client_secret_post' ? oauth.ClientSecretPost : basicProof)(clientSecret.reveal())
   const parameters = { ...(scope && { scope }), ...(audience && { audience }), ...(resource && { resource }) }
   // The schema has already kept plain http to loopback.
   const options = { [oauth.customFetch]: fetch, [oauth.allowInsecureRequests]: true }
@@ -43,4 +43,21 @@ export async function oauthClient(
         additionalParameters: { token_type_hint: 'access_token' },
       }),
   }
+}
+
+/**
+ * The library's own also escapes `-`, `_`, `.` and `~`, and many servers never unescape. Left as they are, those
+ * characters read the same to a server of either sort.
+ */
+function basicProof(clientSecret: string): ClientAuth {
+  return (_server, { client_id }, _body, headers) => {
+    headers.set('authorization', `Basic ${btoa([client_id, clientSecret].map(encodeURIComponent).join(':'))}`)
+  }
+}
+
+/** The OAuth error in a reply that carries no token. Some servers send one with status 200. */
+export async function oauthErrorIn(response: Response): Promise<{ code: string; text: string } | undefined> {
+  const { error, error_description, access_token } = jsonFields(await response.clone().text()) ?? {}
+  if (response.status >= 500 || access_token || typeof error !== 'string' || !error) return undefined
+  return { code: error, text: typeof error_description === 'string' ? `${error}: ${error_description}` : error }
 }

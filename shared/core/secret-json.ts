@@ -23,7 +23,11 @@ export function pickKey(value: Secret, { secret, key }: SecretRef): Secret {
 
 /** When a JSON value says that it ends, as `expires_at`. It is `unclear` unless that can mean only one instant. */
 export function expiryIn(value: Secret): Date | 'unclear' | undefined {
-  const stated = jsonFields(value.reveal())?.expires_at ?? ''
+  return statedExpiry(jsonFields(value.reveal())?.expires_at ?? '')
+}
+
+/** An end as a service writes it: a time with its zone, or a count since 1970. */
+export function statedExpiry(stated: unknown = ''): Date | 'unclear' | undefined {
   if (typeof stated !== 'string' && typeof stated !== 'number') return 'unclear'
   const text = String(stated).trim()
   // Services write these for a token that never ends.

@@ -32,14 +32,17 @@ interface Login {
   token: Secret
   /** When to log in again, in milliseconds since 1970. */
   renewAt: number
+  /** Absent where a login gave no end, and for a token that was given to us. */
+  expiresAt?: Date
 }
 
 const loginReply = z.object({ auth: z.object({ client_token: z.string().min(1), lease_duration: z.number() }) })
+const lookupReply = z.object({ data: z.object({ ttl: z.number() }) })
 const errorReply = z.object({ errors: z.array(z.string()) })
 
 /**
- * Logs in when it is first used, and again half way through the token's life. It never logs out, since that would end
- * every lease made with the token, and it never repeats a call, since even a `GET` may mint.
+ * Logs in when it is first used, and again half way through the token's life. It does not log out unasked, since that
+ * ends every lease made with the token, and it never repeats a call, since even a `GET` may mint.
  */
 export class VaultClient {
   /** Names the server in a message. */
@@ -66,6 +69,22 @@ export class VaultClient {
     const response = await this.send(call)
     if (!response.ok) throw await this.failure(call, response)
     return parseReply(response, schema, this.service, `${call.method} ${call.path}`)
+  }
+
+  /** When the token ends, and with it every lease that it made. Undefined if it never does. */
+  async tokenExpiry(): Promise<Date | undefined> {
+    if (this.#server.login.type !== 'token') return (await this.#login()).expiresAt
+    const askedAt = this.#connection.clock.now().getTime()
+    const { ttl } = (await this.read({ method: 'GET', path: 'auth/token/lookup-self' }, lookupReply)).data
+    return ttl ? new Date(askedAt + ttl * SECOND) : undefined
+  }
+
+  /** Ends the token of this client's own login, and every lease made with it. A token that was given to us stays. */
+  async logOut(): Promise<void> {
+    if (!this.#held || this.#server.login.type === 'token') return
+    const { token } = this.#held
+    this.#held = undefined
+    await this.#request({ method: 'POST', path: 'auth/token/revoke-self' }, { 'x-vault-token': token.reveal() })
   }
 
   /** The error for a reply that is not a success, with Vault's own reasons. */
@@ -108,7 +127,8 @@ export class VaultClient {
     }
     const { client_token, lease_duration } = (await parseReply(response, loginReply, this.service, call.path)).auth
     const life = lease_duration ? lease_duration * SECOND : Number.POSITIVE_INFINITY
-    return { token: protect(client_token), renewAt: askedAt + life / 2 }
+    const expiresAt = lease_duration ? new Date(askedAt + life) : undefined
+    return { token: protect(client_token), renewAt: askedAt + life / 2, expiresAt }
   }
 
   #request({ method, path, query, body }: VaultCall, headers: Record<string, string>): Promise<Response> {

@@ -1,18 +1,18 @@
-import { type Address, addressOf, parseAddress, SECRET_KIND, secretArgument } from '../core/address.ts'
+import type { Address } from '../core/address.ts'
 import type { DesiredState, Target } from '../core/desired-state.ts'
 import { UserError } from '../core/errors.ts'
 import { DEFAULT_TIMEOUT_MS } from '../core/http.ts'
 import type { LeaseHooks } from '../core/platform.ts'
 import { Secret } from '../core/secret.ts'
-import { secretLocation } from '../core/secret-location.ts'
 import type { Lease } from '../ledger/lease.ts'
 import { targetPage } from '../ledger/page.ts'
 import { mintsSomething } from '../reconcile/minting.ts'
 import { refusalOf, wasApplied } from '../reconcile/plan/rules.ts'
 import type { RotationRun } from '../rotation/locked-secret.ts'
 import { declaredBreaches } from '../rules/declarations.ts'
-import { credential, fromEnvironment, storedSecret } from './credentials.ts'
+import { credential, fromEnvironment } from './credentials.ts'
 import { type Engine, targetNamed } from './engine.ts'
+import { issuerContext, secretBeside } from './issuer-context.ts'
 
 /** A client for a target's platform. Given a lease, it sends no write that could outlast it. */
 export function connect(engine: Engine, target: Target, lease?: Lease): Promise<unknown> {
@@ -46,30 +46,19 @@ function hooksOf(lease: Lease): LeaseHooks {
 
 /** The engine, able to reach the issuers of a desired state's secrets. */
 export function withIssuers(engine: Engine, desired: DesiredState): RotationRun {
-  const { catalog, fetch, clock } = engine
+  const { catalog } = engine
   const minting = [...desired.config.targets.values()].filter(({ platform }) => mintsSomething(platform))
   return {
     ...engine,
     requestMs: Math.max(DEFAULT_TIMEOUT_MS, ...minting.map(({ timeoutMs }) => timeoutMs)),
+    secretBeside: (address, reference) => secretBeside(engine, desired, address, reference),
     async issuerFor(origin, address, lease) {
-      const bundle = parseAddress(address).scope
-      const locationOf = (name: string): string =>
-        desired.secrets.get(addressOf(bundle, SECRET_KIND, name))?.location ?? secretLocation({ bundle }, name)
       const issuer =
         'kind' in origin
           ? catalog.kinds
               .get(origin.kind)
               ?.issuer?.(await connect(engine, targetNamed(desired.config, origin.target), lease), origin.settings)
-          : catalog.issuers.get(origin.issuer)?.open(origin.settings, {
-              fetch,
-              clock,
-              address,
-              secret: ({ secret, key }) =>
-                storedSecret(engine, locationOf(secret), {
-                  secret: secretArgument(addressOf(bundle, SECRET_KIND, secret)),
-                  key,
-                }),
-            })
+          : catalog.issuers.get(origin.issuer)?.open(origin.settings, issuerContext(engine, desired, address, lease))
       if (!issuer)
         throw new UserError(`a value of ${address} came from an issuer that this Driftwarden lacks: upgrade it`)
       const needsPerson = await whyRulesForbidMinting(engine, desired, address)

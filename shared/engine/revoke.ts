@@ -38,7 +38,9 @@ export function revokeAndReplace(
     await revokeLeaked(locked, reason)
     const trouble = locked.record.values.find(({ state, leaked }) => state === 'doomed' && leaked)?.trouble
     const origin = leaked.state === 'ended' ? secret.origin : leaked.origin
-    const revocable = origin !== undefined && (await locked.run.issuerFor(origin, address)).revoke !== undefined
+    const isLeft = locked.record.values.some(({ id, leftToExpire }) => id === leaked.id && leftToExpire)
+    const revocable =
+      origin !== undefined && !isLeft && (await locked.run.issuerFor(origin, address)).revoke !== undefined
     const request = { secret, reason: 'leak', byPerson: true, generation: locked.record.generation } as const
     const replacement = secret.origin && (await rotateLocked(locked, request))
     const todo = [

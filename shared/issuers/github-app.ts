@@ -36,6 +36,7 @@ export const githubApp = defineIssuer({
   summary: "A GitHub App's installation token, which lasts an hour.",
   schema,
   needs: (settings) => [settings.private_key],
+  reach: ({ endpoint = API }) => ({ urls: [endpoint] }),
   open(settings, context) {
     const { installation_id, repositories, permissions } = settings
     const api = (settings.endpoint ?? API).replace(/\/$/, '')
@@ -49,7 +50,13 @@ export const githubApp = defineIssuer({
         const { token, expires_at } = await readIssued(response, tokenReply, 'GitHub')
         return { value: new Secret(token, new Date(expires_at)) }
       },
-      async revoke({ value }) {
+      async check() {
+        const headers = headersFor(await appToken(settings, context))
+        const response = await context.fetch(`${api}/app/installations/${installation_id}`, { headers })
+        await readIssued(response, z.object({ id: z.number() }), 'GitHub')
+        return 'GitHub takes the key, and knows the installation'
+      },
+      async revoke({ value }): Promise<undefined> {
         if (!value) return
         const response = await context.fetch(`${api}/installation/token`, {
           method: 'DELETE',

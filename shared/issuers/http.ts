@@ -25,6 +25,7 @@ export const http = defineIssuer({
   summary: 'Whatever your own endpoint issues, on a signed call.',
   schema,
   needs: (settings) => [settings.key],
+  reach: ({ url }) => ({ urls: [url] }),
   open({ url, key, parameters = {} }, { fetch, address, secret }) {
     const service = `the issuer at ${new URL(url).origin}`
 

@@ -1,8 +1,9 @@
 import * as z from 'zod'
 import { SECOND } from '../core/duration.ts'
+import { UserError } from '../core/errors.ts'
 import { endpoint } from '../core/http.ts'
-import { defineIssuer, type Issued, type IssuerContext } from '../core/issuer.ts'
-import { type OAuthClient, oauthClient, oauthClientSchema } from '../core/oauth.ts'
+import { defineIssuer, type Issued, type IssuerContext, type Revoked } from '../core/issuer.ts'
+import { type OAuthClient, oauthClient, oauthClientSchema, oauthErrorIn } from '../core/oauth.ts'
 import { secretRef } from '../core/placeholder.ts'
 import { Secret } from '../core/secret.ts'
 import { confirmRevoked, readIssued } from './reply.ts'
@@ -26,6 +27,7 @@ export const oauth2 = defineIssuer({
   summary: 'An access token from the OAuth 2 client credentials grant.',
   schema,
   needs: (settings) => [settings.client_secret],
+  reach: ({ token_url, revocation_url }) => ({ urls: revocation_url ? [token_url, revocation_url] : [token_url] }),
   open(settings, context) {
     const { revocation_url: url } = settings
     return {
@@ -39,13 +41,24 @@ async function issue(settings: Settings, context: IssuerContext): Promise<Issued
   const client = await connect(settings, context)
   // Counted from before the request, so that the token never ends sooner than we think.
   const askedAt = context.clock.now().getTime()
-  const { access_token, expires_in } = await readIssued(await client.requestToken(), tokenReply, 'the token endpoint')
+  const response = await client.requestToken()
+  await assertNoError(response, 'the token endpoint')
+  const { access_token, expires_in } = await readIssued(response, tokenReply, 'the token endpoint')
   return { value: new Secret(access_token, expires_in ? new Date(askedAt + expires_in * SECOND) : undefined) }
 }
 
-async function revoke(url: string, token: Secret, settings: Settings, context: IssuerContext): Promise<undefined> {
+async function revoke(url: string, token: Secret, settings: Settings, context: IssuerContext): Promise<Revoked> {
   const client = await connect(settings, context)
-  await confirmRevoked(await client.requestRevocation(url, token), 'the revocation endpoint')
+  const response = await client.requestRevocation(url, token)
+  const error = await oauthErrorIn(response)
+  if (error?.code === 'unsupported_token_type') return 'left_to_expire'
+  await assertNoError(response, 'the revocation endpoint')
+  return confirmRevoked(response, 'the revocation endpoint')
+}
+
+async function assertNoError(response: Response, service: string): Promise<void> {
+  const error = response.ok && (await oauthErrorIn(response))
+  if (error) throw new UserError(`${service} answered ${response.status}, but with the error ${error.text}`)
 }
 
 async function connect(settings: Settings, { secret, fetch }: IssuerContext): Promise<OAuthClient> {

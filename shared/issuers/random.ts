@@ -48,6 +48,7 @@ export const random = defineIssuer({
   summary: 'Random text, for a secret that both sides take from Driftwarden.',
   schema,
   needs: () => [],
+  reach: () => ({}),
   open({ length = DEFAULT_LENGTH, alphabet }) {
     const characters = charactersOf(alphabet)
     const pick = (): string => characters.charAt(randomInt(characters.length))

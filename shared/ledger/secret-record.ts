@@ -21,6 +21,8 @@ const valueSchema = z.object({
     .union([z.object({ issuer: z.string(), settings }), z.object({ kind: z.string(), target: z.string(), settings })])
     .optional(),
   handle: z.string().optional(),
+  /** The issuer's keys just before this one was asked for, by which one with no name is found if its reply is lost. */
+  existing: z.array(z.string()).optional(),
   /** The last generation in which it was current, and when that ended. */
   generation: z.number().optional(),
   supersededAt: z.string().optional(),
@@ -41,6 +43,8 @@ const valueSchema = z.object({
   exposedIn: z.string().optional(),
   /** Why it could not be revoked. */
   trouble: z.string().optional(),
+  /** Its issuer has said that it cannot revoke it. */
+  leftToExpire: z.literal(true).optional(),
 })
 export type SecretValue = z.infer<typeof valueSchema>
 
@@ -94,6 +98,8 @@ export const secretRecordSchema = z.object({
   /** Fingerprints of leaked values. */
   barred: z.array(z.string()).optional(),
   dispute: disputeSchema.optional(),
+  /** Why its issuer had no room for another key, when the service last tried. */
+  noRoom: z.string().optional(),
   failures: z.object({ count: z.number(), at: z.string(), message: z.string() }).optional(),
 })
 export type SecretRecord = z.infer<typeof secretRecordSchema>
@@ -110,6 +116,10 @@ export function recordOf(records: SecretRecords, secret: DeclaredSecret | undefi
 export function formerRecords({ secrets }: DesiredState, records: SecretRecords): SecretRecords {
   const inUse = new Set([...secrets.values()].map((secret) => recordOf(records, secret)))
   return new Map([...records].filter(([, record]) => !inUse.has(record)))
+}
+
+export function handlesOf(record: SecretRecord | undefined): string[] {
+  return record?.values.flatMap(({ handle }) => handle ?? []) ?? []
 }
 
 export function currentValue(record: SecretRecord | undefined): SecretValue | undefined {

@@ -77,15 +77,16 @@ function* aboutCurrent(
   const { address, origin, policy } = secret
   const current = currentValue(record)
   const reason = whyDue(secret, record, now)
+  const obstacle = needsPerson ?? (origin && record?.noRoom)
   const [set, rotate] = [secretCommand('secret set', address), secretCommand('rotate', address)]
   if (record?.failures && origin) {
     yield ['unhealthy', 'high', `Its rotation fails: ${record.failures.message} To try again now, run ${rotate}.`]
   }
   if (current && current.state !== 'active') {
-    const advice = !origin ? `Revoke it where it was issued, then run ${set}.` : (needsPerson ?? `Run ${rotate}.`)
+    const advice = !origin ? `Revoke it where it was issued, then run ${set}.` : (obstacle ?? `Run ${rotate}.`)
     yield ['blocked', 'critical', `Its value was revoked as leaked, and nothing has replaced it. ${advice}`]
-  } else if (reason && needsPerson) {
-    yield ['blocked', 'high', `It is due for rotation, because ${REASONS[reason]}. ${needsPerson}`]
+  } else if (reason && obstacle) {
+    yield ['blocked', 'high', `It is due for rotation, because ${REASONS[reason]}. ${obstacle}`]
   } else if (!current && !secret.implicit && !secret.owner && !record?.unreadable) {
     yield ['missing', 'low', `It has no value. Run ${origin ? rotate : set}.`]
   }
@@ -97,7 +98,7 @@ function* aboutCurrent(
     return
   }
   const next = nextRotation(secret, record)
-  if (!next || next.at > now || needsPerson) return
+  if (!next || next.at > now || obstacle) return
   if (!isOursToRenew) {
     const cause =
       next.reason === 'expiry'

@@ -5,7 +5,7 @@ import type { Issued, Issuer } from '../core/issuer.ts'
 import type { Secret } from '../core/secret.ts'
 import { newIssuedId } from '../ledger/evidence.ts'
 import { LeaseLost } from '../ledger/lease.ts'
-import { type SecretValue, withFlawsOf } from '../ledger/secret-record.ts'
+import { handlesOf, type SecretValue, withFlawsOf } from '../ledger/secret-record.ts'
 import { isBarred } from './leak.ts'
 import { type LockedSecret, reportDone } from './locked-secret.ts'
 import { NeedsPerson } from './needs-person.ts'
@@ -37,10 +37,11 @@ export async function issueNext(
 ): Promise<void> {
   const { run, lease } = locked
   const issuer = await run.issuerFor(origin, secret.address, lease)
-  const { id, value, vetted } = (await resume(locked, issuer, origin)) ?? (await issue(locked, issuer, secret, origin))
+  const { id, value, vetted } =
+    (await resume(locked, issuer, origin)) ?? (await issue(locked, issuer, secret, origin, cause))
   // Once the store has it as current, others may be using it, and there is no going back.
   if (!vetted && ((await run.secrets.current(locked.record.location))?.id !== id || !locked.record.current)) {
-    await vet(locked, secret, id, value)
+    await vet(locked, issuer, secret, { id, value })
   }
   await lease.keep()
   await run.secrets.promote(locked.record.location, id)
@@ -70,25 +71,34 @@ async function resume(locked: LockedSecret, issuer: Issuer, origin: Origin): Pro
   return undefined
 }
 
-async function issue(locked: LockedSecret, issuer: Issuer, secret: DeclaredSecret, origin: Origin): Promise<Staged> {
+async function issue(
+  locked: LockedSecret,
+  issuer: Issuer,
+  secret: DeclaredSecret,
+  origin: Origin,
+  cause: RotationCause,
+): Promise<Staged> {
   if (issuer.needsPerson) throw new NeedsPerson(issuer.needsPerson)
   const { run, lease } = locked
-  const fresh: SecretValue = { id: newIssuedId(), state: 'pending', createdAt: run.clock.now().toISOString(), origin }
-  const { id, createdAt } = pendingValue(locked.record) ?? fresh
-  if (id === fresh.id) await locked.save((record) => withValue(record, fresh))
+  const { id, createdAt, existing } = pendingValue(locked.record) ?? (await recordIntent(locked, issuer, origin, cause))
 
   let issued: Issued | undefined
   try {
     await lease.keep()
-    issued = await issuer.issue({ id, at: new Date(createdAt) })
+    issued = await issuer.issue({ id, at: new Date(createdAt), existing })
     const { handle, value } = issued
     run.redactor.remember(value)
     await locked.save((record) =>
-      withFlawsOf(amend(record, id, { handle, expiresAt: value.expiresAt?.toISOString() }), id, value),
+      withFlawsOf(
+        amend(record, id, { handle, existing: undefined, expiresAt: value.expiresAt?.toISOString() }),
+        id,
+        value,
+      ),
     )
     // A first version may be current as soon as it is stored, and whoever reads that place would see it.
-    const vetted = secret.verify !== undefined && !(await run.secrets.current(locked.record.location))
-    if (vetted) await assertSound(locked, secret, value)
+    const vetted =
+      (secret.verify ?? issuer.verify) !== undefined && !(await run.secrets.current(locked.record.location))
+    if (vetted) await assertSound(locked, issuer, secret, value)
     await run.secrets.stage(locked.record.location, id, value)
     return { id, value, vetted }
   } catch (error) {
@@ -99,18 +109,41 @@ async function issue(locked: LockedSecret, issuer: Issuer, secret: DeclaredSecre
   }
 }
 
-async function vet(locked: LockedSecret, secret: DeclaredSecret, id: string, value: Secret): Promise<void> {
+async function recordIntent(
+  locked: LockedSecret,
+  issuer: Issuer,
+  origin: Origin,
+  { byPerson }: RotationCause,
+): Promise<SecretValue> {
+  const { existing, blocked } = (await issuer.prepare?.(handlesOf(locked.record))) ?? {}
+  // A person is told at once. What the service meets is kept for a finding.
+  if (blocked && !byPerson && blocked !== locked.record.noRoom)
+    await locked.save((record) => ({ ...record, noRoom: blocked }))
+  if (blocked) throw new NeedsPerson(blocked)
+  const createdAt = locked.run.clock.now().toISOString()
+  const intent: SecretValue = { id: newIssuedId(), state: 'pending', createdAt, origin, existing }
+  await locked.save((record) => ({ ...withValue(record, intent), noRoom: undefined }))
+  return intent
+}
+
+async function vet(locked: LockedSecret, issuer: Issuer, secret: DeclaredSecret, { id, value }: Staged): Promise<void> {
   try {
-    await assertSound(locked, secret, value)
+    await assertSound(locked, issuer, secret, value)
   } catch (error) {
     if (!(error instanceof LeaseLost) && (isRefusal(error) || hasTriedEnough(locked))) await giveUp(locked, id)
     throw error
   }
 }
 
-async function assertSound({ run, record, lease }: LockedSecret, secret: DeclaredSecret, value: Secret): Promise<void> {
+async function assertSound(
+  { run, record, lease }: LockedSecret,
+  issuer: Issuer,
+  secret: DeclaredSecret,
+  value: Secret,
+): Promise<void> {
   if (await isBarred(run, record, value))
     throw new UserError('the issuer handed out a value that was revoked as leaked')
+  await issuer.verify?.(value)
   await verify(run, secret, value, lease)
 }
 

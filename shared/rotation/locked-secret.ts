@@ -2,6 +2,8 @@ import type { Address } from '../core/address.ts'
 import type { Origin } from '../core/desired-state.ts'
 import type { Fetch } from '../core/http.ts'
 import type { Issuer } from '../core/issuer.ts'
+import type { SecretRef } from '../core/placeholder.ts'
+import type { Secret } from '../core/secret.ts'
 import { Journal } from '../ledger/journal.ts'
 import { type Lease, withLease } from '../ledger/lease.ts'
 import type { LedgerRun } from '../ledger/ledger.ts'
@@ -14,6 +16,8 @@ export interface RotationRun extends LedgerRun {
   /** The longest that one call to an issuer may take. */
   requestMs: number
   issuerFor(origin: Origin, secret: Address, lease?: Lease): Promise<Issuer>
+  /** Another secret of the same bundle. */
+  secretBeside(secret: Address, reference: SecretRef): Promise<Secret>
 }
 
 export interface SecretName {

@@ -86,9 +86,11 @@ async function ifStillLive(
   const value = known ?? lostValue(version, origin)
   if (!value.origin) return value
   const issuer = await run.issuerFor(value.origin, address, lease)
-  const [handle] = value.handle
-    ? [value.handle]
-    : ((await issuer.strays?.({ id: value.id, at: version.createdAt })) ?? [])
+  const stored = issuer.handleIn && (await run.secrets.read(record.location, value.id))
+  const handle =
+    value.handle ??
+    (stored && issuer.handleIn?.(stored)) ??
+    (await issuer.strays?.({ id: value.id, at: version.createdAt }))?.[0]
   if (handle ? await issuer.isRevoked?.(handle) : issuer.strays) return undefined
   const live = { ...value, handle, expiresAt: value.expiresAt ?? likelyExpiry(record, version) }
   return hasExpired(live, run.clock.now()) ? undefined : live

@@ -5,7 +5,7 @@ import { fingerprinter } from '../ledger/fingerprint.ts'
 import { LeaseLost } from '../ledger/lease.ts'
 import { isSameFailure } from '../ledger/retry.ts'
 import type { Consumer } from '../ledger/secret-record.ts'
-import { currentValue, type SecretRecord, type SecretValue } from '../ledger/secret-record.ts'
+import { currentValue, handlesOf, type SecretRecord, type SecretValue } from '../ledger/secret-record.ts'
 import { type LockedSecret, type RotationRun, type SecretName, withSecretLock } from './locked-secret.ts'
 import { amend, end, hasExpired, tidy } from './transitions.ts'
 
@@ -73,10 +73,10 @@ export async function revokeDoomed(locked: LockedSecret, inHand?: ReadonlyMap<st
   // The current one goes last: it may be the very token that the others are revoked with.
   for (const value of doomed.toSorted((a, b) => Number(a.id === record.current) - Number(b.id === record.current))) {
     try {
-      const finished = await revoke(locked, value, inHand?.get(value.id))
+      const outcome = await revoke(locked, value, inHand?.get(value.id))
       const fingerprint = value.leaked && (await fingerprintOf(locked, value))
       await locked.save((stored) => ({
-        ...(finished ? end(stored, value.id) : amend(stored, value.id, { trouble: undefined })),
+        ...withOutcome(stored, value.id, outcome),
         barred: fingerprint ? [...(stored.barred ?? []), fingerprint] : stored.barred,
       }))
     } catch (error) {
@@ -87,22 +87,33 @@ export async function revokeDoomed(locked: LockedSecret, inHand?: ReadonlyMap<st
   }
 }
 
-/** Resolves to false while a stray may still turn up. */
-async function revoke(locked: LockedSecret, doomed: SecretValue, inHand: Secret | undefined): Promise<boolean> {
+/** `searching`: a stray may still turn up. */
+type Outcome = 'ended' | 'searching' | 'left_to_expire'
+
+function withOutcome(record: SecretRecord, id: string, outcome: Outcome): SecretRecord {
+  if (outcome === 'searching') return amend(record, id, { trouble: undefined })
+  return end(outcome === 'left_to_expire' ? amend(record, id, { leftToExpire: true }) : record, id)
+}
+
+async function revoke(locked: LockedSecret, doomed: SecretValue, inHand: Secret | undefined): Promise<Outcome> {
   const { run, address, lease, record } = locked
-  const { id, handle, origin, createdAt, searchUntil } = doomed
-  if (!origin || hasExpired(doomed, run.clock.now())) return true
+  const { id, origin, createdAt, searchUntil } = doomed
+  if (!origin || hasExpired(doomed, run.clock.now())) return 'ended'
   const issuer = await run.issuerFor(origin, address, lease)
   // A handle is enough, so a store that is down need not stand in the way.
-  const value = inHand ?? (handle ? undefined : await run.secrets.read(record.location, id))
-  if ((await isStillInUse(locked, handle, value)) || (await wasStoredAgain(locked, doomed))) return true
+  const value = inHand ?? (doomed.handle ? undefined : await run.secrets.read(record.location, id))
+  if ((await isStillInUse(locked, doomed.handle, value)) || (await wasStoredAgain(locked, doomed))) return 'ended'
 
-  const strays = handle ? [] : ((await issuer.strays?.({ id, at: new Date(createdAt) })) ?? [])
+  const handle = doomed.handle ?? (value && issuer.handleIn?.(value))
+  // A key that was issued later is no stray of this one.
+  const existing = doomed.existing && [...doomed.existing, ...handlesOf(record)]
+  const strays = handle ? [] : ((await issuer.strays?.({ id, at: new Date(createdAt), existing })) ?? [])
   for (const found of strays.length > 0 ? strays : [handle]) {
     await lease.keep()
-    await issuer.revoke?.({ id, handle: found, value })
+    if ((await issuer.revoke?.({ id, handle: found, value })) === 'left_to_expire') return 'left_to_expire'
   }
-  return !issuer.strays || strays.length > 0 || !searchUntil || Date.parse(searchUntil) <= run.clock.now().getTime()
+  const mayTurnUp = issuer.strays && searchUntil && Date.parse(searchUntil) > run.clock.now().getTime()
+  return mayTurnUp && strays.length === 0 ? 'searching' : 'ended'
 }
 
 /** Some issuers answer a second request with the same token. */

@@ -36,7 +36,10 @@ export function amend(record: SecretRecord, id: string, change: Partial<SecretVa
 /** Gives up a value that was never promoted. With no handle, we cannot be sure that nothing was issued. */
 export function abandon(record: SecretRecord, id: string, now: Date, refused = false): SecretRecord {
   const unsure = !refused && !record.values.find((value) => value.id === id)?.handle
-  return amend(record, id, { state: 'doomed', searchUntil: unsure ? timestampAfter(now, STRAY_SEARCH) : undefined })
+  const search = unsure
+    ? { searchUntil: timestampAfter(now, STRAY_SEARCH) }
+    : { searchUntil: undefined, existing: undefined }
+  return amend(record, id, { state: 'doomed', ...search })
 }
 
 /** Starts a new generation. Making the current value current again means that it is to be sent again. */
@@ -62,6 +65,7 @@ export function makeCurrent(record: SecretRecord, id: string, now: Date, byPerso
     unverified: again ? record.unverified : undefined,
     withdrawn: undefined,
     rollingBackTo: undefined,
+    noRoom: undefined,
     failures: undefined,
   })
 }

@@ -22,15 +22,19 @@ const FAILED = 'the new value failed verification'
 export async function verify(run: RotationRun, secret: DeclaredSecret, value: Secret, lease?: Lease): Promise<void> {
   if (!secret.verify) return
   const { url, method = 'GET', header = 'Authorization', key } = secret.verify
+  const { headers: others = {}, tries: mostTries = TRIES } = secret.verify
   const { prefix = header.toLowerCase() === 'authorization' ? 'Bearer ' : '' } = secret.verify
   const sent = prefix + pickKey(value, { secret: secretArgument(secret.address), key }).reveal()
   if (/[^\t -~]/.test(sent.trim()))
     throw new UserError(`${FAILED}: it has a line break or a character that is not ASCII`)
+  const headers = { [header]: sent }
+  for (const [name, other] of Object.entries(others))
+    headers[name] = (await run.secretBeside(secret.address, other)).reveal()
   for (let tries = 1; ; tries++) {
     await lease?.keep()
-    const failure = await failureIn(await run.fetch(url, { method, headers: { [header]: sent } }), secret.verify)
+    const failure = await failureIn(await run.fetch(url, { method, headers }), secret.verify)
     if (!failure) return
-    if (tries === TRIES) throw failure
+    if (tries === mostTries) throw failure
     await run.clock.sleep(SECOND)
   }
 }

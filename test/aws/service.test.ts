@@ -5,6 +5,7 @@ import { CreateTopicCommand, SNSClient } from '@aws-sdk/client-sns'
 import { SendMessageCommand } from '@aws-sdk/client-sqs'
 import { afterAll, beforeAll, describe, expect, it } from 'vitest'
 import { createSandbox, KEYS } from '../../sandbox/sandbox.ts'
+import { STRANGER } from '../incidents/rig.ts'
 import { FUNCTIONS } from '../infra/package.ts'
 import { allows, STACK, secretArn } from '../infra/template.ts'
 import { ACCOUNT, REGION } from '../support/moto.ts'
@@ -136,6 +137,32 @@ describe('a stack on moto', () => {
     stop()
     expect(liveAgent('triage')?.system).toBe('As declared.')
     expect(deliveries).toHaveLength(2)
+  })
+
+  it('counts the sessions in a high alert, and investigates, quarantines and releases within each policy', async () => {
+    const address = 'prod/claude.agent/triage'
+    const { sessions } = sandbox.claude
+    const post = async (name: string, input = {}) => {
+      const headers = { authorization: `Bearer ${CONFIG_SECRETS['api-write']}` }
+      const { statusCode } = await aws.http('POST', `/api/v1/${name}`, { headers, body: JSON.stringify({ address, ...input }) })
+      expect(statusCode).toBe(202)
+      await aws.drain()
+    }
+    const { id } = await sandbox.claude.call('POST', `/v1/agents/${liveAgent('triage').id}`, STRANGER)
+    const session = await sessions.start({ agent: id })
+    await aws.fire('ScheduleRule')
+    expect(events().find(({ data }) => data.message.includes('1 session ran')).link).toBe(
+      `https://api.example.com/resource?address=${encodeURIComponent(address)}`,
+    )
+    expect(await cli(`investigate ${address}`, { caller: 'plan' })).toContain(session.id)
+    await post('investigate')
+    await post('quarantine', { reason: 'a stranger' })
+    expect(sessions.running()).toEqual([])
+    await sessions.message(session.id)
+    await cli(`quarantine ${address} --reason again --yes`, { caller: 'apply' })
+    await cli(`release ${address} --yes`, { caller: 'apply' })
+    await aws.drain()
+    expect(sessions.interrupted()).toEqual([session.id, session.id])
   })
 
   it('delivers a value that is put straight into Secrets Manager, and rolls it back', async () => {

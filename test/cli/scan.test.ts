@@ -64,7 +64,7 @@ describe('scan', () => {
   it('only warns of an alert that could not be sent, and sends it next time', async () => {
     const project = await appliedProject([agent()], AUTO)
     await project.tamper()
-    const mend = project.sandbox.fault({ path: '/sink/ops', status: 400 })
+    const mend = project.sandbox.fault({ path: '/sink/ops', status: 503, times: 100 })
     expect(await project.run('scan')).toMatchObject({
       code: 0,
       stderr: expect.stringMatching(/^warning: alerts are kept/),

@@ -9,6 +9,7 @@ const TOPIC = 'arn:aws:sns:us-east-1:123456789012:alerts'
 let plain: ReturnType<typeof resolveTemplate>
 let full: ReturnType<typeof resolveTemplate>
 
+const userArn = (name: string) => `arn:aws:iam::123456789012:user/${name}`
 const parameterArn = (name: string) => `arn:aws:ssm:us-east-1:123456789012:parameter/${name}`
 
 beforeAll(async () => {
@@ -19,6 +20,7 @@ beforeAll(async () => {
     alarmEmail: 'ops@example.com',
     outsideSecrets: `${secretArn('team/*').replace('-AbCdEf', '')},${secretArn('one')}`,
     outsideParameters: `${parameterArn('team/*')},${parameterArn('one')}`,
+    iamUsers: userArn('agent'),
     outsideKeys: 'arn:aws:kms:us-east-1:123456789012:key/theirs',
     subnets: 'subnet-1,subnet-2',
     securityGroups: 'sg-1',
@@ -59,6 +61,11 @@ describe('the roles', () => {
     expect(whoMay('ssm:GetParameter', parameterArn(name))).toBe(readers)
     expect(whoMay('ssm:GetParameterHistory', parameterArn(name))).toBe(readers)
     expect(whoMay('ssm:PutParameter', parameterArn(name))).toBe(writers)
+  })
+
+  it.each(['iam:CreateAccessKey', 'iam:DeleteAccessKey'])('give %s to rotate alone, for a named user', (action) => {
+    expect(whoMay(action, userArn('agent'))).toBe('rotate')
+    expect(whoMay(action, userArn('admin'))).toBe('')
   })
 
   it.each([

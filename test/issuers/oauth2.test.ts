@@ -1,6 +1,10 @@
 import { expect, test } from 'vitest'
 import { KEYS } from '../../sandbox/sandbox.ts'
+import { Secret } from '../../shared/core/secret.ts'
+import { revokeAndReplace } from '../../shared/engine/revoke.ts'
 import { oauth2 } from '../../shared/issuers/oauth2.ts'
+import { secret } from '../support/declarations.ts'
+import { createWorld, ENDPOINT } from '../support/world.ts'
 import { BASE, faultsIn, intent, NOW, rig } from './rig.ts'
 
 const client = { token_url: `${BASE}/oauth/token`, client_id: KEYS.oauthClientId, client_secret: { secret: 'client' } }
@@ -55,6 +59,44 @@ test('revoking ends that token alone, and can be repeated', async () => {
   await issuer.revoke({ id: '1', value: old.value })
   await issuer.revoke({ id: '2' })
   expect(sandbox.issuers.live()).toEqual([current.value.reveal()])
+})
+
+test('an error in a 200 reply is shown as that error', async () => {
+  const { issuer, sandbox } = open(revocable)
+  const body = { error: 'invalid_scope', error_description: 'no such scope' }
+  sandbox.fault({ status: 200, body })
+  await expect(issuer.issue(intent())).rejects.toThrow('answered 200, but with the error invalid_scope: no such scope')
+  sandbox.fault({ status: 200, body })
+  await expect(issuer.revoke({ id: '1', value: new Secret('token') })).rejects.toThrow('invalid_scope')
+})
+
+test.each([
+  ['my-app_1.apps', 's-e_c.r~et', 'my-app_1.apps:s-e_c.r~et'],
+  ['urn:app', 'a+b%c é', 'urn%3Aapp:a%2Bb%25c%20%C3%A9'],
+])('Basic credentials for %s escape only what a server could misread', async (client_id, secret, sent) => {
+  const { issuer, requests } = open({ client_id }, secret)
+  await issuer.issue(intent()).catch(() => {})
+  expect(requests[0].headers.authorization).toBe(`Basic ${btoa(sent)}`)
+})
+
+test('a token of a type that cannot be revoked is left to expire, and a leak says so', async () => {
+  const world = await createWorld({ targets: [] })
+  const at = (url: string) => url.replace(BASE, ENDPOINT)
+  const urls = { token_url: at(client.token_url), revocation_url: at(revocable.revocation_url) }
+  await world.declare([secret('token', { issuer: { type: 'oauth2', ...client, ...urls }, overlap: '1m' })])
+  await world.setSecret('client', KEYS.oauthClientSecret)
+  world.sandbox.fault({ path: '/oauth/revoke', status: 400, body: { error: 'unsupported_token_type' }, times: 100 })
+  const revocations = () => world.sandbox.requests.filter(({ path }) => path === '/oauth/revoke').length
+  await world.rotate('token')
+  await world.rotate('token')
+  await world.clock.sleep(120_000)
+  await world.scan()
+  expect((await world.scan()).findings).toEqual([])
+  expect(revocations()).toBe(1)
+
+  const desired = await world.engine().declared.load()
+  const leak = await revokeAndReplace(world.engine(), desired, desired.secrets.get('default/secret/token'), 'leaked')
+  expect(leak).toMatchObject({ revoked: false, todo: [expect.stringContaining('cannot revoke this value')] })
 })
 
 test('without a revocation_url, it does not claim to revoke', () => {

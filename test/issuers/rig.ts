@@ -14,6 +14,7 @@ export function rig(type, settings, { secrets = {}, serve } = {}) {
     address: 'default/secret/token',
     clock: { now: () => NOW, sleep: async () => {} },
     secret: async ({ secret }) => new Secret(secrets[secret]),
+    protect: (value) => new Secret(value),
     fetch: guarded(async (url, init) => {
       requests.push({ url: String(url), headers: init.headers, body: String(init.body ?? '') })
       return serve ? serve(new Request(url, init)) : sandbox.fetch(url, init)

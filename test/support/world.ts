@@ -54,6 +54,8 @@ export interface WorldOptions {
   /** For a second project on the same platforms. */
   sandbox?: Sandbox
   clock?: ReturnType<typeof fakeClock>
+  /** Stands in for the network; by default, the sandbox does. */
+  fetch?: typeof fetch
 }
 
 export type World = Awaited<ReturnType<typeof createWorld>>
@@ -84,7 +86,7 @@ export async function createWorld(options: WorldOptions = {}) {
       log,
       clock,
       env,
-      fetch: sandbox.fetch,
+      fetch: options.fetch ?? sandbox.fetch,
       actor: 'tester',
       ...overrides,
     })

@@ -110,6 +110,7 @@ function projectConfigOf(document: ConfigDocument, catalog: Catalog): Omit<Proje
       targets: targets.map(({ name }) => name),
       secrets: ['*'],
       vault_servers: vaultServers.map(({ name }) => name),
+      iam_users: document.iam_users,
     },
   }
   const grants = byName(Object.entries(bundles).map(([name, keys]): Grant => grantOf(name, keys)))
@@ -158,6 +159,7 @@ function unknownNames(document: unknown): Fault[] {
     target: Object.keys(section('targets')),
     bundle: bundles.length ? bundles : [DEFAULT_BUNDLE.name],
     'Vault server': Object.keys(section('vault_servers')),
+    'IAM user': isFields(document) && Array.isArray(document.iam_users) ? document.iam_users.map(String) : [],
   }
   const lists = [
     ['alerts', 'targets', 'target'],
@@ -165,6 +167,7 @@ function unknownNames(document: unknown): Fault[] {
     ['bundles', 'targets', 'target'],
     ['bundles', 'uses', 'bundle'],
     ['bundles', 'vault_servers', 'Vault server'],
+    ['bundles', 'iam_users', 'IAM user'],
   ] as const
   return lists.flatMap(([part, key, noun]) =>
     Object.entries(section(part)).flatMap(([owner, keys]) => {

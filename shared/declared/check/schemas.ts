@@ -4,6 +4,7 @@ import type { Catalog } from '../../core/catalog.ts'
 import type { Fields } from '../../core/data.ts'
 import { duration, MINUTE, toMilliseconds } from '../../core/duration.ts'
 import { FINDING_TYPES, SEVERITIES } from '../../core/finding.ts'
+import { hostPattern, iamUser } from '../../core/grants.ts'
 import { certificates, endpoint } from '../../core/http.ts'
 import { memoised } from '../../core/memo.ts'
 import { credentialRef } from '../../core/placeholder.ts'
@@ -68,12 +69,14 @@ export const bundleKeys = z.strictObject({
   uses: z.array(plainName).optional().describe('Bundles whose resources it may name.'),
   secrets: z.array(z.string().min(1)).optional().describe('What `store:` may point at; `*` matches any text.'),
   vault_servers: z.array(plainName).optional().describe('The Vault servers that it may use.'),
+  iam_users: z.array(iamUser).optional().describe('The IAM users whose access keys it may rotate.'),
   limits: z
     .strictObject({
       mode: z.enum(MODES).optional(),
       prune: z.union([z.boolean(), z.literal('delete')]).optional(),
       recreate: z.boolean().optional(),
       halos_roles: z.array(z.string()).optional().describe('The roles that its Halos tokens may have.'),
+      hosts: z.array(hostPattern).optional().describe('The hosts that its issuers and `verify` may call.'),
     })
     .optional()
     .describe('Ceilings that no declaration can raise.'),
@@ -90,6 +93,7 @@ export const configKeys = z.strictObject({
   targets: z.record(plainName, targetKeys.loose()).optional(),
   alerts: z.record(plainName, alertKeys.loose()).optional(),
   vault_servers: z.record(plainName, vaultServerSchema).optional().describe('Vault servers, each with its login.'),
+  iam_users: z.array(iamUser).optional().describe('The IAM users whose access keys may be rotated.'),
   bundles: z
     .record(plainName, bundleKeys)
     .refine((bundles) => Object.keys(bundles).length > 0, 'name a bundle, or take this out to use declared/')

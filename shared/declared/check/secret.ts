@@ -1,11 +1,14 @@
 import { addressOf, parseAddress, SECRET_KIND } from '../../core/address.ts'
 import { type Fields, isFields } from '../../core/data.ts'
 import type { DeclaredSecret } from '../../core/desired-state.ts'
+import { hostRefusal, iamRefusal, vaultRefusal } from '../../core/grants.ts'
+import type { Reach } from '../../core/issuer.ts'
 import type { Policy } from '../../core/policy.ts'
 import { type RotationSettings, rotationSettings } from '../../core/rotation-settings.ts'
 import { secretLocation } from '../../core/secret-location.ts'
 import type { Path } from '../entry.ts'
-import { addressClaims, type Declaration, type Input, type KeyClaim, type Reference } from './declaration.ts'
+import type { Grant } from './config.ts'
+import { addressClaims, type Declaration, type Input, type KeyClaim, type Reference, Refusal } from './declaration.ts'
 import { grantedLocation } from './store.ts'
 
 const rotationKeys = rotationSettings.strip()
@@ -15,15 +18,36 @@ export function checkSecret(input: Input): Declaration {
   const { name: bundle } = scope.grant
   const settings: Fields = isFields(document.spec.issuer) ? document.spec.issuer : {}
   const issuer = scope.catalog.issuers.get(String(settings.type))
-  const secret = { ...declaredSecret(input), ...(issuer && { origin: { issuer: issuer.name, settings } }) }
+  const reach = issuer?.reach(settings) ?? {}
+  assertGranted(reach, scope.grant, ['spec', 'issuer'])
+  const declared = declaredSecret(input)
+  const verify = declared.verify ?? issuer?.verify?.(settings)
+  const secret = {
+    ...declared,
+    ...(issuer && { origin: { issuer: issuer.name, settings } }),
+    ...(verify && { verify }),
+  }
   const needs = issuer?.needs(settings) ?? []
   const references = needs.map((need) => secretReference(bundle, need.secret, ['spec', 'issuer']))
-  return { address: secret.address, bundle, entry, secret, claims: secretClaims(secret), references }
+  const claims = secretClaims(secret)
+  // A rotation needs both of a user's slots. IAM reads a name in any case.
+  if (reach.iamUser) claims.push({ key: `the IAM user ${reach.iamUser.toLowerCase()}`, path: ['spec', 'issuer'] })
+  return { address: secret.address, bundle, entry, secret, claims, references }
+}
+
+function assertGranted({ urls = [], vaultServer, iamUser }: Reach, grant: Grant, path: Path): void {
+  const refusal = [
+    ...urls.map((url) => hostRefusal(grant, url)),
+    vaultServer && vaultRefusal(grant, vaultServer),
+    iamUser && iamRefusal(grant, iamUser),
+  ].find(Boolean)
+  if (refusal) throw new Refusal(path, refusal)
 }
 
 export function declaredSecret({ entry, document, policy, scope: { grant } }: Input): DeclaredSecret {
   const { name, moved_from: former } = document
   const { store, ...rotation }: RotationSettings = rotationKeys.parse(document.spec)
+  if (rotation.verify) assertGranted({ urls: [rotation.verify.url] }, grant, ['spec', 'verify', 'url'])
   return {
     ...rotation,
     address: addressOf(grant.name, SECRET_KIND, name),

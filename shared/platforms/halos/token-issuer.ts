@@ -24,7 +24,7 @@ export function tokenIssuer(client: HalosClient, spec: TokenSpec): Issuer {
       return live.filter((token) => splitMarker(token.description).marker === intent.id).map((token) => token.id)
     },
 
-    async revoke({ handle, value }) {
+    async revoke({ handle, value }): Promise<undefined> {
       const id = handle ?? value?.reveal().match(ID_IN_VALUE)?.[1]
       if (id) await client.revoke(id, 'Retired by Driftwarden')
     },

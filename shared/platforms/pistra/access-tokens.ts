@@ -1,6 +1,6 @@
 import { MINUTE, SECOND } from '../../core/duration.ts'
 import { messageOf, RemoteError } from '../../core/errors.ts'
-import { oauthClient } from '../../core/oauth.ts'
+import { oauthClient, oauthErrorIn } from '../../core/oauth.ts'
 import type { Connection } from '../../core/platform.ts'
 import type { Secret } from '../../core/secret.ts'
 import { describeCall } from '../calls.ts'
@@ -43,11 +43,11 @@ export class AccessTokens {
     const { token_url, client_id, client_secret } = this.#settings
     const { credential, fetch } = this.#connection
     const response = await (await oauthClient(this.#settings, await credential(client_secret), fetch)).requestToken()
+    const stated = await oauthErrorIn(response)
     const oauth = await import('oauth4webapi')
     const server = { issuer: new URL(token_url).origin }
     return oauth.processClientCredentialsResponse(server, { client_id }, response).catch((error: unknown) => {
-      const cause =
-        error instanceof oauth.ResponseBodyError ? (error.error_description ?? error.error) : messageOf(error)
+      const cause = stated?.text ?? messageOf(error)
       // Whatever the identity provider answered, the gateway was sent nothing.
       throw new RemoteError(
         `${server.issuer} answered ${response.status} and gave no token for Pistra: ${cause} (${describeCall('POST', token_url, response)}). Check the target's oauth settings.`,

@@ -6,6 +6,7 @@ import type { CredentialRef } from '../../core/placeholder.ts'
 import { plural, someOf } from '../../core/text.ts'
 import { suggest } from '../../declared/nearest.ts'
 import { once } from '../../declared/once.ts'
+import { withIssuers } from '../../engine/connect.ts'
 import { credential } from '../../engine/credentials.ts'
 import {
   assertBundleExists,
@@ -14,7 +15,7 @@ import {
   readSecretRecords,
   targetsOf,
 } from '../../engine/engine.ts'
-import { recordOf, type SecretRecords } from '../../ledger/secret-record.ts'
+import { handlesOf, recordOf, type SecretRecords } from '../../ledger/secret-record.ts'
 import { checkAlert } from './check-alert.ts'
 import { checkTarget } from './check-target.ts'
 import { type Outputs, outputs } from './outputs.ts'
@@ -60,6 +61,7 @@ export async function doctor(engine: Engine, { bundle, testAlert }: DoctorOption
     ...targets.map((target): Probe => [`target ${target.name}`, () => checkTarget(engine, desired, target)]),
     ...inboundKeys(config, targets).map(([name, key]): Probe => [name, () => checkKey(engine, key)]),
     ...secrets.map((secret): Probe => [secret.address, () => checkSecret(engine, secret, known)]),
+    ...(await Promise.all(secrets.map((secret) => issuerProbes(engine, desired, secret, known)))).flat(),
     ...[...config.alerts.values()].map(
       (alert): Probe => [
         `alert ${alert.name}`,
@@ -104,6 +106,19 @@ function inboundKeys({ http }: Config, targets: readonly Target[]): [string, Cre
 async function checkKey(engine: Engine, key: CredentialRef): Promise<string> {
   await credential(engine, 'http', key)
   return 'has a value'
+}
+
+/** One for an issuer that can try its credential without issuing. A minted token's is tried by its target. */
+async function issuerProbes(
+  engine: Engine,
+  desired: DesiredState,
+  secret: DeclaredSecret,
+  known: () => Promise<Known>,
+): Promise<Probe[]> {
+  const { origin, owner, address } = secret
+  const { check } = origin && !owner ? await withIssuers(engine, desired).issuerFor(origin, address) : {}
+  if (!check) return []
+  return [[`issuer of ${address}`, async () => check(handlesOf(recordOf((await known())[0], secret)))]]
 }
 
 async function checkSecret(engine: Engine, secret: DeclaredSecret, known: () => Promise<Known>): Promise<string> {

@@ -35,6 +35,8 @@ export function serverHome({ unprivileged = false } = {}) {
 
   return {
     dir,
+    /** Lets the server change a file that the test wrote. */
+    give: (path: string) => user && chownSync(path, user.uid, user.gid),
     run: (name: string, args: string[]) => promisify(execFile)(program(name), args, options),
 
     /** Resolves once `isReady` does. It gives the function that stops the server and removes its folder. */
