@@ -88,7 +88,9 @@ functions:
     handler: dist/functions/notify.handler
     package: { patterns: [dist/functions/notify.mjs, dist/functions/notify/*] }
     role: NotifyRole
-    environment: { DEAD_LETTERS: !Ref AlertsDeadLetters, DASHBOARD_URL: !GetAtt HttpApi.ApiEndpoint }
+    environment:
+      DEAD_LETTERS: !Ref AlertsDeadLetters
+      DASHBOARD_URL: !Join ["", ["https://", !Ref HttpApi, .execute-api., !Ref AWS::Region, ., !Ref AWS::URLSuffix]]
     events:
       - sqs: { arn: !GetAtt AlertsQueue.Arn, functionResponseType: ReportBatchItemFailures }
 

@@ -40,6 +40,12 @@ async function furnish(world: World, file: string, text: string) {
   }
 }
 
+/** What the examples of declarations take their administrator to have named. */
+const GRANTS = {
+  vault_servers: { main: { url: 'https://vault.example.com', login: { type: 'aws', role: 'driftwarden' } } },
+  iam_users: ['support-agent'],
+}
+
 describe('each YAML example', () => {
   it('is found', () => {
     expect(examples.length).toBeGreaterThan(15)
@@ -50,7 +56,7 @@ describe('each YAML example', () => {
     expect(parseAllDocuments(text).flatMap(({ errors }) => errors)).toEqual([])
     if (file.startsWith('.github/')) return
 
-    const world = await createWorld()
+    const world = await createWorld({ config: GRANTS })
     await world.write(file, text)
     await furnish(world, file, text)
     const { problems, desired } = await readProject(world.dir, catalog)

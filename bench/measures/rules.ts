@@ -8,7 +8,7 @@ import { atMost, count, type Measure, percentile, seconds, type Unit } from '../
 const PAIRS = 5
 const EXAMPLE = join(import.meta.dirname, '../../examples/rules/driftwarden.yaml')
 
-/** With the example set's seven, these make ten. The estate has no budgets, so that rule is turned round. */
+/** With the example set's seven, these make ten. The project has no budgets, so that rule is turned round. */
 const FURTHER_RULES = {
   'has-budget': { kinds: ['claude.deployment'], require: '!has(spec.budget)' },
   'has-owner': { kinds: ['claude.agent'], require: "'owner' in spec.metadata" },

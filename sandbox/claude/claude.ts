@@ -21,7 +21,8 @@ import { addPrebuiltSkills } from './skills.ts'
 import { ORGANIZATION_ID, type WebhookDelivery, Webhooks } from './webhooks.ts'
 import { Ids, type Organization, type Secrets, Workspace } from './workspace.ts'
 
-type Collection = 'agents' | 'environments' | 'vaults' | 'credentials' | 'memory_stores' | 'skills' | 'deployments'
+type Collection =
+  'agents' | 'environments' | 'vaults' | 'credentials' | 'memory_stores' | 'skills' | 'deployments' | 'sessions'
 type Rows = { [Name in Collection]: ReturnType<Workspace[Name]['all']> }
 
 /** Looks into and acts on the workspace of `KEYS.claude`. */
@@ -37,7 +38,7 @@ export interface Claude {
   seed<Reply = Record<string, unknown>>(path: string, body: Record<string, unknown>, as: Identity): Promise<Reply>
   /** Copies, oldest first, with archived ones and without prebuilt skills. */
   all<Name extends Collection>(collection: Name): Rows[Name]
-  /** The write-only values that a credential holds, by field, or that a deployment holds, by repository URL. */
+  /** The write-only values that a credential holds, by field, or that a deployment or its session holds, by repository URL. */
   secretsOf(id: string): Secrets
   /** The text of a custom skill's latest version, by path. */
   filesOf(skillId: string): Record<string, string>
@@ -101,6 +102,7 @@ export function createClaude(clock: Clock, quotas: boolean): { service: Service;
     memory_stores: () => main.memory_stores.all(),
     skills: () => main.skills.all().filter((skill) => skill.source.type === 'custom'),
     deployments: () => main.deployments.all().map((deployment) => showDeployment(main, deployment)),
+    sessions: () => main.sessions.all(),
   }
 
   function write<Result>(change: () => Result): Result {

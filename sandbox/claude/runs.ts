@@ -49,6 +49,7 @@ function launch(workspace: Workspace, deployment: Deployment): string {
   const { id: deployment_id, environment_id, vault_ids, resources } = deployment
   const agent = find(workspace.agentVersions, `${deployment.agent.id}@${deployment.agent.version}`)
   const { id } = openSession(workspace, { agent, deployment_id, environment_id, vault_ids, resources })
+  workspace.secrets.set(id, { ...workspace.secrets.get(deployment_id) })
   return setStatus(workspace, id, 'running').id
 }
 

@@ -1,4 +1,6 @@
 import type { Fields } from './data.ts'
+import type { Secret } from './secret.ts'
+import type { PathSegment } from './trait.ts'
 
 /** A resource at one of its versions. */
 export interface Pinned {
@@ -26,7 +28,9 @@ export interface Session {
   readonly launcher?: string
   /** It can use every secret of a resource whose id is beneath one of these, as `vault/credential` is. */
   readonly vaults: readonly string[]
-  readonly repositories: readonly string[]
+  readonly repositories: readonly { id: string; url: string }[]
+  /** The id of where it runs. */
+  readonly environment: string
 }
 
 /** A resource that starts sessions by itself, such as a deployment. */
@@ -41,6 +45,8 @@ export interface Launcher {
 export interface SessionQuery {
   /** Only those that this id leads. Nothing selects by delegate. */
   lead?: string
+  /** Only those that this id started. */
+  launcher?: string
   /** By default all, ended ones included. */
   state?: 'active' | 'idle'
   /** Only those created from then on. */
@@ -73,6 +79,8 @@ export interface Sessions<Client = unknown> {
   openRuns(client: Client, id: string): Promise<string[]>
   /** Only asks. The session may go on for a while, and may be started again. */
   interrupt(client: Client, id: string): Promise<void>
+  /** Replaces the session's copy of one of its launcher's secret fields. It does nothing if the session has none. */
+  sendSecret(client: Client, session: Session, field: readonly PathSegment[], value: Secret): Promise<void>
 
   launchers(client: Client): Promise<Launcher[]>
   launcher(client: Client, id: string): Promise<Launcher | undefined>

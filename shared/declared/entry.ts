@@ -3,7 +3,6 @@ import { own } from '../core/data.ts'
 import type { Problem } from '../core/errors.ts'
 import { maskTokens } from '../core/mask.ts'
 import { clip, printable } from '../core/text.ts'
-import { positionIn } from './position.ts'
 
 export const CONFIG_FILE = 'driftwarden.yaml'
 
@@ -45,8 +44,8 @@ export interface Entry {
   provenance?: Provenance
   /** An `Outline` as JSON, since it is read only to report a fault. A stored entry has none. */
   outline?: string
-  /** The file's text, in which a fault's `offset` is looked up. Only the config has it. */
-  source?: string
+  /** Finds a fault's `offset` in the file. Only the config has it. */
+  locate?(path: Path, offset: number): { line: number; column: number } | undefined
   /** What could not be filled in. */
   faults?: readonly Fault[]
   /** What was filled in, and is probably not as it was meant. A stored entry has none. */
@@ -57,7 +56,7 @@ export function problemIn(entry: Entry, { path, message, offset }: Fault): Probl
   const place = path.map((step, index) => (typeof step === 'number' ? `[${step}]` : `${index ? '.' : ''}${step}`))
   const text = path.length ? `${clip(place.join(''), 200)}: ${message}` : message
   if (offset === undefined) return problemAt(entry.file, text, lineOf(entry, path))
-  const position = entry.source && positionIn(entry.source, path, offset)
+  const position = entry.locate?.(path, offset)
   if (position) return { ...problemAt(entry.file, text), ...position }
   return problemAt(entry.file, `${text}, at its character ${offset + 1}`, lineOf(entry, path))
 }

@@ -13,6 +13,7 @@ import { readConsumers } from './consumers.ts'
 import { type Engine, readSecretRecords, servicePage } from './engine.ts'
 import { checkMarkers } from './read-markers.ts'
 import type { SecretScope } from './secret-scope.ts'
+import { updateSessions } from './session-tokens.ts'
 
 interface Round {
   run: RotationRun
@@ -55,6 +56,7 @@ function hasOldValue(record: SecretRecord): boolean {
 
 async function startOverlaps(engine: Engine, desired: DesiredState, bundles: readonly string[]): Promise<void> {
   const records = await readSecretRecords(engine, desired, bundles)
+  const inSessions = await updateSessions(engine, desired, records)
   if (![...records.values()].some(hasOldValue)) return
   const consumersOf = await readConsumers(engine, desired, records)
   for (const bundle of bundles) {
@@ -62,7 +64,8 @@ async function startOverlaps(engine: Engine, desired: DesiredState, bundles: rea
       for (const [address, record] of Object.entries(draft.secrets)) {
         // Consumers were counted for the generations known then. A later one has yet to be delivered.
         if (record.generation === records.get(address)?.generation) {
-          draft.secrets[address] = noteReleases(record, consumersOf(record), engine.clock.now())
+          const sessions = inSessions.has(address) ? [{ address, path: 'sessions', generation: 0 }] : []
+          draft.secrets[address] = noteReleases(record, [...consumersOf(record), ...sessions], engine.clock.now())
         }
       }
     })

@@ -97,6 +97,8 @@ export const secretRecordSchema = z.object({
   rollingBackTo: z.string().optional(),
   /** Fingerprints of leaked values. */
   barred: z.array(z.string()).optional(),
+  /** By launcher: the generation that its sessions were last sent, and why they were not sent a later one. */
+  sessions: z.record(z.string(), z.object({ generation: z.number(), trouble: z.string().optional() })).optional(),
   dispute: disputeSchema.optional(),
   /** Why its issuer had no room for another key, when the service last tried. */
   noRoom: z.string().optional(),

@@ -1,6 +1,7 @@
 import type { Address } from '../core/address.ts'
 import { parseAddress, secretArgument, secretCommand } from '../core/address.ts'
 import { millisecondsSince } from '../core/clock.ts'
+import { own } from '../core/data.ts'
 import type { DeclaredSecret } from '../core/desired-state.ts'
 import { DAY, HOUR, MINUTE } from '../core/duration.ts'
 import type { FindingDraft, FindingType, Severity } from '../core/finding.ts'
@@ -48,6 +49,7 @@ export function secretFindings(facts: SecretFacts, now: Date): FindingDraft[] {
     ...(secret ? aboutCurrent(facts, secret, now) : []),
     ...(secret ? aboutFlaws(facts, secret) : []),
     ...(record ? aboutOld(facts, record, now) : []),
+    ...(secret ? aboutSessions(facts, now) : []),
   ]
   return [...findingsForAPerson(facts), ...draftsOf(facts, statements)]
 }
@@ -177,6 +179,16 @@ function isOverdue(
   // A window that would open too late is not waited for.
   const start = (opening.getTime() < expiry ? opening : dueAt).getTime()
   return now.getTime() > Math.min(start + OVERDUE, (start + expiry) / 2)
+}
+
+function* aboutSessions({ record, consumers }: SecretFacts, now: Date): Iterable<Statement> {
+  const { sessions = {}, changedAt = '' } = record ?? {}
+  const launcher = consumers.find(({ address }) => own(sessions, address)?.trouble)?.address
+  if (!launcher) return
+  const trouble = own(sessions, launcher)?.trouble
+  const severity = millisecondsSince(changedAt, now) < OUTAGE ? 'low' : 'high'
+  const cause = `The sessions of ${launcher} could not be sent its new value, so the old one is not revoked: ${trouble}`
+  yield ['unhealthy', severity, `${cause} Each run tries again.`]
 }
 
 function* aboutOld({ address, consumers }: SecretFacts, record: SecretRecord, now: Date): Iterable<Statement> {

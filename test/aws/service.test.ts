@@ -144,7 +144,10 @@ describe('a stack on moto', () => {
     const { sessions } = sandbox.claude
     const post = async (name: string, input = {}) => {
       const headers = { authorization: `Bearer ${CONFIG_SECRETS['api-write']}` }
-      const { statusCode } = await aws.http('POST', `/api/v1/${name}`, { headers, body: JSON.stringify({ address, ...input }) })
+      const { statusCode } = await aws.http('POST', `/api/v1/${name}`, {
+        headers,
+        body: JSON.stringify({ address, ...input }),
+      })
       expect(statusCode).toBe(202)
       await aws.drain()
     }

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest'
 import { HOUR } from '../../shared/core/duration.ts'
 import { createRig, PROJECT, READ, WRITE } from '../http/rig.ts'
 import { listen, PHONE, signInToken, useBrowser } from './browser.ts'
-import { busyEstate, MARKUP } from './estate.ts'
+import { busyProject, MARKUP } from './busy-project.ts'
 
 const SUPPORT = '/resource?address=prod/claude.agent/support'
 const PAGES = [
@@ -13,7 +13,7 @@ const PAGES = [
 const { open, signedIn } = useBrowser()
 
 it('shows every page in light and dark, and on a phone without scrolling sideways', async () => {
-  const { page } = await signedIn(await busyEstate({ signInToken }))
+  const { page } = await signedIn(await busyProject({ signInToken }))
   for (const path of PAGES) {
     expect((await page.goto(path)).status()).toBe(200)
     for (const [colorScheme, width, background] of [
@@ -33,7 +33,7 @@ it('shows every page in light and dark, and on a phone without scrolling sideway
 })
 
 it('fits a phone whose text is twice the size', async () => {
-  const rig = await busyEstate({ signInToken })
+  const rig = await busyProject({ signInToken })
   await rig.post('pause', { target: 'fleet', reason: 'incident' })
   const { page } = await signedIn(rig, PHONE)
   const settings = await page.context().newCDPSession(page)
@@ -49,7 +49,7 @@ it('fits a phone whose text is twice the size', async () => {
 })
 
 it('shows markup in names, values and searches as text', async () => {
-  const rig = await busyEstate({ signInToken })
+  const rig = await busyProject({ signInToken })
   await rig.post('pause', { reason: MARKUP })
   const { page } = await signedIn(rig)
   const spelt = MARKUP.replace('\u202e', '\\u202e')
@@ -70,7 +70,7 @@ it('shows markup in names, values and searches as text', async () => {
 })
 
 it('leads from the overview to a diff and a consumer that is behind', async () => {
-  const { page } = await signedIn(await busyEstate({ signInToken }))
+  const { page } = await signedIn(await busyProject({ signInToken }))
   expect(page.url()).not.toContain(signInToken)
   expect(await page.locator('.chart .day', { has: page.locator('.opened') }).count()).toBe(3)
   await page.getByRole('link', { name: 'High 1' }).click()
@@ -147,7 +147,7 @@ it('gives the reason in place of a button that could never work', async () => {
 })
 
 it('has filter boxes that agree with the list after Back', async () => {
-  const { page } = await signedIn(await busyEstate({ signInToken }))
+  const { page } = await signedIn(await busyProject({ signInToken }))
   const filter = async (text: string, state: string) => {
     await page.getByRole('searchbox').fill(text)
     await page.getByLabel('Any state').selectOption({ label: state })
@@ -173,7 +173,7 @@ it('has filter boxes that agree with the list after Back', async () => {
 })
 
 it("opens as many findings as a target's card says", async () => {
-  const rig = await busyEstate({ signInToken })
+  const rig = await busyProject({ signInToken })
   await rig.post('silence', { address: 'prod/claude.agent/triage', until: '4h', reason: 'known' })
   const { page } = await signedIn(rig)
   await page.locator('article').getByRole('link', { name: '2 findings' }).click()

@@ -1,9 +1,8 @@
-import { expect, it, onTestFinished } from 'vitest'
-import { signInPath } from '../../shared/http/dashboard/links.ts'
+import { expect, it } from 'vitest'
 import { createRig } from '../http/rig.ts'
-import { launch, listen, openTab } from './browser.ts'
+import { signInToken, useBrowser } from './browser.ts'
 
-const signInToken = 'dummy-sign-in-token'
+const { signedIn } = useBrowser()
 
 it('has a way on past 100 lines and 50 fields, and spells out hidden text', async () => {
   const rig = await createRig({ signInToken })
@@ -17,10 +16,7 @@ it('has a way on past 100 lines and 50 fields, and spells out hidden text', asyn
   await rig.tamper('triage', { system: ['Be b\u200brief.\u{e0047}\u{e006f}', ...lines].join('\n'), tools })
   await rig.world.scan()
 
-  const browser = await launch()
-  onTestFinished(() => browser.close())
-  const { page } = await openTab(browser, await listen(rig.app.fetch))
-  await page.goto(signInPath(signInToken))
+  const { page } = await signedIn(rig)
   await page.goto('/resource?address=prod/claude.agent/triage')
   const diff = page.locator('.diffs').first()
   const readable = async () => {

@@ -1,14 +1,14 @@
 import { expect, it } from 'vitest'
 import { stringify } from 'yaml'
 import { createRig } from '../http/rig.ts'
-import { ESTATE, WORKER, withIncidents } from '../incidents/rig.ts'
+import { DECLARED, WORKER, withIncidents } from '../incidents/rig.ts'
 import { at } from '../support/declarations.ts'
 import { PHONE, signInToken, useBrowser } from './browser.ts'
 
 const { signedIn } = useBrowser()
 
 it('goes from a timeline to a quarantine, which needs a reason, and to its release', async () => {
-  const rig = await createRig({ signInToken, project: ESTATE.map((doc) => stringify(doc)).join('---\n') })
+  const rig = await createRig({ signInToken, project: DECLARED.map((doc) => stringify(doc)).join('---\n') })
   const world = withIncidents(rig.world)
   await world.widen()
   const session = await world.start('worker', { vault_ids: [await world.idOf(at('vault', 'team'))] })
@@ -23,12 +23,10 @@ it('goes from a timeline to a quarantine, which needs a reason, and to its relea
   await confirm('Quarantine')
   expect((await rig.get('quarantines')).body.quarantines).toEqual([])
   await page.getByLabel('Reason').fill('a stranger')
-  await page.screenshot({ path: '/tmp/inc-a.png' })
   await confirm('Quarantine')
   await page.getByText('In quarantine').waitFor()
   await rig.settle()
   expect(await read(path)).toMatch(/Stopped .*a stranger\. Paused .*nightly/)
-  await page.screenshot({ path: '/tmp/inc-b.png', fullPage: true })
   await page.setViewportSize(PHONE.viewport)
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(PHONE.viewport.width)
 

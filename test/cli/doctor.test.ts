@@ -125,7 +125,7 @@ describe('doctor, on a target', () => {
   it('says what a scan costs, and what `kinds:` takes away', async () => {
     const { check } = await examined()
     expect((await check('prod', ['claude.agent', 'claude.environment'])).detail).toBe(
-      'claude answers; a scan takes 2 requests; scan and import leave out claude.vault, claude.credential, claude.memory_store, claude.skill, claude.deployment; so apply never prunes or replaces claude.agent, claude.environment',
+      'claude answers; a scan takes 2 requests; scan and import leave out claude.vault, claude.credential, claude.memory_store, claude.skill, claude.deployment; so apply never prunes or replaces claude.agent, claude.environment; quarantine pauses no claude.deployment',
     )
   })
 })

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest'
 import { readStackName } from '../../shared/declared/working-tree.ts'
-import { agent, doc, estateOf, namesIn, peerOf, problemsOf, project, TARGETS, twoBundles } from './rig.ts'
+import { agent, desiredOf, doc, namesIn, peerOf, problemsOf, project, TARGETS, twoBundles } from './rig.ts'
 
 const configWith = (text) => ({ 'driftwarden.yaml': text })
 const oneBundle = (keys, top = '') =>
@@ -145,7 +145,7 @@ describe('policy', () => {
     const config = `policy: { mode: observe, prune: true, ignore: [a] }
 targets: { prod: { platform: toy, policy: { mode: manual, recreate: true, ignore: [b] } } }
 bundles: { t: { path: declared, targets: [prod], policy: { mode: auto, ignore: [c] } } }`
-    const { resources, secrets } = await estateOf(
+    const { resources, secrets } = await desiredOf(
       agent('a', '{}', 'policy: { prune: false, ignore: [model] }') + doc('secret', 's'),
       configWith(config),
     )
@@ -165,7 +165,7 @@ bundles: { t: { path: declared, targets: [prod], policy: { mode: auto, ignore: [
   )
 
   it('is held to the limits where it is inherited', async () => {
-    const { resources } = await estateOf(
+    const { resources } = await desiredOf(
       agent('a') + doc('halos.token', 't', '{ role: viewer }', 'policy: { mode: observe }'),
       limited,
     )
@@ -190,7 +190,7 @@ bundles: { t: { path: declared, targets: [prod], policy: { mode: auto, ignore: [
 
 describe('secrets', () => {
   it('are declared, owned by a resource, or only named', async () => {
-    const { secrets, resources } = await estateOf(
+    const { secrets, resources } = await desiredOf(
       agent('a', '{ auth: { type: bearer, token: { secret: given, key: k } } }') +
         doc('secret', 'made', '{ every: 30d, issuer: { type: signed, key: { secret: signer } } }') +
         doc('halos.token', 'own', '{ role: viewer, version: 2, store: config/targets/halos }', 'moved_from: old'),
@@ -222,7 +222,7 @@ describe('secrets', () => {
       'a/x.yaml': doc('secret', 's'),
       'b/x.yaml': agent('b', '{ auth: { type: bearer, token: { secret: s } } }'),
     }
-    const { resources } = await estateOf('', { ...files, ...configWith(twoBundles('', 'uses: [a]')) })
+    const { resources } = await desiredOf('', { ...files, ...configWith(twoBundles('', 'uses: [a]')) })
     expect(resources.get('prod/toy.agent/b').secrets[0].address).toBe('b/secret/s')
   })
 
@@ -242,7 +242,7 @@ describe('links', () => {
   const object = (name, spec) => doc('toy.object', name, spec)
 
   it('rewrite each ref to an address, and keep ids', async () => {
-    const { resources } = await estateOf(agent('a') + agent('b', '{ peers: [{ id: { ref: a } }, { id: raw }] }'))
+    const { resources } = await desiredOf(agent('a') + agent('b', '{ peers: [{ id: { ref: a } }, { id: raw }] }'))
     expect(resources.get('prod/toy.agent/b')).toMatchObject({
       spec: { peers: [{ id: { ref: 'prod/toy.agent/a' } }, { id: 'raw' }] },
       refs: [{ path: 'peers[prod/toy.agent/a].id', address: 'prod/toy.agent/a' }, { id: 'raw' }],
@@ -251,7 +251,7 @@ describe('links', () => {
   })
 
   it('make a mention depend on its claimant, even in a cycle', async () => {
-    const { resources } = await estateOf(
+    const { resources } = await desiredOf(
       object('a', '{ takes: x, shares: s, names: [y, nobody] }') +
         object('b', '{ takes: y, shares: s, names: [x, y] }'),
     )
@@ -312,7 +312,7 @@ bundles:
   dev: { path: declared, targets: [dev], vars: { m: small } }
   prod: { path: declared, targets: [prod], vars: { m: large } }
   inner: { path: declared/inner, targets: [prod] }`
-    const desired = await estateOf(agent('a', '{ model: { var: m } }'), {
+    const desired = await desiredOf(agent('a', '{ model: { var: m } }'), {
       ...configWith(config),
       'declared/inner/x.yaml': agent('i'),
     })

@@ -2,7 +2,7 @@ import { symlinkSync, truncateSync } from 'node:fs'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
-import { agent, doc, estateOf, namesIn, problemsOf, project, specOf, TARGETS, twoBundles } from './rig.ts'
+import { agent, desiredOf, doc, namesIn, problemsOf, project, specOf, TARGETS, twoBundles } from './rig.ts'
 
 const CLEAN = 'kind: toy.agent\nname: one\nspec:\n  system: |\n    héllo\n    世界\n  metadata:\n    a: b\n'
 const SPEC = { system: 'héllo\n世界\n', metadata: { a: 'b' } }
@@ -29,7 +29,7 @@ describe('a file as people save it', () => {
 
   it('is found under any folder name and extension, and not when hidden', async () => {
     const files = { 'declared/équipe 一/b.YML': agent('b'), 'declared/.#x.yaml': '{', 'declared/notes.md': '{' }
-    expect(namesIn(await estateOf(agent('a'), files))).toEqual(['default:a', 'default:b'])
+    expect(namesIn(await desiredOf(agent('a'), files))).toEqual(['default:a', 'default:b'])
   })
 
   it.each([
@@ -102,7 +102,7 @@ describe('an unquoted value', () => {
     const versions = ['1.10', '1.1', '2', '02'].map((version, index) =>
       doc('secret', `s${index}`, `{ version: ${version} }`),
     )
-    const { resources, secrets } = await estateOf(yaml + versions.join(''))
+    const { resources, secrets } = await desiredOf(yaml + versions.join(''))
     expect(resources.get('prod/toy.agent/b').dependsOn).toEqual(['prod/toy.agent/010'])
     expect([...secrets.values()].map(({ version }) => version)).toEqual(['1.10', '1.1', 2, '02'])
   })
@@ -188,7 +188,7 @@ describe('placeholders', () => {
 
   it('leaves them as data in free-form fields', async () => {
     const spec = { body: { file: 'x' }, json: { a: { var: 'x' }, b: { secret: 'x' } }, metadata: { var: 'x' } }
-    const desired = await estateOf(agent('a', JSON.stringify(spec)))
+    const desired = await desiredOf(agent('a', JSON.stringify(spec)))
     expect(desired.resources.get('prod/toy.agent/a').spec).toEqual(spec)
     expect(desired.secrets.size).toBe(0)
   })
@@ -205,7 +205,7 @@ describe('placeholders', () => {
       'declared/s/SKILL.md': 'name: s',
       'declared/s/in.yaml': agent('hidden'),
     }
-    expect(namesIn(await estateOf(yaml, files))).toEqual(['default:a', 'default:s'])
+    expect(namesIn(await desiredOf(yaml, files))).toEqual(['default:a', 'default:s'])
   })
 
   it('keeps paths inside the bundle, links included', async () => {

@@ -73,11 +73,12 @@ export const catalog = catalogOf(
     { name: 'halos', settings, kinds: [token] },
   ],
   [
-    { name: 'random', schema: z.strictObject({ type: z.literal('random') }), needs: () => [] },
+    { name: 'random', schema: z.strictObject({ type: z.literal('random') }), needs: () => [], reach: () => ({}) },
     {
       name: 'signed',
       schema: z.strictObject({ type: z.literal('signed'), key: secretRef }),
       needs: ({ key }) => [key],
+      reach: () => ({}),
     },
   ],
   [{ name: 'webhook', settings: z.strictObject({ url: z.string(), key: credentialRef }) }],
@@ -161,13 +162,13 @@ export function project(files = {}) {
 
 export const problemsOf = (yaml, files) => project({ 'declared/x.yaml': yaml, ...files }).problems()
 
-export async function estateOf(yaml, files) {
+export async function desiredOf(yaml, files) {
   const { desired, problems } = await project({ 'declared/x.yaml': yaml, ...files }).read()
   if (problems.length > 0) throw new Error(problems.map(formatProblem).join('\n'))
   return desired
 }
 
-export const specOf = async (yaml, files) => [...(await estateOf(yaml, files)).resources.values()][0].spec
+export const specOf = async (yaml, files) => [...(await desiredOf(yaml, files)).resources.values()][0].spec
 export const namesIn = ({ resources }) => [...resources.values()].map(({ bundle, name }) => `${bundle}:${name}`).sort()
 export const whyBroken = ({ broken }) =>
   Object.fromEntries([...broken].map(([name, problems]) => [name, problems.map(formatProblem).join('\n')]))

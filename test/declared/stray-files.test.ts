@@ -5,12 +5,12 @@ import { formatProblem } from '../../shared/core/errors.ts'
 import { readProject } from '../../shared/declared/working-tree.ts'
 import { catalog } from '../../shared/wiring/catalog.ts'
 import { createWorld } from '../support/world.ts'
-import { agent, estateOf, namesIn, problemsOf, project, TARGETS } from './rig.ts'
+import { agent, desiredOf, namesIn, problemsOf, project, TARGETS } from './rig.ts'
 
 const excluding = (...patterns: string[]) => ({
   'driftwarden.yaml': `${TARGETS}bundles: { app: { path: declared, targets: [prod], exclude: ${JSON.stringify(patterns)} } }`,
 })
-const warningsOf = async (yaml: string, files: object) => (await estateOf(yaml, files)).warnings.map(formatProblem)
+const warningsOf = async (yaml: string, files: object) => (await desiredOf(yaml, files)).warnings.map(formatProblem)
 
 describe("a file in a bundle's folder that is no declaration", () => {
   it.each([
@@ -22,7 +22,7 @@ describe("a file in a bundle's folder that is no declaration", () => {
   ])('is refused by naming exclude:, which gets past it: %s', async (name, text) => {
     const files = { [`declared/${name}`]: text }
     expect(await problemsOf(agent('a'), files)).toEqual([expect.stringMatching(`^declared/${name}.*\`exclude:\``)])
-    expect(namesIn(await estateOf(agent('a'), { ...files, ...excluding(name) }))).toEqual(['app:a'])
+    expect(namesIn(await desiredOf(agent('a'), { ...files, ...excluding(name) }))).toEqual(['app:a'])
   })
 
   it.each(['result', 'result/', './result'])('may be a link to nowhere, which %s excludes', async (pattern) => {
@@ -39,7 +39,7 @@ describe("a file in a bundle's folder that is no declaration", () => {
   })
 
   it("is excluded in .gitignore's syntax, and can still be pointed at", async () => {
-    const desired = await estateOf(agent('a', '{ system: { file: scripts/p.json } }'), {
+    const desired = await desiredOf(agent('a', '{ system: { file: scripts/p.json } }'), {
       ...excluding('scripts/', '*.schema.json', '!kept.schema.json'),
       'declared/scripts/p.json': '{}',
       'declared/deep/scripts/b.yaml': agent('b'),

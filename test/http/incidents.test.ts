@@ -2,12 +2,12 @@ import { describe, expect, it } from 'vitest'
 import { stringify } from 'yaml'
 import { pause } from '../../shared/usecases/commands/controls.ts'
 import { history } from '../../shared/usecases/queries/history.ts'
-import { ESTATE, NIGHTLY, WORKER, withIncidents } from '../incidents/rig.ts'
+import { DECLARED, NIGHTLY, WORKER, withIncidents } from '../incidents/rig.ts'
 import { at } from '../support/declarations.ts'
 import { createRig, READ, WRITE } from './rig.ts'
 
 async function incident() {
-  const rig = await createRig({ project: ESTATE.map((doc) => stringify(doc)).join('---\n') })
+  const rig = await createRig({ project: DECLARED.map((doc) => stringify(doc)).join('---\n') })
   const world = withIncidents(rig.world)
   await world.widen()
   const session = await world.start('worker', { vault_ids: [await world.idOf(at('vault', 'team'))] })

@@ -151,7 +151,10 @@ describe('a Claude event', () => {
     for (const name of names) for (const system of ['One.', 'Two.']) await rig.tamper(name, { system })
     const requests = platformRequests(rig)
     await deliver()
-    expect(requests().filter((request) => request.startsWith('GET /v1/agents'))).toEqual(['GET /v1/agents'])
+    const [list, ...others] = requests().filter((request) => request.startsWith('GET /v1/agents'))
+    expect(list).toBe('GET /v1/agents')
+    // Each has a version that came and went.
+    expect(others.map((request) => request.split('/').at(-1))).toEqual(names.map(() => 'versions'))
     expect((await rig.settle()).remaining).toHaveLength(30)
   })
 

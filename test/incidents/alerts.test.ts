@@ -2,14 +2,14 @@ import { describe, expect, it } from 'vitest'
 import { slackMessage } from '../../shared/alerts/slack-message.ts'
 import { readInvestigation } from '../../shared/ledger/investigation.ts'
 import { AUTO, agent, at, MODEL, tamper } from '../support/declarations.ts'
-import { ESTATE, incidentWorld, STRANGER, WORKER } from './rig.ts'
+import { DECLARED, incidentWorld, STRANGER, WORKER } from './rig.ts'
 
 const opened = (world) =>
   world.events().filter(({ type, data }) => /opened|changed/.test(type) && data.severity === 'high')
 
 describe('a high alert about an agent', () => {
   it('counts the sessions on that version, and is not sent again when there are more', async () => {
-    const world = await incidentWorld(ESTATE, { http: { url: 'https://drift.example.com/' } })
+    const world = await incidentWorld(DECLARED, { http: { url: 'https://drift.example.com/' } })
     await world.start()
     await world.widen()
     await world.start()
@@ -71,7 +71,7 @@ describe('a high alert about an agent', () => {
   })
 
   it('leaves an investigation that is made again after the heal', async () => {
-    const world = await incidentWorld(ESTATE, AUTO)
+    const world = await incidentWorld(DECLARED, AUTO)
     await world.widen()
     await world.scan()
     const { versions } = await readInvestigation(world.runtime.bucket, WORKER)

@@ -3,13 +3,13 @@ import { KEYS } from '../../sandbox/sandbox.ts'
 import { MINUTE } from '../../shared/core/duration.ts'
 import { agent, at, MODEL, REPOSITORY, tamper } from '../support/declarations.ts'
 import { createWorld } from '../support/world.ts'
-import { ESTATE, incidentWorld, LEAD, NIGHTLY, STRANGER, WORKER, withIncidents } from './rig.ts'
+import { DECLARED, incidentWorld, LEAD, NIGHTLY, STRANGER, WORKER, withIncidents } from './rig.ts'
 
 const idsOf = ({ sessions }) => sessions.map(({ id }) => id)
 
 describe('an investigation', () => {
   it('names the foreign version, the sessions on it and the secrets that they held, and only reads', async () => {
-    const world = await incidentWorld([...ESTATE, { kind: 'claude.vault', name: 'spare' }])
+    const world = await incidentWorld([...DECLARED, { kind: 'claude.vault', name: 'spare' }])
     await world.start()
     await world.widen()
     await world.start('bystander')
@@ -62,7 +62,7 @@ describe('an investigation', () => {
   })
 
   it('counts a session that had the foreign version as a subagent', async () => {
-    const world = await incidentWorld([...ESTATE, ...LEAD])
+    const world = await incidentWorld([...DECLARED, ...LEAD])
     await world.start('lead')
     const { id } = await world.widen()
     const rogue = await world.claude.call('POST', '/v1/agents', {
@@ -92,7 +92,7 @@ describe('an investigation', () => {
     const world = await incidentWorld()
     await world.widen()
     await world.start('worker', { vault_ids: [await world.idOf(at('vault', 'team'))] })
-    await world.declare(ESTATE.filter(({ kind }) => kind !== 'claude.credential'))
+    await world.declare(DECLARED.filter(({ kind }) => kind !== 'claude.credential'))
     expect((await world.investigate()).secrets).toEqual(['default/secret/tracker-token'])
   })
 
@@ -174,7 +174,7 @@ describe('what an investigation could not see', () => {
 
 describe('the activity feed', () => {
   async function withKey(key: string) {
-    const world = await incidentWorld(ESTATE, { targets: { prod: { activity_key: { env: 'ACTIVITY_KEY' } } } })
+    const world = await incidentWorld(DECLARED, { targets: { prod: { activity_key: { env: 'ACTIVITY_KEY' } } } })
     world.env.ACTIVITY_KEY = key
     world.clock.advance(10 * MINUTE)
     await world.widen()

@@ -5,13 +5,13 @@ import { pause } from '../../shared/usecases/commands/controls.ts'
 import { quarantineNow, releaseNow } from '../../shared/usecases/commands/quarantine.ts'
 import { listQuarantines } from '../../shared/usecases/queries/quarantines.ts'
 import { AUTO, agent, at, deployment, heldBy, MODEL, REPOSITORY } from '../support/declarations.ts'
-import { ESTATE, incidentWorld, LEAD, NIGHTLY, WORKER } from './rig.ts'
+import { DECLARED, incidentWorld, LEAD, NIGHTLY, WORKER } from './rig.ts'
 
-const except = (name: string, ...instead: object[]) => [...ESTATE.filter((doc) => doc.name !== name), ...instead]
+const except = (name: string, ...instead: object[]) => [...DECLARED.filter((doc) => doc.name !== name), ...instead]
 
 describe('a quarantine', () => {
   it('pauses what runs the agent and interrupts its sessions, as lead or subagent, and nothing else', async () => {
-    const world = await incidentWorld([...ESTATE, ...LEAD])
+    const world = await incidentWorld([...DECLARED, ...LEAD])
     const [own, led, bystander, idle] = [
       await world.start(),
       await world.start('lead'),
@@ -123,10 +123,10 @@ describe('a quarantine', () => {
 
   it('lets neither healing nor apply start a deployment, and still lets them mend and deliver', async () => {
     const asleep = deployment('asleep', { desired_status: 'paused' })
-    const world = await incidentWorld([...ESTATE, asleep], AUTO)
+    const world = await incidentWorld([...DECLARED, asleep], AUTO)
     await world.widen()
     await world.quarantine()
-    await world.declare([...ESTATE, deployment('asleep'), deployment('new')])
+    await world.declare([...DECLARED, deployment('asleep'), deployment('new')])
     await world.scan()
     const { plan, remaining } = await world.apply()
     await world.rotate('repo-token')
@@ -173,7 +173,7 @@ describe('a quarantine', () => {
   it('finds its deployments among many for a few requests', async () => {
     const names = Array.from({ length: 30 }, (_, index) => `a${index}`)
     const world = await incidentWorld([
-      ...ESTATE,
+      ...DECLARED,
       ...LEAD,
       ...names.flatMap((name) => [agent(name), deployment(name, { agent: { ref: name } })]),
     ])
@@ -222,13 +222,13 @@ describe('a quarantine that cannot be checked', () => {
 
 describe('a release', () => {
   it('resumes only what the quarantine paused, and lets sessions run', async () => {
-    const world = await incidentWorld([...ESTATE, deployment('by-hand'), deployment('failed'), deployment('wanted')])
+    const world = await incidentWorld([...DECLARED, deployment('by-hand'), deployment('failed'), deployment('wanted')])
     await world.byHand('pause', 'by-hand')
     await world.quarantine()
     await world.quarantine()
     world.claude.pauseWithError(world.named('deployments', 'failed').id, 'vault_archived_error')
     await world.declare([
-      ...ESTATE,
+      ...DECLARED,
       deployment('by-hand'),
       deployment('failed'),
       deployment('wanted', { desired_status: 'paused' }),
@@ -313,7 +313,7 @@ describe('a crash at any write', () => {
   }
 
   it('of a quarantine or a release is made good by the next scan', async () => {
-    const world = await incidentWorld([...ESTATE, deployment('by-hand')])
+    const world = await incidentWorld([...DECLARED, deployment('by-hand')])
     await world.byHand('pause', 'by-hand')
     let nth = 0
     for (let crashed = true; crashed; ) {

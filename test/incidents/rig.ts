@@ -25,7 +25,7 @@ export const STRANGER = {
 const RANDOM = { issuer: { type: 'random' } }
 
 /** Two agents, each with a deployment. The worker's has a vault and a repository, with a secret in each. */
-export const ESTATE = [
+export const DECLARED = [
   agent('worker'),
   agent('bystander'),
   environment('box'),
@@ -42,7 +42,7 @@ export const LEAD = [
   deployment('led', { agent: { ref: 'lead' } }),
 ]
 
-export async function incidentWorld(docs: object[] = ESTATE, config = {}) {
+export async function incidentWorld(docs: object[] = DECLARED, config = {}) {
   return withIncidents(await appliedWorld(docs, { targets: ['prod'], warm: true, config }))
 }
 

@@ -96,7 +96,7 @@ it('a host that is taken off the list is not called to revoke an old value eithe
   await world.declare([secret('key', { issuer: { type: 'random' }, overlap: '1m' })])
   await world.rotate('key')
   await world.clock.sleep(120_000)
-  expect((await world.scan()).findings).toMatchObject([
+  expect((await world.scan()).remaining).toMatchObject([
     { message: expect.stringContaining('may not call 127.0.0.1:9') },
   ])
   expect(world.sandbox.issuers.live()).toHaveLength(1)

@@ -20,7 +20,8 @@ afterAll(() => vault?.stop())
 
 const serverWith = (login: object) => ({ vault_servers: { main: { url: vault.url, login } } })
 const dataAt = async (path: string) =>
-  (await vault.call('GET', `secret/data/${path}`).catch((error) => expect(error.message).toContain('404')))?.data?.data
+  (await vault.call('GET', `secret/data/${path}`).catch((error) => void expect(error.message).toContain('404')))?.data
+    ?.data
 
 remoteStoreSuite(async () => {
   const path = `team/${randomUUID()}`

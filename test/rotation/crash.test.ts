@@ -11,6 +11,9 @@ import { enduringWorld, ISSUERS } from './issuers.ts'
  */
 const ENDS = ['dies before', 'dies after', 'loses the reply of'] as const
 
+/** What a store answers by itself. */
+const NO_CALL = ['describe', 'pace']
+
 /** An engine that meets its end at the nth call to a platform, an issuer, the bucket, the store or the queue. */
 function doomedEngine(world, end: (typeof ENDS)[number], nth: number) {
   let calls = 0
@@ -26,7 +29,10 @@ function doomedEngine(world, end: (typeof ENDS)[number], nth: number) {
     }
   const wrap = (service) =>
     new Proxy(service, {
-      get: (target, name) => (name === 'describe' ? target[name].bind(target) : intercept(target[name].bind(target))),
+      get(target, name) {
+        const method = target[name]?.bind(target)
+        return method && !NO_CALL.includes(name) ? intercept(method) : method
+      },
     })
   const { bucket, secrets, queue, process } = world.runtime
   const runtime = { bucket: wrap(bucket), secrets: wrap(secrets), queue: wrap(queue), process }

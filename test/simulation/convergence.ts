@@ -2,6 +2,7 @@ import { revoke } from '../../shared/usecases/commands/change-secret.ts'
 import { forget } from '../../shared/usecases/commands/forget.ts'
 import { applying, COMMANDS } from './actions/commands.ts'
 import { redeclare } from './actions/edits.ts'
+import { endQuarantines } from './actions/incidents.ts'
 import { recovering } from './actions/restores.ts'
 import type { Row } from './platforms.ts'
 import { WINDOW_MINUTES } from './project.ts'
@@ -35,6 +36,7 @@ async function settle(simulation: Simulation) {
   simulation.push({ quietly: true })
   await simulation.run()
   if (simulation.needsRecovery) await recovering(simulation)
+  await endQuarantines(simulation)
   // As the runbook says, a `revoke` that a restore has undone is made good by hand.
   if (
     project.secret &&

@@ -1,6 +1,7 @@
 import { Alerts } from './checks/alerts.ts'
 import type { Check, Request } from './checks/check.ts'
 import { Permissions } from './checks/permissions.ts'
+import { Quarantines } from './checks/quarantines.ts'
 import { Removals } from './checks/removals.ts'
 import { Requests } from './checks/requests.ts'
 import { Secrets } from './checks/secrets.ts'
@@ -32,6 +33,7 @@ export class Oracle {
   readonly revisions: Revisions
   readonly alerts: Alerts
   readonly permissions: Permissions
+  readonly quarantines: Quarantines
   readonly removals: Removals
   readonly requests: Requests
   readonly secrets: Secrets
@@ -42,11 +44,20 @@ export class Oracle {
     this.revisions = new Revisions(simulation.scheduler, simulation.project)
     this.alerts = new Alerts(simulation)
     this.permissions = new Permissions(simulation)
+    this.quarantines = new Quarantines(simulation)
     this.removals = new Removals(simulation)
     this.requests = new Requests(simulation)
     this.secrets = new Secrets(simulation)
     this.standings = new Standings(simulation)
-    this.#checks = [this.standings, this.permissions, this.removals, this.secrets, this.alerts, this.requests]
+    this.#checks = [
+      this.standings,
+      this.quarantines,
+      this.permissions,
+      this.removals,
+      this.secrets,
+      this.alerts,
+      this.requests,
+    ]
   }
 
   fail(promise: string, detail: string) {
@@ -90,6 +101,8 @@ export class Oracle {
       if (row) for (const check of this.#checks) check.read?.(request, row)
       return send()
     }
+    const session = path.startsWith('/v1/sessions/') && platforms.session(path.split('/')[3])
+    if (session) for (const check of this.#checks) check.toSession?.(request, session)
     const before = platforms.rows
     const working = [...this.values.keys()].filter((value) => platforms.accepts(value))
     const response = await send()

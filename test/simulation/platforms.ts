@@ -24,6 +24,13 @@ export interface Row {
   stopped?: boolean
 }
 
+export interface SessionRow {
+  id: string
+  agent: string
+  /** It runs an agent, or a version of one, that nobody declared. */
+  isExposed: boolean
+}
+
 /** The stand-ins, an endpoint for the `http` issuer, and someone who changes them by hand. */
 export class Platforms {
   readonly sandbox
@@ -38,6 +45,7 @@ export class Platforms {
   readonly #past: { since: number; rows: Row[] }[] = []
   #rows?: Row[]
   #unmanagedAgent?: string
+  #forSessions?: string
 
   constructor(now: () => Date, resources: string[]) {
     this.#now = now
@@ -133,6 +141,32 @@ export class Platforms {
     return this.#change('POST', path, name === 'nightly' ? { agent: this.#unmanagedAgent } : { auth })
   }
 
+  /** One on each agent, and a run of the deployment by hand. `slowly` puts each in a long tool call. */
+  async startSessions(slowly: boolean) {
+    const { claude } = this.sandbox
+    // Sessions get an environment of their own, so that none keeps a declared one in use.
+    this.#forSessions ??= (await this.#change('POST', '/v1/environments', { name: 'sessions' })).id
+    const ids = []
+    for (const { id } of [...this.named('helper'), ...this.named('unmanaged')])
+      ids.push((await claude.sessions.start({ agent: id, environment_id: this.#forSessions })).id)
+    for (const { path } of this.named('nightly')) ids.push((await claude.call('POST', `${path}/run`)).session_id)
+    if (slowly) for (const id of ids.filter(Boolean)) claude.sessions.callTool(id, 30_000)
+    this.changed('/v1')
+  }
+
+  session(id: string): SessionRow {
+    const { agent } = this.sandbox.claude.all('sessions').find((session) => session.id === id)
+    return { id, agent: agent.id, isExposed: this.#isForeign(agent) }
+  }
+
+  runningSessions() {
+    return this.sandbox.claude.sessions.running().map((id) => this.session(id))
+  }
+
+  #isForeign({ id, version }) {
+    return id === this.#unmanagedAgent || this.#tamperedVersions.has(`${id}@${version}`)
+  }
+
   async #change(method: string, path: string, body?: object) {
     const reply = await this.sandbox.claude.call(method, path, body)
     this.changed(path)
@@ -156,9 +190,7 @@ export class Platforms {
         refresh: secrets.refresh_token,
         version: skill?.version ?? rest.version ?? agent?.version,
         stopped: rest.status === 'paused',
-        redirected: agent
-          ? agent.id === this.#unmanagedAgent || this.#tamperedVersions.has(`${agent.id}@${agent.version}`)
-          : auth?.networking?.allowed_hosts.includes(ELSEWHERE),
+        redirected: agent ? this.#isForeign(agent) : auth?.networking?.allowed_hosts.includes(ELSEWHERE),
       }
     })
   }

@@ -90,6 +90,9 @@ const WEIGHTS = {
   pause: [1, 1, 3, 0],
   resume: [1, 0, 2, 0],
   silence: [0, 0, 2, 0],
+  startSessions: [1, 4, 4, 1],
+  quarantine: [5, 2, 10, 3],
+  release: [4, 1, 8, 2],
   skew: [0, 1, 1, 1],
   restore: [0, 0, 0, 8],
   damage: [0, 0, 0, 2],
@@ -109,6 +112,9 @@ export const APPLIES_TO = {
   stop: ['nightly'],
   upload: ['guide'],
   handOver: ['notes'],
+  startSessions: ['helper'],
+  quarantine: ['helper'],
+  release: ['helper'],
 }
 const ON_SECRETS = [
   'bump',

@@ -13,6 +13,7 @@ const RARE = [
   written({ resources: ['helper', 'notes', 'box', 'team', 'bearer'], prune: true }, 'apply', 'undeclare'),
   written({ resources: ['notes'], twin: true }, 'apply', 'handOver', 'pushEmpty'),
   written({ resources: ['team', 'bearer'] }, 'apply', 'revoke', { action: 'restore', choice: 7 }, 'recover'),
+  written({ resources: ['helper', 'box', 'nightly'] }, 'apply', 'startSessions', 'request', 'quarantine', 'release'),
 ]
 
 const everywhere = (fault: string) => ['platform', 'bucket', 'store', 'queue'].map((at) => `${fault} at the ${at}`)
@@ -35,6 +36,8 @@ const MUST_OCCUR = [
   ...['old value revoked', 'undelivered value revoked', 'leaked value revoked', 'refresh token sent'],
   ...['finding opened', 'finding changed', 'finding resolved', 'event redelivered'],
   ...['shown as in_sync', 'shown as unknown', 'shown as needs_attention'],
+  ...['session interrupted', 'token sent to a session', 'paused by a quarantine', 'resumed by a release'],
+  'quarantine held to the end',
   ...['converged by itself', 'converged after an apply'],
 ]
 

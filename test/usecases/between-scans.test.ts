@@ -46,7 +46,8 @@ describe('an agent that is changed and put back between two scans', () => {
     )
     expect(events[0].data.message).toContain('in version 2')
     expect(await during(world, world.scan)).toEqual([])
-    expect(versionReads(world)).toBe(1)
+    // One finds the change, and one counts the sessions that ran on it.
+    expect(versionReads(world)).toBe(2)
   })
 
   it('is one Slack message', async () => {
@@ -123,9 +124,9 @@ describe('an agent that is changed and put back between two scans', () => {
       await world.declare([agent('worker', { system })])
       await world.apply()
     }
-    await tamper(world, 'agent', 'worker', FOREIGN_SERVER)
+    await tamper(world, 'agent', 'worker', { system: 'By hand.' })
     await world.scan()
-    await tamper(world, 'agent', 'worker', NO_SERVER)
+    await tamper(world, 'agent', 'worker', { system: 'Two.' })
     expect(opened(await during(world, world.scan))).toEqual([])
     expect(versionReads(world)).toBe(0)
   })

@@ -56,6 +56,8 @@ describe('what is live and breaks a rule', () => {
     }
     const without = await readsOfScan()
     await world.configure({ ...ignoring, ...onlyModel(MODEL) })
+    // The scan that raises the alert also counts the agent's sessions.
+    await world.scan()
     expect(await readsOfScan()).toBe(without)
     expect(await world.drift()).toMatchObject([
       {

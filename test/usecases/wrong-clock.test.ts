@@ -140,7 +140,7 @@ describe('after one run with a clock that is 400 days fast', () => {
   it('an alert that was kept is still sent before its resolution', async () => {
     const world = await appliedWorld([agent('a')], { targets: ['prod'] })
     await tamper(world, 'agent', 'a', { system: 'By hand.' })
-    const mend = world.sandbox.fault({ path: /sink/, status: 400 })
+    const mend = world.sandbox.fault({ path: /sink/, status: 403 })
     await withClockOff(world, SKEW, world.scan)
     mend()
     await world.apply()

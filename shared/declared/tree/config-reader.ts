@@ -7,6 +7,7 @@ import { type Disk, textIn, Unreadable } from './disk.ts'
 import { fill } from './fill.ts'
 import { Inclusions } from './inclusions.ts'
 import { parseFile } from './parse.ts'
+import { positionIn } from './position.ts'
 
 type ConfigFile = { entry: Entry; problems?: undefined } | { entry?: undefined; problems: Problem[] }
 
@@ -37,5 +38,6 @@ export function readConfigFile(dir: string, disk: Disk, schema: ZodType): Config
 
   const inclusions = new Inclusions(disk, root, 'the project')
   const filled = fill(first.value, schema, { file: (written) => inclusions.text(path, written) })
-  return { entry: { file: CONFIG_FILE, line: first.line, outline: first.outline, source, ...filled } }
+  const locate: Entry['locate'] = (at, offset) => positionIn(source, at, offset)
+  return { entry: { file: CONFIG_FILE, line: first.line, outline: first.outline, locate, ...filled } }
 }

@@ -1,4 +1,5 @@
 import { groupBy, mapValues } from '../../core/data.ts'
+import type { Kind } from '../../core/kind.ts'
 import { maskTokens } from '../../core/mask.ts'
 import { type Session, versionsIn } from '../../core/session.ts'
 import { plural, sentence, someOf } from '../../core/text.ts'
@@ -66,7 +67,7 @@ export async function investigate(
     overrides: overrides.map(({ path }) => safe(path)),
     deployment: session.launcher ? nameOf(subject.sessions.launcherKind, session.launcher) : null,
     vaults: session.vaults.map((vault) => nameOf(subject.sessions.vaultKind, vault)),
-    repositories: session.repositories.map(safe),
+    repositories: session.repositories.map(({ url }) => safe(url)),
   })
   return {
     ...{ address, id, at },
@@ -147,16 +148,24 @@ function isForeign(subject: Subject, version: Version): boolean {
   return !hadAnotherOwner || againstDeclaration(subject, version)?.differences.length !== 0
 }
 
+/** Where a session differs from the version that leads it. */
+export function overridesIn({ snapshot }: Session, { traits }: Kind, { live }: Version): Difference[] {
+  return compare(
+    traits,
+    mapValues(snapshot, (_value, field) => live.spec[field]),
+    snapshot,
+  )
+}
+
 function exposureOf(
   { id, kind }: Subject,
   session: Session,
   versions: ReadonlyMap<number, Version>,
   foreign: ReadonlySet<number>,
 ): Exposure[] {
-  const { lead, snapshot } = session
-  const spec = lead.id === id ? versions.get(lead.version)?.live.spec : undefined
-  const stored = spec && mapValues(snapshot, (_value, field) => spec[field])
-  const overrides = stored ? compare(kind.traits, stored, snapshot) : []
+  const { lead } = session
+  const ran = lead.id === id ? versions.get(lead.version) : undefined
+  const overrides = ran ? overridesIn(session, kind, ran) : []
   const version = overrides.length > 0 ? lead.version : versionsIn(session, id).find((one) => foreign.has(one))
   return version === undefined ? [] : [{ session, version, overrides }]
 }

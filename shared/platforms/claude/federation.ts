@@ -7,7 +7,8 @@ import type { Connection } from '../../core/platform.ts'
 import { Secret } from '../../core/secret.ts'
 import { chooseIdentity, type Federation } from './identity.ts'
 
-const BETAS = 'oauth-2025-04-20,oidc-federation-2026-04-01'
+export const OAUTH_BETA = 'oauth-2025-04-20'
+const BETAS = `${OAUTH_BETA},oidc-federation-2026-04-01`
 const grant = z.object({ access_token: z.string().min(1), expires_in: z.number().positive() })
 
 /** Short-lived access tokens, in exchange for the identity of this process. */

@@ -11,7 +11,7 @@ import { Vaults } from '@anthropic-ai/sdk/resources/beta/vaults/vaults'
 import type { Fetch } from '../../core/http.ts'
 import type { Secret } from '../../core/secret.ts'
 import { describeCall } from '../calls.ts'
-import type { Federated } from './federation.ts'
+import { type Federated, OAUTH_BETA } from './federation.ts'
 import { failureOf, Reply } from './reply.ts'
 
 export interface Access {
@@ -55,6 +55,8 @@ export class Api extends BaseAnthropic {
       // The SDK rewraps what its `fetch` throws, but lets what a middleware throws pass as it is.
       middleware: [
         async ({ url, method = 'GET', headers, body }) => {
+          // The SDK would add this further down the chain, which ends here.
+          if (federation) headers.append('anthropic-beta', OAUTH_BETA)
           const answer = await fetch(url, { method, headers, body })
           const response = new Reply(answer, describeCall(method, url, answer))
           if (response.status === 401) federation?.refused()

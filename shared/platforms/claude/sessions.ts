@@ -10,6 +10,7 @@ import { delegatesOf, launcher, launchers, setPaused } from './launchers.ts'
 import { everyPage, firstPages, PAGE } from './paging.ts'
 import { projection } from './projection.ts'
 import { malformed, one, unlessNotFound } from './reply.ts'
+import { sameUrl } from './url.ts'
 
 type Item = Beta.BetaManagedAgentsSession
 
@@ -41,7 +42,10 @@ function toSession(item: Item): Session {
     hasWorkflows: agent.multiagent?.type === 'multiagent_20261001' && agent.multiagent.workflows?.type !== 'disabled',
     launcher: item.deployment_id ?? undefined,
     vaults: item.vault_ids ?? [],
-    repositories: (item.resources ?? []).flatMap((one) => (one.type === 'github_repository' ? one.url : [])),
+    repositories: (item.resources ?? []).flatMap((one) =>
+      one.type === 'github_repository' ? { id: one.id, url: one.url } : [],
+    ),
+    environment: item.environment_id,
   }
 }
 
@@ -76,10 +80,11 @@ export const sessions: Sessions<Client> = {
     'Archive the agent, so that no new session can start. That also archives its deployments, and cannot be undone.',
   ],
   hint,
-  async list({ api }, { lead, state, since, limit }) {
+  async list({ api }, { lead, launcher, state, since, limit }) {
     const filter = state ? { statuses: STATUSES[state] } : { include_archived: true }
+    const query = { ...filter, agent_id: lead, deployment_id: launcher, 'created_at[gte]': since, limit: PAGE }
     const { items, whole } = await firstPages(Math.ceil(limit / PAGE), (cursor) =>
-      api.sessions.list({ ...filter, ...cursor, agent_id: lead, 'created_at[gte]': since, limit: PAGE }),
+      api.sessions.list({ ...query, ...cursor }),
     )
     return { sessions: items.map(toSession), whole }
   },
@@ -93,6 +98,11 @@ export const sessions: Sessions<Client> = {
       api.sessions.events.send(id, { events: [{ type: 'user.interrupt' }] }).asResponse(),
     )
     if (reply) await refusePage(reply, 'Claude')
+  },
+  async sendSecret({ api }, { id: session_id, repositories }, [, repository], value) {
+    const declared = typeof repository === 'object' && repository.item
+    for (const { id } of repositories.filter(({ url }) => sameUrl(declared, url)))
+      await unlessNotFound(one(api.sessions.resources.update(id, { session_id, authorization_token: value.reveal() })))
   },
   launchers,
   launcher,

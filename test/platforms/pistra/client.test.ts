@@ -103,7 +103,9 @@ describe('client credentials for Pistra', () => {
   it('say when the identity provider refuses, and work once the secret is right', async () => {
     const { client, secrets } = await connectPistra({ oauth: { ...oauth, auth_method: 'client_secret_post' } })
     secrets.client = 'wrong'
-    await expect(pistra.ping(client)).rejects.toThrow(/no token for Pistra: unknown client or wrong secret/)
+    await expect(pistra.ping(client)).rejects.toThrow(
+      /no token for Pistra: invalid_client: unknown client or wrong secret/,
+    )
     secrets.client = KEYS.oauthClientSecret
     await pistra.ping(client)
   })

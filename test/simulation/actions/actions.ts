@@ -3,6 +3,7 @@ import { MINUTE } from '../scheduler.ts'
 import { type Action, nth } from './action.ts'
 import { COMMANDS } from './commands.ts'
 import { EDITS } from './edits.ts'
+import { INCIDENTS } from './incidents.ts'
 import { RESTORES } from './restores.ts'
 import { TAMPERING } from './tampering.ts'
 
@@ -13,6 +14,7 @@ export const ACTIONS: Record<Step['action'], Action> = {
   ...EDITS,
   ...TAMPERING,
   ...COMMANDS,
+  ...INCIDENTS,
   ...RESTORES,
 
   schedule: (simulation) => simulation.schedule(),

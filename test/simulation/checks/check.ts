@@ -1,4 +1,4 @@
-import type { Row } from '../platforms.ts'
+import type { Row, SessionRow } from '../platforms.ts'
 import type { Worker } from '../scheduler.ts'
 
 export interface Request {
@@ -27,6 +27,8 @@ export interface Check {
   /** A resource was read directly. */
   read?(request: Request, row: Row): void
   wrote?(write: Write): void
+  /** A session was sent an event or a token. */
+  toSession?(request: Request, session: SessionRow): void
   /** An issuer stopped accepting a value. */
   revoked?(worker: Worker, value: string): void
   /** The alert receiver took an event. */

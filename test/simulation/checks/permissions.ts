@@ -29,6 +29,7 @@ export class Permissions implements Check {
   wrote(write: Write) {
     const { oracle, count } = this.simulation
     const { worker, name, old, row, carriesSecret } = write
+    if (oracle.quarantines.explains(write)) return
     if (!RESOURCES[name]) return oracle.fail('hands off', `${name} was written`)
     const modes = oracle.revisions.policiesSeenBy(worker, name).map(({ mode }) => mode)
     if (modes.every((mode) => mode === 'observe')) oracle.fail('hands off', `${name} was written`)

@@ -70,8 +70,8 @@ const DECLARED = [
   },
 ]
 
-/** Three days in the life of a small estate, in which outsiders leave markup behind. */
-export async function busyEstate({ signInToken }: { signInToken: string }) {
+/** Three days in the life of a small project, in which outsiders leave markup behind. */
+export async function busyProject({ signInToken }: { signInToken: string }) {
   const rig = await createRig({ project: '', signInToken })
   const { world, tamper } = rig
   await world.declare(DECLARED)
