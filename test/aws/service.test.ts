@@ -155,7 +155,7 @@ describe('a stack on moto', () => {
     const session = await sessions.start({ agent: id })
     await aws.fire('ScheduleRule')
     expect(events().find(({ data }) => data.message.includes('1 session ran')).link).toBe(
-      `https://api.example.com/resource?address=${encodeURIComponent(address)}`,
+      `https://HttpApi.execute-api.us-east-1.amazonaws.com/resource?address=${encodeURIComponent(address)}`,
     )
     expect(await cli(`investigate ${address}`, { caller: 'plan' })).toContain(session.id)
     await post('investigate')

@@ -78,9 +78,11 @@ test.each([
   [
     'a removal that arrives late does not take what the next run has put in its vault',
     written(
-      { resources: ['team', 'bearer', 'variable'], prune: 'delete' },
-      { action: 'apply', faults: ['freeze', 'crash'], seed: 8662 },
-      { action: 'undeclare', until: 2, seed: 8678 },
+      { resources: ['team', 'bearer'], prune: 'delete' },
+      'apply',
+      { action: 'undeclare', choice: 1 },
+      'apply',
+      'undeclare',
       { action: 'apply', aim: { fault: 'late', at: 'DELETE /v1/vaults/' } },
       'redeclare',
     ),

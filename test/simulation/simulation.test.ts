@@ -14,6 +14,7 @@ const RARE = [
   written({ resources: ['notes'], twin: true }, 'apply', 'handOver', 'pushEmpty'),
   written({ resources: ['team', 'bearer'] }, 'apply', 'revoke', { action: 'restore', choice: 7 }, 'recover'),
   written({ resources: ['helper', 'box', 'nightly'] }, 'apply', 'startSessions', 'request', 'quarantine', 'release'),
+  written({ resources: ['helper', 'team', 'variable'] }, 'apply', 'paste', 'redirect', 'pushBroken'),
 ]
 
 const everywhere = (fault: string) => ['platform', 'bucket', 'store', 'queue'].map((at) => `${fault} at the ${at}`)
