@@ -51,5 +51,5 @@ export function recordComparisons(draft: Page, state: TargetState, fullRead: str
   if (news.length + gone.length === 0) return
   draft.comparisons = { ...before, ...Object.fromEntries(news) }
   for (const address of gone) delete draft.comparisons[address]
-  draft.revision = (draft.revision ?? 0) + 1
+  draft.revision = Math.max((draft.revision ?? 0) + 1, now.getTime())
 }

@@ -16,7 +16,7 @@ export type Comparison = z.infer<typeof comparisonSchema>
 export const fullReadSchema = z.object({
   /** When it began. */
   at: z.string(),
-  /** The page's `revision` that it left. A page that is behind that has been restored, and is not what it confirmed. */
+  /** The page's `revision` that it left. A page with another, from before the read, has been restored and is not confirmed. */
   revision: z.number(),
 })
 export type FullRead = z.infer<typeof fullReadSchema>

@@ -81,7 +81,7 @@ export const pageSchema = z.object({
   pauses: z.array(pauseSchema),
   silences: z.array(silenceSchema),
   comparisons: byAddress(comparisonSchema).optional(),
-  /** Rises whenever `comparisons` changes. */
+  /** When `comparisons` last changed, in milliseconds. It rises with each change, whatever the clock says. */
   revision: z.number().optional(),
   /** When the last full read began, of those that were no scan. A scan's is in its status. */
   readAt: z.string().optional(),

@@ -40,7 +40,9 @@ export function isPast(time: string, now: Date): boolean {
 
 /** When the latest read began that confirmed all of a target's page. */
 export function lastFullRead(page: Page, scan: FullRead | undefined, now: Date): string | undefined {
-  const scanned = scan && scan.revision <= (page.revision ?? 0) ? scan.at : undefined
+  const { revision = 0 } = page
+  const isConfirmed = scan && (revision === scan.revision || revision > Math.max(scan.revision, Date.parse(scan.at)))
+  const scanned = isConfirmed ? scan.at : undefined
   return [scanned, page.readAt]
     .filter((time) => time !== undefined && isPast(time, now))
     .sort()

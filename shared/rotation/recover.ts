@@ -50,8 +50,8 @@ export async function rebuild(
 ): Promise<'kept' | 'issued'> {
   const { run } = locked
   const evidence = { ...(await listStore(run, locked.record.location)), holdings }
-  const kept = await ifStillLive(locked, secret, versionToKeep(locked.record, evidence))
-  if (kept && !kept.origin && kept.id !== locked.record.current) await assertVerified(locked, secret, kept.id)
+  const live = await ifStillLive(locked, secret, versionToKeep(locked.record, evidence))
+  const kept = live && (await ifVerified(locked, secret, live))
   await locked.save((record) => withLostValues(record, secret, evidence, kept))
   if (!kept) await issueAfresh(locked, secret)
 
@@ -67,13 +67,22 @@ export async function rebuild(
   return kept ? 'kept' : 'issued'
 }
 
-async function assertVerified({ run, record, lease }: LockedSecret, secret: DeclaredSecret, id: string): Promise<void> {
-  const value = secret.verify && (await run.secrets.read(record.location, id))
-  if (!value) return
-  await verify(run, secret, value, lease).catch((error: unknown) => {
+/** A supplied value that fails is passed over where an issuer can make another. */
+async function ifVerified(
+  { run, record, lease }: LockedSecret,
+  secret: DeclaredSecret,
+  found: SecretValue,
+): Promise<SecretValue | undefined> {
+  const isUntried = secret.verify && !found.origin && found.id !== record.current
+  const value = isUntried && (await run.secrets.read(record.location, found.id))
+  try {
+    if (value) await verify(run, secret, value, lease)
+    return found
+  } catch (error) {
+    if (secret.origin) return undefined
     const advice = `Store the right value with ${secretCommand('secret set', secret.address)}.`
     throw new NeedsPerson(`The store's value cannot be used: ${sentence(run.redactor.explain(error))} ${advice}`)
-  })
+  }
 }
 
 async function ifStillLive(

@@ -107,12 +107,13 @@ async function revoke(locked: LockedSecret, doomed: SecretValue, inHand: Secret 
   const handle = doomed.handle ?? (value && issuer.handleIn?.(value))
   // A key that was issued later is no stray of this one.
   const existing = doomed.existing && [...doomed.existing, ...handlesOf(record)]
+  // Judged before the listing, which says nothing of the time that passes after it.
+  const mayTurnUp = issuer.strays && searchUntil && Date.parse(searchUntil) > run.clock.now().getTime()
   const strays = handle ? [] : ((await issuer.strays?.({ id, at: new Date(createdAt), existing })) ?? [])
   for (const found of strays.length > 0 ? strays : [handle]) {
     await lease.keep()
     if ((await issuer.revoke?.({ id, handle: found, value })) === 'left_to_expire') return 'left_to_expire'
   }
-  const mayTurnUp = issuer.strays && searchUntil && Date.parse(searchUntil) > run.clock.now().getTime()
   return mayTurnUp && strays.length === 0 ? 'searching' : 'ended'
 }
 

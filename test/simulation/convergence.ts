@@ -4,7 +4,6 @@ import { applying, COMMANDS } from './actions/commands.ts'
 import { redeclare } from './actions/edits.ts'
 import { endQuarantines } from './actions/incidents.ts'
 import { recovering } from './actions/restores.ts'
-import type { Row } from './platforms.ts'
 import { WINDOW_MINUTES } from './project.ts'
 import { RESOURCES } from './resources.ts'
 import { MINUTE } from './scheduler.ts'
@@ -18,7 +17,7 @@ export async function converge(simulation: Simulation) {
   await settle(simulation)
   if (simulation.oracle.wasSkewed) await checkRotationGoesOn(simulation)
   const overwritten = simulation.platforms.rows.filter(({ holds }) => holds === 'overwritten')
-  if (overwritten.some((row) => isMasked(simulation, row))) simulation.count('limit: overwrite unnoticed')
+  if (overwritten.some((row) => simulation.oracle.isMasked(row))) simulation.count('limit: overwrite unnoticed')
 }
 
 async function settle(simulation: Simulation) {
@@ -40,7 +39,9 @@ async function settle(simulation: Simulation) {
   // As the runbook says, a `revoke` that a restore has undone is made good by hand.
   if (
     project.secret &&
-    (simulation.needsNewValue || (oracle.lost.has('bundles') && (await needsNewValue(simulation))))
+    (simulation.needsNewValue ||
+      isTold(simulation, 'failed verification') ||
+      (oracle.lost.has('bundles') && (await needsNewValue(simulation))))
   ) {
     COMMANDS[project.source === 'supplied' ? 'set' : 'rotate'](simulation, 0)
     await simulation.run()
@@ -184,19 +185,10 @@ async function wrongResources(simulation: Simulation) {
     const isCurrent =
       row.holds === current?.holds &&
       (row.refresh === current?.refresh || simulation.oracle.secrets.refreshTokens.has(current?.refresh))
-    if (RESOURCES[name].secret && !isCurrent && !isMasked(simulation, row)) return [name, 'holds another value']
+    if (RESOURCES[name].secret && !isCurrent && !simulation.oracle.isMasked(row)) return [name, 'holds another value']
     return [name, row.stopped && 'is stopped']
   })
   return new Map<string, string>(faults.filter(([, fault]) => fault))
-}
-
-/**
- * An overwrite that follows a delivery whose reply was never recorded looks just like that delivery. And a sealed value
- * has no marker, to tell of a delivery that a restore has lost.
- */
-function isMasked({ oracle }: Simulation, { id, holds }: Row) {
-  const by = oracle.secrets.deliveredBy.get(id)
-  return id === 'sealed' ? by?.startedAt < oracle.restoredAt : holds === 'overwritten' && by?.metFault
 }
 
 async function currentValue({ state, project }: Simulation) {

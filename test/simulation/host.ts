@@ -89,7 +89,8 @@ export class Host {
           risk: key.startsWith('ledger/') ? RISK.save : RISK.read,
           perform: async () => {
             const result = await bucket.put(key, body, etag)
-            if (result !== 'conflict') this.#simulation.oracle.saved(key, Buffer.from(body).toString('latin1'))
+            if (result !== 'conflict')
+              this.#simulation.oracle.saved(key, Buffer.from(body).toString('latin1'), this.#worker)
             return result
           },
           lose: () => {

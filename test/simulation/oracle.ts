@@ -64,6 +64,15 @@ export class Oracle {
     this.violations.push(`${promise}: ${detail}`)
   }
 
+  /**
+   * An overwrite that follows a delivery whose reply was never recorded looks just like that delivery. And a sealed value
+   * has no marker, to tell of a delivery that a restore has lost.
+   */
+  isMasked({ id, holds }: Row) {
+    const by = this.secrets.deliveredBy.get(id)
+    return id === 'sealed' ? by?.startedAt < this.restoredAt : holds === 'overwritten' && by?.metFault
+  }
+
   /** Takes note of a secret value, or of each one in a JSON object. */
   learn(value: string, by?: Worker) {
     for (const part of value.startsWith('{') ? Object.values(JSON.parse(value)) : [value]) {
@@ -75,9 +84,9 @@ export class Oracle {
     if (this.#hasValue(text)) this.fail('secrecy', `a value is in ${place}`)
   }
 
-  saved(key: string, text: string) {
+  saved(key: string, text: string, by: Worker) {
     this.shown(`the bucket, at ${key}`, text)
-    if (!key.startsWith('ledger/damaged/')) for (const check of this.#checks) check.saved?.(key, text)
+    if (!key.startsWith('ledger/damaged/')) for (const check of this.#checks) check.saved?.(key, text, by)
   }
 
   rewound(key: string, page: object | undefined) {

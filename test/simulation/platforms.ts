@@ -112,7 +112,7 @@ export class Platforms {
     return !value.startsWith('sandbox_oauth_') || this.sandbox.issuers.accepts(value)
   }
 
-  async tamper({ name, id, path }: Row, note = 'tampered') {
+  async tamper({ name, id, path }: Row, note = `tampered-${this.#past.length}`) {
     if (name === 'route') {
       const { document, revision } = await this.sandbox.pistra.call('GET', path)
       const edited = document.replace(/description: [^\n,}]*/, 'description: tampered')
@@ -149,7 +149,10 @@ export class Platforms {
     const ids = []
     for (const { id } of [...this.named('helper'), ...this.named('unmanaged')])
       ids.push((await claude.sessions.start({ agent: id, environment_id: this.#forSessions })).id)
-    for (const { path } of this.named('nightly')) ids.push((await claude.call('POST', `${path}/run`)).session_id)
+    // A run that fails would be reported until the next one.
+    const canRun = ({ uses }: Row) => uses.every((id) => this.rows.some((row) => row.id === id))
+    for (const { path } of this.named('nightly').filter(canRun))
+      ids.push((await claude.call('POST', `${path}/run`)).session_id)
     if (slowly) for (const id of ids.filter(Boolean)) claude.sessions.callTool(id, 30_000)
     this.changed('/v1')
   }

@@ -122,6 +122,50 @@ test.each([
       { action: 'restore', choice: 32, seed: 8042 },
     ),
   ],
+  [
+    'a token that lands just after it was searched for is revoked, though the run then stands still for a day',
+    written(
+      { resources: ['team', 'bearer', 'variable'], source: 'halos' },
+      'schedule',
+      { action: 'rotate', aim: { fault: 'late', at: 'POST /api/v1/service-tokens' }, until: 'fault' },
+      { action: 'rotate', until: 4, seed: 4725 },
+      { action: 'wait', choice: 5 },
+    ),
+  ],
+  [
+    'a consumer is not shown as in sync while the record of its secret is in dispute',
+    written({ resources: ['team', 'variable', 'sealed'] }, 'apply', 'rotate', 'renameSecret', 'revoke', {
+      action: 'restore',
+      choice: 30,
+    }),
+  ],
+  [
+    'a sealed value that was never sent is not shown as in sync once recover has bound it',
+    written(
+      { resources: ['sealed', 'route'], mode: 'manual' },
+      { action: 'restore', choice: 40 },
+      { action: 'damage', choice: 2 },
+    ),
+  ],
+  [
+    'a scan does not confirm a page from before the restore that preceded it',
+    written(
+      { resources: ['team', 'variable', 'sealed'], source: 'random' },
+      { action: 'apply', choice: 10, until: 69 },
+      { action: 'rotate', faults: ['crash', 'throttle'], until: 77, seed: 5810 },
+      { action: 'undeclare', choice: 23 },
+      { action: 'rotate', until: 0 },
+      { action: 'restore', choice: 14 },
+      { action: 'restore', choice: 9, until: 25 },
+    ),
+  ],
+  [
+    "recover issues a value where the store's fails verification",
+    written({ resources: ['team', 'bearer'], source: 'oauth2', verify: true }, 'apply', 'rotate', 'store', {
+      action: 'restore',
+      choice: 54,
+    }),
+  ],
 ])('%s', async (_name, scenario) => {
   const { violation, tally } = await play(scenario)
   expect(violation).toBeUndefined()

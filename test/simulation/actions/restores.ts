@@ -30,6 +30,7 @@ export async function recovering(simulation: Simulation) {
     const { secrets = [] } = disputed.length > 0 ? await recoverSecrets(engine, disputed) : {}
     for (const { state } of pages.pages) simulation.count(`${state} page rebuilt`)
     for (const { outcome } of secrets) simulation.count(`secret recovered: ${outcome}`)
+    simulation.needsNewValue ||= secrets.some(({ message }) => message?.includes('secret set'))
     return { pages, secrets }
   })
   simulation.oracle.permissions.pauses.clear()

@@ -34,7 +34,7 @@ export interface Check {
   /** The alert receiver took an event. */
   alerted?(worker: Worker, body: string): void
   /** The bucket took an object. */
-  saved?(key: string, text: string): void
+  saved?(key: string, text: string, by: Worker): void
   /** Someone put back, damaged or deleted a page of the ledger. `page` is what the engine is left to go by. */
   rewound?(key: string, page: object | undefined): void
   /** What must not remain once the faults have stopped and the work is done. */

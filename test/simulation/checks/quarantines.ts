@@ -26,8 +26,9 @@ export class Quarantines implements Check {
     }
   }
 
-  saved(key: string, text: string) {
-    if (key === SERVICE) this.rewound(key, JSON.parse(text))
+  /** A migration writes to another bucket, and starts or ends nothing. */
+  saved(key: string, text: string, by: Worker) {
+    if (key === SERVICE && by.command?.verb !== 'migrate') this.rewound(key, JSON.parse(text))
   }
 
   rewound(key: string, page) {

@@ -70,7 +70,8 @@ export class Standings implements Check {
 
     // A new value takes the green away at once, so this is held against today's value and not that time's.
     const value = RESOURCES[name].secret && (await this.#valueOnRecord())
-    const holdsIt = (row: Row) => row.name === name && (value.includes(row.holds) || row.holds === 'overwritten')
+    const holdsIt = (row: Row) =>
+      row.name === name && (value.includes(row.holds) || row.holds === 'overwritten' || oracle.isMasked(row))
     if (value && !platforms.rowsBetween(from, Number.POSITIVE_INFINITY).some(holdsIt))
       return 'it has not held the current value since'
   }

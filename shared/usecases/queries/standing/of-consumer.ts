@@ -26,7 +26,10 @@ export function faultsOfConsumer(facts: Facts, secret: Address, record: SecretRe
     ?.find(({ type, changes }) => type === 'changed' && changes.some((change) => change.path === path))
   if (changed) reasons.push({ ...reasonFor(changed), cause: 'overwritten' })
 
-  if (generation < record.generation) {
+  if (record.dispute || generation > record.generation) {
+    const message = `Nobody can say which value it holds, since the record of ${secret} is behind. Run \`driftwarden recover ${secret}\`.`
+    reasons.push({ cause: 'not_compared', severity: 'low', message })
+  } else if (generation < record.generation) {
     const { why, nextTry } = whyBehind(facts, record, address)
     const message = `It does not hold the current value of ${secret}. ${why}`
     // A finding of the same thing knows how pressing it has become.
