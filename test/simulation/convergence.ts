@@ -127,7 +127,9 @@ async function leftForTheService(simulation: Simulation) {
   const { project, oracle, platforms } = simulation
   const wrong = await wrongResources(simulation)
   const current = await currentValue(simulation)
-  const hasValue = current && !(await needsNewValue(simulation)) && !isTold(simulation, 'To mint one')
+  // What a restore lost may show only once a new value has been issued.
+  const isDisputed = oracle.lost.has('bundles') && isTold(simulation, 'The ledger is behind')
+  const hasValue = current && !(await needsNewValue(simulation)) && !isTold(simulation, 'To mint one') && !isDisputed
   const isBare = platforms.rows.every(({ name }) => !RESOURCES[name]?.collection)
   const seemsAnotherAccount = isBare && isTold(simulation, 'another account')
   const left = [...wrong].flatMap(([name, fault]) => {

@@ -30,7 +30,8 @@ export async function recovering(simulation: Simulation) {
     const { secrets = [] } = disputed.length > 0 ? await recoverSecrets(engine, disputed) : {}
     for (const { state } of pages.pages) simulation.count(`${state} page rebuilt`)
     for (const { outcome } of secrets) simulation.count(`secret recovered: ${outcome}`)
-    simulation.needsNewValue ||= secrets.some(({ message }) => message?.includes('secret set'))
+    const advice = simulation.project.source === 'oauth2' ? /secret set|expiry is not on record/ : /secret set/
+    simulation.needsNewValue ||= secrets.some(({ message }) => advice.test(message))
     return { pages, secrets }
   })
   simulation.oracle.permissions.pauses.clear()

@@ -1,5 +1,5 @@
 import { type Address, parseAddress } from '../../../core/address.ts'
-import { isEmpty, own } from '../../../core/data.ts'
+import { own } from '../../../core/data.ts'
 import type { Resource } from '../../../core/desired-state.ts'
 import { comparedAt, declarationHash } from '../../../engine/comparisons.ts'
 import { isPast } from '../../../ledger/scan-status.ts'
@@ -44,12 +44,8 @@ function lastCompared(facts: Facts, resource: Resource): { checkedAt?: string; w
       whyNot: `Its declaration, or the config that it is held to, has changed since it was last compared. ${SCAN}`,
     }
   // Of a kind that cannot be read back, all that is known is what we sent.
-  if (
-    last &&
-    !last.found &&
-    resource.kind.presume &&
-    isEmpty(own(known?.page.bindings ?? {}, resource.address)?.sent ?? {})
-  )
+  const { sent = {} } = own(known?.page.bindings ?? {}, resource.address) ?? {}
+  if (last && !last.found && resource.kind.presume && !Object.values(sent).some(({ generation }) => generation > 0))
     return { whyNot: 'It cannot be read, and has not been sent a value.' }
   // Only a comparison may clear what a comparison found.
   if (last && isPast(last.at, now) && (!last.found || findings.has(resource.address)))
