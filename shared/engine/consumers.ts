@@ -2,6 +2,7 @@ import type { Address } from '../core/address.ts'
 import { groupBy } from '../core/data.ts'
 import type { DesiredState } from '../core/desired-state.ts'
 import { isOwnLocation } from '../core/secret-location.ts'
+import type { Binding } from '../ledger/binding.ts'
 import { DamagedPage, onlyDamage } from '../ledger/damage.ts'
 import { type Page, type PageName, targetPage } from '../ledger/page.ts'
 import { type Subject, subjectOf } from '../ledger/page-keys.ts'
@@ -61,10 +62,7 @@ function* holdings(
   records: SecretRecords,
 ): Iterable<Consumer & { lineage: string }> {
   const recordWith = new Map([...records.values()].map((record) => [record.lineage, record]))
-  const declaredFields = function* (
-    address: Address,
-    sent: Page['bindings'][string]['sent'],
-  ): Iterable<Consumer & { lineage: string }> {
+  const declaredFields = function* (address: Address, sent: Binding['sent']): Iterable<Consumer & { lineage: string }> {
     const resource = desired.resources.get(address)
     for (const { path, key, address: secret } of resource?.policy.mode === 'observe' ? [] : (resource?.secrets ?? [])) {
       const record = recordOf(records, desired.secrets.get(secret))
@@ -72,9 +70,10 @@ function* holdings(
         yield { address, path, lineage: record.lineage, generation: 0 }
     }
   }
-  for (const address of Object.keys(bindings)) {
-    const { sent, gone, matched } = bindings[address] ?? {}
-    if (gone || !(sent || desired.resources.get(address)?.secrets.length)) continue
+  const creates = Object.entries(intents).filter(([, { refused }]) => !refused)
+  const holders: [Address, Pick<Binding, 'sent' | 'gone' | 'matched'>][] = [...Object.entries(bindings), ...creates]
+  for (const [address, { sent, gone, matched }] of holders) {
+    if (gone) continue
     for (const [path, held] of Object.entries(sent ?? {})) {
       const record = recordWith.get(held.lineage)
       // One that is ahead of the record could hold any of its values.
@@ -82,5 +81,4 @@ function* holdings(
     }
     if (!matched) yield* declaredFields(address, sent)
   }
-  for (const [address, { refused }] of Object.entries(intents)) if (!refused) yield* declaredFields(address, undefined)
 }

@@ -102,6 +102,8 @@ export const intentSchema = ownershipSchema.extend({
   /** What to look for, where the kind cannot carry the nonce. */
   identity: z.string().optional(),
   folder: z.string().optional(),
+  /** The secrets that go with it, so that they count as held whatever becomes of the declaration. */
+  sent: z.record(z.string(), sentSchema).optional(),
   /** When we first knew that its sender had finished, without knowing how. */
   unclearSince: z.string().optional(),
   /** It may be sent again at once. It is still looked for, since a create can take two calls. */

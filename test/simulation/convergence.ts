@@ -42,10 +42,8 @@ async function settle(simulation: Simulation) {
     (simulation.needsNewValue ||
       isTold(simulation, 'failed verification') ||
       (oracle.lost.has('bundles') && (await needsNewValue(simulation))))
-  ) {
-    COMMANDS[project.source === 'supplied' ? 'set' : 'rotate'](simulation, 0)
-    await simulation.run()
-  }
+  )
+    await giveNewValue(simulation)
 
   await scheduleUntilNone(simulation, 'by itself', leftForTheService)
   if (oracle.violations.length > 0) return
@@ -53,7 +51,8 @@ async function settle(simulation: Simulation) {
 
   simulation.note(undefined, 'a person steps in')
   await followAdvice(simulation)
-  if (project.source === 'supplied' && (await needsNewValue(simulation))) COMMANDS.set(simulation, 0)
+  if (simulation.needsNewValue || (project.source === 'supplied' && (await needsNewValue(simulation))))
+    await giveNewValue(simulation)
   await simulation.run()
   await applyAll(simulation)
   // The service retries only the rotations that are due. A delete waits for a plan that has shown it.
@@ -77,6 +76,12 @@ async function followAdvice(simulation: Simulation) {
   const toRevoke = [...alerts.saying('moved_from'), ...alerts.saying('found in the text')]
   for (const { address } of toRevoke.filter(({ address }) => /\/(secret|halos.token)\//.test(address)))
     await simulation.insist({ verb: 'revoke' }, (engine) => revoke(engine, { name: address }, 'As advised.'))
+}
+
+function giveNewValue(simulation: Simulation) {
+  simulation.needsNewValue = false
+  COMMANDS[simulation.project.source === 'supplied' ? 'set' : 'rotate'](simulation, 0)
+  return simulation.run()
 }
 
 function applyAll(simulation: Simulation) {

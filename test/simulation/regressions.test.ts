@@ -166,6 +166,24 @@ test.each([
       choice: 54,
     }),
   ],
+  [
+    'a value is not revoked under a resource that was undeclared while its create had no reply',
+    written(
+      { resources: ['helper', 'box', 'nightly'] },
+      { action: 'apply', aim: { fault: 'late', at: 'POST /v1/deployments' }, until: 'fault' },
+      { action: 'undeclare', choice: 2 },
+      'rotate',
+    ),
+  ],
+  [
+    'a value is not revoked under a sealed one that a restored page has lost',
+    written(
+      { resources: ['sealed', 'route'], source: 'oauth2', window: true },
+      { action: 'schedule', faults: ['concurrent', 'throttle', 'crash', 'fail'], until: 'fault', seed: 143 },
+      { action: 'restore', choice: 42, faults: ['concurrent', 'freeze', 'lose', 'late'], seed: 8041 },
+      { action: 'wait', choice: 2 },
+    ),
+  ],
 ])('%s', async (_name, scenario) => {
   const { violation, tally } = await play(scenario)
   expect(violation).toBeUndefined()

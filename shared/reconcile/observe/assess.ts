@@ -120,6 +120,15 @@ export function recordFor(known: Knowledge, { address }: Pick<SecretField, 'addr
   return recordOf(known.secrets, known.desired.secrets.get(address))
 }
 
+/** What to record of fields that may hold any value of their secrets. It keeps all of those from being revoked. */
+export function anyValueHeld(known: Knowledge, { secrets }: Resource): Binding['sent'] {
+  const entries = secrets.flatMap((field) => {
+    const lineage = recordFor(known, field)?.lineage
+    return lineage ? [[field.path, { lineage, key: field.key, generation: 0 }] as const] : []
+  })
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined
+}
+
 function recordToSend(known: Knowledge, field: SecretField): SecretRecord | undefined {
   const record = recordFor(known, field)
   return (isDeliverable(record) || isWithdrawn(record)) && !known.disputes?.has(field.address) ? record : undefined

@@ -6,6 +6,7 @@ import type { Resource } from '../../core/desired-state.ts'
 import { HOUR, MINUTE } from '../../core/duration.ts'
 import type { Kind, Live } from '../../core/kind.ts'
 import type { CreateIntent } from '../../ledger/binding.ts'
+import { anyValueHeld } from './assess.ts'
 import { ownershipOf, setAside } from './bind.ts'
 import type { Inventory } from './inventory.ts'
 import { nonceOf } from './marker.ts'
@@ -21,7 +22,7 @@ export function intentFor(state: TargetState, resource: Resource, now: Date): Cr
   const { kind, spec, folder } = resource
   const { nonce = randomUUID(), at = now.toISOString() } = state.intents.get(resource.address) ?? {}
   const identity = kind.recognisedBy === 'marker' ? undefined : placeOf(kind, spec)
-  return { ...ownershipOf(resource), nonce, at, identity, folder: folder?.hash }
+  return { ...ownershipOf(resource), nonce, at, identity, folder: folder?.hash, sent: anyValueHeld(state, resource) }
 }
 
 /** Turns each intent whose resource is there into a binding. Needs a full inventory. */

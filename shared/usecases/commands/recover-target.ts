@@ -9,7 +9,7 @@ import type { Binding } from '../../ledger/binding.ts'
 import { Journal } from '../../ledger/journal.ts'
 import type { Lease } from '../../ledger/lease.ts'
 import { type Page, targetPage } from '../../ledger/page.ts'
-import { recordFor } from '../../reconcile/observe/assess.ts'
+import { anyValueHeld } from '../../reconcile/observe/assess.ts'
 import { ownershipOf } from '../../reconcile/observe/bind.ts'
 import type { MatchedResource, TargetState } from '../../reconcile/observe/target-state.ts'
 import { revertedFindings } from '../../reconcile/plan/change-findings.ts'
@@ -58,7 +58,7 @@ export async function examineTarget(
   lease?: Lease,
 ): Promise<TargetEvidence | FindingDraft> {
   const evidence = await examinePage(engine, targetPage(target.name))
-  const page = evidence.damage ? withUnlistable(evidence.page, desired, target) : evidence.page
+  const page = withUnlistable(evidence.page, desired, target)
   const read = (from: Page): Promise<TargetState | FindingDraft> =>
     readTarget(engine, desired, target, { page: from, lease, everything: true })
   const first = await read(page)
@@ -174,7 +174,7 @@ function withPossibleSuccessor({ matches, unmanaged }: TargetState, isSelected: 
   )
 }
 
-/** What cannot be listed, such as a sealed secret, was known only from the page. It is taken to be there, by its name. */
+/** What cannot be listed, such as a sealed secret, is known only from the page, which may have lost it. So it is taken to be there. */
 function withUnlistable(page: Page, { resources }: DesiredState, target: Target): Page {
   const presumed = [...resources.values()].flatMap((resource): [Address, Binding][] => {
     const live = resource.target === target.name && isWritten(resource) && resource.kind.presume?.(resource.spec)
@@ -185,11 +185,8 @@ function withUnlistable(page: Page, { resources }: DesiredState, target: Target)
 
 /** A name match whose marker does not say what it holds may hold any old value, and so keeps them all from being revoked. */
 function withHoldings(state: TargetState, resource: Resource, binding: Binding, live: Live): Binding {
-  const unknown = (binding.matched ? resource.secrets : []).flatMap((field) => {
-    const lineage = recordFor(state, field)?.lineage
-    return lineage ? [[field.path, { lineage, key: field.key, generation: 0 }] as const] : []
-  })
-  const held = unknown.length > 0 ? { ...binding, sent: { ...Object.fromEntries(unknown), ...binding.sent } } : binding
+  const unknown = binding.matched && anyValueHeld(state, resource)
+  const held = unknown ? { ...binding, sent: { ...unknown, ...binding.sent } } : binding
   // Where we know of this marker, the binding has its fingerprints already.
   const isTold = resource.secrets.every(({ path }) => binding.sent?.[path]?.generation)
   return isTold ? held : withSpent(held, spentBy(resource.kind, live))

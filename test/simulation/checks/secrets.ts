@@ -67,7 +67,7 @@ export class Secrets implements Check {
   }
 
   revoked(worker: Worker, value: string) {
-    const { oracle, platforms, project, scheduler, count } = this.simulation
+    const { oracle, platforms, project, scheduler, tally, count } = this.simulation
     if (worker.command?.prune && oracle.revisions.sawEmptied(worker) && project.source === 'halos')
       return count('pruned by apply')
     this.#revokedAt.set(value, scheduler.time)
@@ -78,9 +78,10 @@ export class Secrets implements Check {
     }
     count(this.#releasedAt.has(value) ? 'old value revoked' : 'undelivered value revoked')
     const holder = platforms.rows.find(({ holds }) => holds === value)
+    // An undeclared token has no overlap any more, and a person may prune it under an orphan.
+    const isPruned = worker.command?.prune && project.source === 'halos' && tally.has('step: abandonSecret')
+    if (isPruned && !project.declared.has(holder?.name)) return
     if (holder) oracle.fail('no outage', `${holder.name} holds a value that was revoked`)
-    // An undeclared token has no overlap any more.
-    if (worker.command?.prune && project.source === 'halos' && this.simulation.tally.has('step: abandonSecret')) return
     if (scheduler.time + Math.max(worker.skew, 0) - this.#releasedAt.get(value) < OVERLAP_MINUTES * MINUTE)
       oracle.fail('no outage', 'a value was revoked within its overlap')
   }
@@ -93,7 +94,7 @@ export class Secrets implements Check {
     return this.#forgotten.has(holds) && versions?.get(current).value.reveal() === holds && !isMarked
   }
 
-  #sentRefreshToken({ worker, row: { id, refresh } }: Write) {
+  #sentRefreshToken({ worker, old, row: { id, refresh } }: Write) {
     const { oracle, platforms, count } = this.simulation
     count('refresh token sent')
     const first = this.refreshTokens.get(refresh)
@@ -101,6 +102,8 @@ export class Secrets implements Check {
     if (first && isUnrecorded && !platforms.rows.some((other) => other.id === first.to))
       count('limit: refresh token sent again, its first holder gone unseen')
     else if (first && oracle.lost.has('key')) count('limit: refresh token sent again, the key to its fingerprint lost')
+    else if (first && oracle.lost.has('targets') && old?.refresh && old.refresh !== refresh)
+      count('limit: refresh token sent again, older than the one that its marker tells of')
     else if (first) oracle.fail('send once', 'a refresh token was sent twice')
     this.refreshTokens.set(refresh, { to: id, by: worker })
   }
