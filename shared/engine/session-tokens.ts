@@ -48,7 +48,7 @@ export async function updateSessions(
     if (ready.length === 0 || engine.shouldStop()) return
     await withSecretLock(withIssuers(engine, desired), secret, record, async (locked) => {
       if (locked.record.generation !== record.generation) return
-      for (const holder of ready) await serve(engine, locked, holder)
+      for (const holder of ready) if (isBehind(holder.launcher, locked.record)) await serve(engine, locked, holder)
       if (!holders.some(({ launcher }) => isBehind(launcher, locked.record))) waiting.delete(address)
     })
   })

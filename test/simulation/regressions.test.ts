@@ -184,6 +184,18 @@ test.each([
       { action: 'wait', choice: 2 },
     ),
   ],
+  [
+    'a run that fails to reach sessions which another has just served leaves no finding',
+    written(
+      { resources: ['helper', 'box', 'nightly'], source: 'random' },
+      { action: 'apply', choice: 58 },
+      { action: 'skew', choice: 58 },
+      { action: 'rotate', faults: ['message', 'throttle', 'freeze'], seed: 4430 },
+      { action: 'schedule', seed: 5377 },
+      { action: 'startSessions', choice: 46, seed: 4680 },
+      { action: 'store', choice: 13, faults: ['fail', 'throttle', 'concurrent', 'freeze'], seed: 9270 },
+    ),
+  ],
 ])('%s', async (_name, scenario) => {
   const { violation, tally } = await play(scenario)
   expect(violation).toBeUndefined()
