@@ -54,7 +54,7 @@ export async function withHolders(
   if (minted.length === 0) return []
   const consumersOf = await readConsumers(secrets)
   return minted.map((orphan) => {
-    const holders = consumersOf(secrets.get(secretOfOrphan(orphan))).map(({ address }) => address)
+    const holders = consumersOf(secrets.get(secretOfOrphan(orphan, secrets))).map(({ address }) => address)
     return { ...orphan, holders: [...new Set(holders)].sort() }
   })
 }
@@ -78,7 +78,7 @@ export function valueInUse(
   orphan: Orphan,
 ): string | undefined {
   if (!isMinted(orphan.kind)) return undefined
-  const secret = secretOfOrphan(orphan)
+  const secret = secretOfOrphan(orphan, secrets)
   const location = secrets.get(secret)?.location
   const named = [...desired.secrets.values(), ...desired.config.secrets].some((other) => other.location === location)
   if (named) return `Its value is still in use as the secret ${secret}. Stop using that first.`
@@ -115,6 +115,8 @@ function secretOwnedBy({ bundle, name }: Pick<Resource, 'bundle' | 'name'>): Add
   return addressOf(bundle, SECRET_KIND, name)
 }
 
-function secretOfOrphan({ address, binding }: Orphan): Address {
-  return secretOwnedBy({ bundle: binding.bundle, name: parseAddress(address).name })
+/** By its id where that is on record, since a rename may have moved the binding and not yet the secret. */
+function secretOfOrphan({ address, binding }: Orphan, secrets: SecretRecords): Address {
+  const [onRecord] = [...secrets].find(([, record]) => currentValue(record)?.handle === binding.id) ?? []
+  return onRecord ?? secretOwnedBy({ bundle: binding.bundle, name: parseAddress(address).name })
 }

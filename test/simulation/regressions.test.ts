@@ -196,6 +196,17 @@ test.each([
       { action: 'store', choice: 13, faults: ['fail', 'throttle', 'concurrent', 'freeze'], seed: 9270 },
     ),
   ],
+  [
+    'a token that was undeclared halfway through its rename is not pruned under a declared consumer',
+    written(
+      { resources: ['helper', 'box', 'nightly'], source: 'halos', verify: true },
+      { action: 'apply', choice: 25 },
+      { action: 'quarantine', choice: 42 },
+      { action: 'changePolicy', choice: 33 },
+      { action: 'renameSecret', choice: 56, faults: ['fail', 'throttle', 'stale'], seed: 8573 },
+      'abandonSecret',
+    ),
+  ],
 ])('%s', async (_name, scenario) => {
   const { violation, tally } = await play(scenario)
   expect(violation).toBeUndefined()
