@@ -35,7 +35,9 @@ export function versionToKeep(record: SecretRecord, { current, holdings }: Evide
   const [latest] = holdings
     .flatMap(({ sent }) => (isAhead(sent, record) ? sent : []))
     .sort((a, b) => b.generation - a.generation)
-  const isAsLate = !latest || latest.version === versionTag(current.id) || current.createdAt > new Date(latest.at ?? '')
+  // A rename stores a value again, so the record knows its age better than the store.
+  const madeAt = new Date(known?.createdAt ?? current.createdAt)
+  const isAsLate = !latest || latest.version === versionTag(current.id) || madeAt > new Date(latest.at ?? '')
   return isAsLate ? current : undefined
 }
 

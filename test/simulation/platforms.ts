@@ -2,6 +2,7 @@ import { createSandbox } from '../../sandbox/sandbox.ts'
 import { REPOSITORY, RESOURCES } from './resources.ts'
 
 const ELSEWHERE = 'elsewhere.example.com'
+const SEALED = '/admin/v1/secrets/sealed'
 const COLLECTIONS = ['agents', 'environments', 'memory_stores', 'vaults', 'credentials', 'deployments', 'skills']
 
 /** What is really there, read from inside the stand-ins. */
@@ -75,7 +76,8 @@ export class Platforms {
   }
 
   changed(path: string) {
-    this.changedAt.set(platformOf(path), this.#now().getTime())
+    // No read shows a sealed value, so none lags behind one.
+    if (path !== SEALED) this.changedAt.set(platformOf(path), this.#now().getTime())
     this.#rows = undefined
     this.#past.push({ since: this.#now().getTime(), rows: this.rows })
   }
@@ -202,7 +204,7 @@ export class Platforms {
     const holds = this.sandbox.pistra.sealed('sealed')
     const note = this.sandbox.pistra.document('driftwarden')?.match(/description: "?([\w-]+)/)?.[1]
     return [
-      holds && { id: 'sealed', name: 'sealed', path: '/admin/v1/secrets/sealed', uses: [], holds },
+      holds && { id: 'sealed', name: 'sealed', path: SEALED, uses: [], holds },
       note && { id: 'route', name: 'route', path: '/admin/v1/config/sources/driftwarden', uses: [], note },
     ].filter(Boolean)
   }

@@ -207,6 +207,18 @@ test.each([
       'abandonSecret',
     ),
   ],
+  [
+    'recover does not take a value for the latest because a rename has just stored it again',
+    written(
+      { resources: ['helper', 'notes', 'box', 'team', 'bearer'], bundles: 2 },
+      { action: 'restore', choice: 41, faults: ['late', 'crash', 'message'] },
+      { action: 'rotate', faults: ['crash', 'throttle'], seed: 2362 },
+      'set',
+      'renameSecret',
+      'bump',
+      { action: 'restore', choice: 26 },
+    ),
+  ],
 ])('%s', async (_name, scenario) => {
   const { violation, tally } = await play(scenario)
   expect(violation).toBeUndefined()

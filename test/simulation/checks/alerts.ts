@@ -68,7 +68,11 @@ export class Alerts implements Check {
     const { pages } = this.simulation.state
     const findings = pages.flatMap((page) => Object.values(page.findings).map(({ finding }) => finding))
     const unannounced = findings.filter(({ id, severity }) => severity !== 'info' && !this.open.has(id))
-    const unresolved = [...this.open.values()].filter(({ id }) => !findings.some((finding) => finding.id === id))
+    const isOver = ({ id }) => !findings.some((finding) => finding.id === id)
+    // A fast clock takes a silence for over, and its run may announce something without recording that.
+    for (const { id, address } of this.simulation.oracle.wasSkewed ? [...this.open.values()].filter(isOver) : [])
+      if (this.silences.has(address.split('/')[0])) this.open.delete(id)
+    const unresolved = [...this.open.values()].filter(isOver)
     return [
       ...unannounced.map(({ address, type }) => `${address} ${type} was never announced`),
       ...unresolved.map(({ address, type }) => `${address} ${type} was never resolved`),
