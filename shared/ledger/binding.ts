@@ -103,7 +103,7 @@ export const intentSchema = ownershipSchema.extend({
   identity: z.string().optional(),
   folder: z.string().optional(),
   /** The secrets that go with it, so that they count as held whatever becomes of the declaration. */
-  sent: z.record(z.string(), sentSchema).optional(),
+  sent: z.record(z.string(), sentSchema.omit({ at: true })).optional(),
   /** When we first knew that its sender had finished, without knowing how. */
   unclearSince: z.string().optional(),
   /** It may be sent again at once. It is still looked for, since a create can take two calls. */
