@@ -87,6 +87,38 @@ Resources:
       AlarmName: !Sub ${AWS::StackName}/api-crashes
       Dimensions: [{ Name: FunctionName, Value: !Ref ApiLambdaFunction }]
 
+  # No code runs in a dropped invocation, so it shows in no log and no other metric.
+  ScanDroppedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: &dropped
+        <<: *crash
+        AlarmDescription: Lambda took a chain of jobs for a loop and dropped one, which holds up its queue. Read the function's log.
+        MetricName: RecursiveInvocationsDropped
+      AlarmName: !Sub ${AWS::StackName}/scan-dropped
+      Dimensions: [{ Name: FunctionName, Value: !Ref ScanLambdaFunction }]
+
+  ReconcileDroppedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *dropped
+      AlarmName: !Sub ${AWS::StackName}/reconcile-dropped
+      Dimensions: [{ Name: FunctionName, Value: !Ref ReconcileLambdaFunction }]
+
+  RotateDroppedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *dropped
+      AlarmName: !Sub ${AWS::StackName}/rotate-dropped
+      Dimensions: [{ Name: FunctionName, Value: !Ref RotateLambdaFunction }]
+
+  NotifyDroppedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *dropped
+      AlarmName: !Sub ${AWS::StackName}/notify-dropped
+      Dimensions: [{ Name: FunctionName, Value: !Ref NotifyLambdaFunction }]
+
   ScansDeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:

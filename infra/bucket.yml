@@ -22,16 +22,23 @@ Resources:
         Rules: [{ ObjectOwnership: BucketOwnerEnforced }]
       NotificationConfiguration:
         EventBridgeConfiguration: { EventBridgeEnabled: true }
-      # Only versions that were written over expire. What was pushed keeps all of its versions.
+      # Only versions that were written over or deleted expire. What was pushed keeps all of its versions.
       LifecycleConfiguration:
         Rules:
-          - { Prefix: ledger/, Status: Enabled, NoncurrentVersionExpiration: { NoncurrentDays: 30 } }
+          # A chunk is deleted after the last head that names it was replaced, so it outlasts that head's version.
+          - Prefix: ledger/
+            Status: Enabled
+            NoncurrentVersionExpiration: { NoncurrentDays: 30 }
+            ExpiredObjectDeleteMarker: true
           - { Prefix: history/, Status: Enabled, NoncurrentVersionExpiration: { NoncurrentDays: 30 } }
           - { Prefix: leases/, Status: Enabled, NoncurrentVersionExpiration: { NoncurrentDays: 1 } }
           - { Prefix: status/, Status: Enabled, NoncurrentVersionExpiration: { NoncurrentDays: 1 } }
 
+  # Retained too, or the bucket that a removed stack leaves would take requests without TLS.
   BucketPolicy:
     Type: AWS::S3::BucketPolicy
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
     Properties:
       Bucket: !Ref Bucket
       PolicyDocument:

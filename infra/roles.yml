@@ -1,4 +1,4 @@
-# One role for each function. None may write config.json, declared/ or folders/, and none may delete anything.
+# One role for each function. None may write config.json, declared/ or folders/.
 Resources:
   ScanRole:
     Type: AWS::IAM::Role
@@ -275,6 +275,9 @@ Resources:
                   - !Sub ${Bucket.Arn}/ledger/*
                   - !Sub ${Bucket.Arn}/leases/*
                   - !Sub ${Bucket.Arn}/history/*
+                  - !Sub ${Bucket.Arn}/status/*
+              # The only delete in the bucket: chunks that no page names any more. It leaves their versions in place.
+              - { Effect: Allow, Action: s3:DeleteObject, Resource: !Sub "${Bucket.Arn}/ledger/chunks/*" }
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource: !Sub ${self:custom.secretArns}/config/alerts/*

@@ -73,16 +73,31 @@ describe('the roles', () => {
     ['declared/default.json', ''],
     ['folders/default/hash.json', ''],
     ['accepted/config.json', 'scan rotate'],
-    ['status/prod.json', 'scan'],
+    ['status/prod.json', 'scan notify'],
+    ['status/progress/prod.json', 'scan notify'],
     ['history/2026.json', 'notify'],
     ['ledger/service.json', FUNCTIONS.join(' ')],
+    ['ledger/chunks/hash.json', FUNCTIONS.join(' ')],
   ])('let %s be written by [%s]', (key, writers) => {
     expect(whoMay('s3:PutObject', `arn:aws:s3:::the-bucket/${key}`)).toBe(writers)
   })
 
-  it('name each action, and delete no object or secret', () => {
-    const actions = FUNCTIONS.flatMap((name) => full.statementsOf(name).flatMap(({ Action }) => Action))
-    expect(actions.filter((action) => /\*|^(s3|secretsmanager):Delete/.test(action))).toEqual([])
+  it('let every function list the bucket, and read the ledger and the status', () => {
+    expect(whoMay('s3:ListBucket', 'arn:aws:s3:::the-bucket')).toBe(FUNCTIONS.join(' '))
+    for (const key of ['ledger/service.json', 'ledger/chunks/hash.json', 'status/progress/prod.json'])
+      expect(whoMay('s3:GetObject', `arn:aws:s3:::the-bucket/${key}`)).toBe(FUNCTIONS.join(' '))
+  })
+
+  it("name each action, and delete no secret, no version, and no object but the ledger's chunks, by notify", () => {
+    const deletes = FUNCTIONS.flatMap((name) =>
+      full.statementsOf(name).flatMap(({ Action, Resource }) =>
+        [Action]
+          .flat()
+          .filter((action) => /\*|^(s3|secretsmanager|ssm):Delete/.test(action))
+          .map((action) => [name, action, Resource]),
+      ),
+    )
+    expect(deletes).toEqual([['notify', 's3:DeleteObject', 'arn:aws:s3:::the-bucket/ledger/chunks/*']])
   })
 
   it('reach outside the stack only where a parameter says so', () => {
@@ -112,6 +127,42 @@ describe('the stack', () => {
     expect(Object.values(plain.resources.Bucket.Properties.PublicAccessBlockConfiguration)).toEqual(Array(4).fill(true))
     expect(encryption(plain)).toEqual({ SSEAlgorithm: 'AES256' })
     expect(encryption(full)).toEqual({ SSEAlgorithm: 'aws:kms', KMSMasterKeyID: KEY })
+  })
+
+  it('keeps the policy that demands TLS for as long as the bucket', () => {
+    const kept = { DeletionPolicy: 'Retain', UpdateReplacePolicy: 'Retain' }
+    expect(plain.resources).toMatchObject({ Bucket: kept, BucketPolicy: kept })
+    expect(plain.resources.BucketPolicy.Properties.PolicyDocument.Statement).toMatchObject([
+      { Effect: 'Deny', Condition: { Bool: { 'aws:SecureTransport': 'false' } } },
+    ])
+  })
+
+  it.each(['ledger/service.json', 'ledger/chunks/hash.json'])(
+    'keeps the earlier versions of %s for 30 days, and then no delete marker',
+    (key) => {
+      const { Rules } = plain.resources.Bucket.Properties.LifecycleConfiguration
+      expect(Rules.filter(({ Prefix }) => key.startsWith(Prefix))).toEqual([
+        {
+          Prefix: 'ledger/',
+          Status: 'Enabled',
+          NoncurrentVersionExpiration: { NoncurrentDays: 30 },
+          ExpiredObjectDeleteMarker: true,
+        },
+      ])
+    },
+  )
+
+  it.each(Object.keys(QUEUE_OF))('raises an alarm when loop detection drops one invocation of %s', (name) => {
+    const alarm = plain.ofType('AWS::CloudWatch::Alarm').find(({ AlarmName }) => AlarmName.endsWith(`/${name}-dropped`))
+    expect(alarm).toMatchObject({
+      Namespace: 'AWS/Lambda',
+      MetricName: 'RecursiveInvocationsDropped',
+      Threshold: 0,
+      DatapointsToAlarm: 1,
+    })
+    expect(alarm.Dimensions[0].Value.toLowerCase()).toBe(`${name}lambdafunction`)
+    // `Allow` would turn the metric off.
+    expect(plain.lambda(name).RecursiveLoop).toBeUndefined()
   })
 
   it.each(Object.entries(QUEUE_OF))('feeds %s from the FIFO queue %s, with watched dead letters', (name, queue) => {
