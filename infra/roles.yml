@@ -171,8 +171,9 @@ Resources:
                 - Effect: Allow
                   Action: kms:Decrypt
                   Resource: !Ref OutsideKeys
+                  # An ARN may be in any region, and so may its key.
                   Condition: &viaSecretsManager
-                    StringEquals: { kms:ViaService: !Sub "secretsmanager.${AWS::Region}.amazonaws.com" }
+                    StringLike: { kms:ViaService: secretsmanager.*.amazonaws.com }
                 - !Ref AWS::NoValue
               - !If
                 - HasParameterKeys
@@ -290,8 +291,7 @@ Resources:
                 - Effect: Allow
                   Action: [kms:Decrypt, kms:GenerateDataKey]
                   Resource: !Ref OutsideKeys
-                  Condition:
-                    StringEquals: { kms:ViaService: !Sub "sns.${AWS::Region}.amazonaws.com" }
+                  Condition: { StringLike: { kms:ViaService: sns.*.amazonaws.com } }
                 - !Ref AWS::NoValue
               - *useKey
               - *joinVpc

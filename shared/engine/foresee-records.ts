@@ -4,10 +4,11 @@ import { withDispute } from '../ledger/evidence.ts'
 import type { SecretRecord } from '../ledger/secret-record.ts'
 import { formerRecords, recordOf } from '../ledger/secret-record.ts'
 import type { TargetState } from '../reconcile/observe/target-state.ts'
-import { findStoreChanges, withStoreChange } from '../rotation/notice.ts'
+import { withStoreChange } from '../rotation/notice.ts'
 import { newRecord } from '../rotation/transitions.ts'
 import type { Engine } from './engine.ts'
 import { bundlesOnRecord, readSecretRecords } from './engine.ts'
+import { searchStores } from './search-stores.ts'
 
 /** The records as they will be once the store and these reads have been taken in. */
 export async function foreseeRecords(
@@ -24,7 +25,7 @@ export async function foreseeRecords(
   )
   const former = [...formerRecords(desired, records).values()]
   const suspects = (secret: DeclaredSecret): boolean => isSuspect?.(secret) || !recordOf(records, secret)
-  for (const change of await findStoreChanges(engine, { secrets, records, suspects, former })) {
+  for (const change of await searchStores(engine, { secrets, records, suspects, former })) {
     const record = recordOf(records, change.secret) ?? newRecord(change.secret)
     records.set(change.secret.address, withStoreChange(record, change, engine.clock.now()))
   }

@@ -1,13 +1,14 @@
 import type { DeclaredSecret, DesiredState } from '../core/desired-state.ts'
 import { inParallel } from '../core/parallel.ts'
-import { remotePlace } from '../core/secret-location.ts'
+import { isOwnLocation } from '../core/secret-location.ts'
 import type { SecretRecords } from '../ledger/secret-record.ts'
 import { formerRecords } from '../ledger/secret-record.ts'
-import { findStoreChanges, recordStoreChanges, type StoreChange, unreadableStore } from '../rotation/notice.ts'
+import { recordStoreChanges, type StoreChange, unreadableStore } from '../rotation/notice.ts'
 import { hasMoved, relocate } from '../rotation/relocate.ts'
 import { verifySupplied } from '../rotation/verify-supplied.ts'
 import { withIssuers } from './connect.ts'
 import { bundlesOnRecord, type Engine, readSecretRecords } from './engine.ts'
+import { searchStores } from './search-stores.ts'
 import { type SecretScope, secretsIn } from './secret-scope.ts'
 import { recordDigests } from './value-digests.ts'
 
@@ -22,7 +23,7 @@ export async function noticeSecrets(engine: Engine, desired: DesiredState, scope
   const inPlace = secrets.filter((secret) => !stuck.some((change) => change.secret === secret))
   const suspects = (secret: DeclaredSecret): boolean => scope.suspects?.(secret, records.get(secret.address)) ?? false
   const former = [...formerRecords(desired, records).values()]
-  const changes = await findStoreChanges(engine, { secrets: inPlace, records, suspects, former })
+  const changes = await searchStores(engine, { secrets: inPlace, records, suspects, former })
   await recordStoreChanges(engine, secrets, [
     ...stuck,
     ...(await verifySupplied(withIssuers(engine, desired), changes)),
@@ -31,7 +32,7 @@ export async function noticeSecrets(engine: Engine, desired: DesiredState, scope
   return readSecretRecords(engine, desired)
 }
 
-/** A secret that cannot move into a remote store stays where it was, with a finding. */
+/** A secret that cannot move to an outside place stays where it was, with a finding. */
 async function tryToMove(
   engine: Engine,
   desired: DesiredState,
@@ -43,7 +44,7 @@ async function tryToMove(
     return []
   } catch (error) {
     // One that is renamed too would pass for a new secret.
-    if (!remotePlace(secret.location) || !records.has(secret.address)) throw error
+    if (isOwnLocation(secret.location) || !records.has(secret.address)) throw error
     return [unreadableStore(engine, secret, records, error)]
   }
 }

@@ -6,11 +6,11 @@ export class RateLimiter {
   /** When a whole burst will be allowed again. */
   #restoredAt = 0
 
-  /** Counts one request, and gives the time at which it may leave: `earliest`, or later. */
-  reserve({ burst, perMinute }: ReadPace, earliest: number): number {
+  /** Gives the time at which a request may leave: `earliest`, or later. It is counted unless that is after `latest`. */
+  reserve({ burst, perMinute }: ReadPace, earliest: number, latest = Infinity): number {
     const spacing = MINUTE / perMinute
     const turn = Math.max(earliest, this.#restoredAt - (burst - 1) * spacing)
-    this.#restoredAt = Math.max(this.#restoredAt, turn) + spacing
+    if (turn <= latest) this.#restoredAt = Math.max(this.#restoredAt, turn) + spacing
     return turn
   }
 }

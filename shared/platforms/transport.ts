@@ -12,6 +12,10 @@ const MAX_THROTTLED_TRIES = 6
 const MAX_FAILED_READS = 3
 /** A longer wait belongs to the next scheduled run. */
 const MAX_WAIT = MINUTE
+/** How long after the deadline a first try may still leave, so that a step of several requests is not left half done. */
+const TIME_TO_FINISH = MINUTE
+/** How long after that the last reply may take, whatever the target's `timeout`. */
+const LAST_REPLY = 30 * SECOND
 
 export interface TransportOptions extends LeaseHooks {
   fetch: Fetch
@@ -20,6 +24,8 @@ export interface TransportOptions extends LeaseHooks {
   readPace?: ReadPace
   /** Shared with the target's other connections. */
   rateLimiter?: RateLimiter
+  /** Nothing is tried again after this, and every request has ended a minute and a half later. */
+  deadline?: Date
 }
 
 type Limits = Pick<Target, 'concurrency' | 'requestsPerMinute' | 'timeoutMs'>
@@ -30,17 +36,33 @@ type Limits = Pick<Target, 'concurrency' | 'requestsPerMinute' | 'timeoutMs'>
  */
 export function createTransport(limits: Limits, options: TransportOptions): Fetch {
   const { fetch, clock, readPace, rateLimiter = new RateLimiter(), beforeWrite, keepAlive } = options
-  const send = guarded(fetch, limits.timeoutMs)
+  const deadline = options.deadline?.getTime() ?? Infinity
   const limit = pLimit(limits.concurrency)
   const ownPace = limits.requestsPerMinute ? { burst: 1, perMinute: limits.requestsPerMinute } : undefined
   let throttledUntil = 0
   let credentialRefused = false
+  let lastStart = deadline + TIME_TO_FINISH
+  const now = (): number => clock.now().getTime()
 
-  async function takeTurn(isRead: boolean): Promise<void> {
-    const now = clock.now().getTime()
-    const earliest = Math.max(now, throttledUntil)
+  /** False, at once, where the turn would come too late. */
+  async function takeTurn(isRead: boolean, latest: number): Promise<boolean> {
+    const asked = now()
+    const earliest = Math.max(asked, throttledUntil)
     const pace = ownPace ?? (isRead ? readPace : undefined)
-    await wait((pace ? rateLimiter.reserve(pace, earliest) : earliest) - now)
+    const turn = pace ? rateLimiter.reserve(pace, earliest, latest) : earliest
+    if (turn > latest) return false
+    await wait(turn - asked)
+    return true
+  }
+
+  async function send(...[url, init]: Parameters<Fetch>): Promise<Response | RemoteError> {
+    const left = Math.max(SECOND, deadline + TIME_TO_FINISH + LAST_REPLY - now())
+    const outcome = await guarded(fetch, Math.min(limits.timeoutMs, left))(url, init).catch(
+      (error: RemoteError) => error,
+    )
+    // A platform that does not answer will finish no step, so those in line behind this request get no extra time.
+    if (outcome.status === undefined && now() >= deadline) lastStart = deadline
+    return outcome
   }
 
   /** In parts no longer than a request, which is as long as the lease is kept for. No timer is finer than 1 ms. */
@@ -62,25 +84,28 @@ export function createTransport(limits: Limits, options: TransportOptions): Fetc
     return isRead && passing && tries < MAX_FAILED_READS ? (asked ?? backoff) : undefined
   }
 
-  async function attempt(...[url, init]: Parameters<Fetch>): Promise<Response> {
-    const method = init?.method ?? 'GET'
-    const isRead = method.toUpperCase() === 'GET'
-    for (let tries = 1; ; tries++) {
-      await takeTurn(isRead)
+  async function attempt(...[url, init]: Parameters<Fetch>): Promise<Response | RemoteError> {
+    const isRead = (init?.method ?? 'GET').toUpperCase() === 'GET'
+    // As a 429, it is known to have had no effect, and to be worth another run.
+    let outcome: Response | RemoteError = new RemoteError('the run was out of time, so a request was not sent', 429)
+    for (let tries = 1; await takeTurn(isRead, tries === 1 ? lastStart : deadline); tries++) {
       await (isRead ? keepAlive : beforeWrite)?.()
-      const outcome = await send(url, init).catch((error: RemoteError) => error)
+      outcome = await send(url, init)
       credentialRefused ||= outcome.status === 401
       const delay = delayAfter(outcome, isRead, tries)
-      if (delay === undefined || delay > MAX_WAIT) {
-        if (!(outcome instanceof RemoteError)) return outcome
-        const call = describeCall(method, url instanceof Request ? url.url : url)
-        throw new RemoteError(`${outcome.message} (${call})`, outcome.status)
-      }
+      if (delay === undefined || delay > MAX_WAIT) break
       // The quota is the target's, so every request to it waits.
-      if (outcome.status === 429) throttledUntil = Math.max(throttledUntil, clock.now().getTime() + delay)
-      else await wait(delay)
+      if (outcome.status === 429) throttledUntil = Math.max(throttledUntil, now() + delay)
+      else if (now() + delay < deadline) await wait(delay)
+      else break
     }
+    return outcome
   }
 
-  return (url, init) => limit(() => attempt(url, init))
+  return async (url, init) => {
+    const outcome = await limit(() => attempt(url, init))
+    if (!(outcome instanceof RemoteError)) return outcome
+    const call = describeCall(init?.method ?? 'GET', url instanceof Request ? url.url : url)
+    throw new RemoteError(`${outcome.message} (${call})`, outcome.status)
+  }
 }

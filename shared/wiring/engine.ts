@@ -62,6 +62,7 @@ export function createEngine(options: EngineOptions): Engine {
         clock,
         readPace: target.platform.readPace,
         rateLimiter: network.rateLimiterOf(target.name),
+        deadline,
         ...lease,
       }),
   }

@@ -100,6 +100,17 @@ describe('the roles', () => {
     expect(deletes).toEqual([['notify', 's3:DeleteObject', 'arn:aws:s3:::the-bucket/ledger/chunks/*']])
   })
 
+  it.each([
+    ['reconcile', 'secretsmanager'],
+    ['rotate', 'secretsmanager'],
+    ['notify', 'sns'],
+  ])('let %s use an outside key through %s in any region', (name, service) => {
+    const grants = full.statementsOf(name).filter(({ Resource }) => String(Resource).endsWith('key/theirs'))
+    expect(grants.map(({ Condition }) => Condition)).toContainEqual({
+      StringLike: { 'kms:ViaService': `${service}.*.amazonaws.com` },
+    })
+  })
+
   it('reach outside the stack only where a parameter says so', () => {
     expect(whoMay('sns:Publish', TOPIC)).toBe('notify')
     const isProof = ({ Action }) => Action === 'sts:GetWebIdentityToken'

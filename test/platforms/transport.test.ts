@@ -1,8 +1,9 @@
 import { setImmediate as nextTick } from 'node:timers/promises'
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { createSandbox } from '../../sandbox/sandbox.ts'
 import { RemoteError } from '../../shared/core/errors.ts'
 import { type Fetch, guarded, MAX_REPLY_BYTES } from '../../shared/core/http.ts'
+import { RateLimiter } from '../../shared/platforms/rate-limiter.ts'
 import { createTransport, type TransportOptions } from '../../shared/platforms/transport.ts'
 
 const URL = 'http://127.0.0.1/thing'
@@ -152,6 +153,52 @@ describe("a target's transport", () => {
     await expect(send(URL, { method: 'POST' })).rejects.toThrow('lease lost')
     expect(times).toEqual([])
     expect((await send(URL)).status).toBe(200)
+  })
+})
+
+describe('a transport with a deadline', () => {
+  const after = (seconds: number) => ({ deadline: new Date(START + seconds * 1000) })
+  const unsent = { message: expect.stringContaining('out of time'), refused: true, passing: true }
+
+  it.each([
+    ['a failed read', reply(503), [0, 250]],
+    ['a throttled request', reply(429), [0, 250]],
+    ['a Retry-After', reply(429, { 'retry-after': '7' }), [0]],
+  ])('gives up on %s without waiting past it', async (_, answer, expected) => {
+    const { send, times, clock } = scripted([answer], {}, after(0.5))
+    expect((await send(URL)).status).toBe(answer.status)
+    expect(times).toEqual(expected)
+    expect(clock.now().getTime() - START).toBe(expected.at(-1))
+  })
+
+  it('sends nothing more to a platform that hangs, however many requests are in line', async () => {
+    let sent = 0
+    const fetch = async () => {
+      sent++
+      await clock.sleep(LIMITS.timeoutMs)
+      throw brokenConnection
+    }
+    const { send, clock } = scripted([], { concurrency: 1 }, { fetch, ...after(40) })
+    const [first, ...rest] = await Promise.all(Array.from({ length: 50 }, () => send(URL).catch((error) => error)))
+    expect([sent, clock.now().getTime() - START]).toEqual([2, 60_250])
+    expect(first).toMatchObject({ refused: false })
+    expect(rest).toMatchObject(Array(49).fill(unsent))
+  })
+
+  it('gives a step a minute to finish, and keeps no turn from the next run for what it did not send', async () => {
+    const rateLimiter = new RateLimiter()
+    const { send, times } = scripted([reply(200)], { requestsPerMinute: 2 }, { rateLimiter, ...after(1) })
+    for (const _ of [1, 2, 3]) await send(URL, { method: 'POST' })
+    await expect(send(URL, { method: 'POST' })).rejects.toMatchObject(unsent)
+    expect(times).toEqual([0, 30_000, 60_000])
+    expect(rateLimiter.reserve({ burst: 1, perMinute: 2 }, START) - START).toBe(90_000)
+  })
+
+  it("cuts a target's long timeout to the time that is left", async () => {
+    const timeout = vi.spyOn(AbortSignal, 'timeout')
+    onTestFinished(() => timeout.mockRestore())
+    await scripted([reply(200)], { timeoutMs: 600_000 }, after(10)).send(URL)
+    expect(timeout.mock.calls).toEqual([[100_000]])
   })
 })
 

@@ -119,6 +119,34 @@ describe('Secrets Manager', () => {
     ])
   })
 
+  it('waits for a secret that it has just created to be found, before it moves the labels', async () => {
+    const { secrets, calls } = await scripted(notFound, ok, notFound, notFound, notFound, ok, notFound, ok)
+    await secrets.stage(location, 'v1', value)
+    await secrets.promote(location, 'v1')
+    expect(moves(calls).map(([label]) => label)).toEqual([...Array(3).fill('AWSCURRENT'), 'AWSPENDING', 'AWSPENDING'])
+  })
+
+  it('waits for a secret that someone else has just created', async () => {
+    const { secrets, calls } = await scripted(notFound, refusal('ResourceExistsException'), notFound, ok)
+    await secrets.stage(location, 'v1', value)
+    expect(calls).toHaveLength(4)
+  })
+
+  it('gives up on a secret that is never found', async () => {
+    const { secrets } = await scripted(...Array(7).fill(notFound))
+    await expect(secrets.promote(location, 'v1')).rejects.toThrow(`${name}: ResourceNotFoundException`)
+  })
+
+  it.each([
+    ['team/key', true],
+    [arn, true],
+    [location, false],
+  ])('says whether a deploy parameter would let it read %s', async (at, isOutside) => {
+    const { secrets } = await scripted(refusal('AccessDeniedException'))
+    const { message } = await secrets.read(at).catch((error) => error)
+    expect(/outsideSecrets.*outsideKeys/.test(message)).toBe(isOutside)
+  })
+
   it('still rolls back when a stale read shows the old version as current', async () => {
     const { secrets, calls } = await scripted(current('v1'), elsewhere, current('v2'), ok, elsewhere)
     await secrets.promote(location, 'v1')

@@ -27,6 +27,14 @@ export function awsError(attempt: string, error: unknown): RemoteError {
   return new RemoteError(`Could not ${attempt}: ${code}${messageOf(error)}`, statusOf(error))
 }
 
+/** For something outside the stack. If it is denied, the error names the deploy parameter that grants it. */
+export function outsideError(attempt: string, error: unknown, parameter: string): RemoteError {
+  const failure = awsError(attempt, error)
+  if (!isNamed(error, 'AccessDeniedException')) return failure
+  const advice = `On a stack, deploy with its ARN in the ${parameter} parameter, and that of a customer key in outsideKeys`
+  return new RemoteError(`${failure.message.replace(/\.?$/, '.')} ${advice}`, failure.status)
+}
+
 export function chunks<T>(items: readonly T[], size: number): T[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size))
 }

@@ -5,11 +5,13 @@ import {
   paginateGetParameterHistory,
   SSMClient,
 } from '@aws-sdk/client-ssm'
-import { UserError } from '../../core/errors.ts'
+import { systemClock } from '../../core/clock.ts'
+import { type RemoteError, UserError } from '../../core/errors.ts'
 import { Secret } from '../../core/secret.ts'
 import { STAGING } from '../../core/secret-location.ts'
 import type { PathPair, VersionedPath } from '../staged-store.ts'
-import { awsError, type ClientSettings, isNamed, withTimeouts } from './calls.ts'
+import { type ClientSettings, isNamed, outsideError, withTimeouts } from './calls.ts'
+import { rideOutThrottling } from './patience.ts'
 
 const MAX_BYTES = 8192
 /** A description is written in the same call as its value, where a label would take a second one. */
@@ -21,6 +23,7 @@ export class Parameters {
 
   constructor(settings?: ClientSettings) {
     this.#client = new SSMClient(withTimeouts(settings))
+    this.#client.middlewareStack.add(rideOutThrottling(systemClock))
   }
 
   pathsOf(path: string): PathPair {
@@ -50,7 +53,7 @@ export class Parameters {
           Description: `${Description.replace(MARKED, '')} [driftwarden ${mark}]`.trim(),
         })
         await this.#client.send(command).catch((error: unknown) => {
-          throw awsError(`store a value in the parameter ${name}`, error)
+          throw failure(`store a value in the parameter ${name}`, error)
         })
       },
     }
@@ -63,7 +66,7 @@ export class Parameters {
       for await (const page of paginateGetParameterHistory({ client: this.#client, pageSize: 50 }, { Name }))
         versions.push(...(page.Parameters ?? []))
     } catch (error) {
-      if (!isNamed(error, 'ParameterNotFound')) throw awsError(`look up the parameter ${Name}`, error)
+      if (!isNamed(error, 'ParameterNotFound')) throw failure(`look up the parameter ${Name}`, error)
     }
     return versions.sort((a, b) => (b.Version ?? 0) - (a.Version ?? 0))
   }
@@ -72,10 +75,14 @@ export class Parameters {
     const command = new GetParameterCommand({ Name: `${name}:${number}`, WithDecryption: true })
     const reply = await this.#client.send(command).catch((error: unknown) => {
       if (isNamed(error, 'ParameterNotFound') || isNamed(error, 'ParameterVersionNotFound')) return undefined
-      throw awsError(`read the parameter ${name}`, error)
+      throw failure(`read the parameter ${name}`, error)
     })
     return reply?.Parameter?.Value === undefined ? undefined : new Secret(reply.Parameter.Value)
   }
+}
+
+function failure(attempt: string, error: unknown): RemoteError {
+  return outsideError(attempt, error, 'outsideParameters')
 }
 
 function assertFits(name: string, value: Secret): void {

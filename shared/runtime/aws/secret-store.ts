@@ -15,7 +15,8 @@ import { ROTATION_FLOOR } from '../../core/rotation-settings.ts'
 import type { SecretStore, SecretVersion, SweptVersion } from '../../core/runtime.ts'
 import { Secret } from '../../core/secret.ts'
 import { isOwnLocation } from '../../core/secret-location.ts'
-import { awsError, chunks, isNamed, withTimeouts } from './calls.ts'
+import { awsError, chunks, isNamed, outsideError, withTimeouts } from './calls.ts'
+import { patiently, rideOutThrottling } from './patience.ts'
 
 const CURRENT = 'AWSCURRENT'
 const PENDING = 'AWSPENDING'
@@ -41,6 +42,7 @@ export class SecretsManagerStore implements SecretStore {
   constructor(client: SecretsManagerClient, settings: SecretsManagerSettings) {
     this.#client = client
     this.#settings = settings
+    client.middlewareStack.add(rideOutThrottling(settings.clock))
   }
 
   /** The location of a secret that an AWS event names. */
@@ -96,7 +98,7 @@ export class SecretsManagerStore implements SecretStore {
           if (id && createdAt) versions.push({ id, createdAt })
       }
     } catch (error) {
-      if (!isNamed(error, NOT_FOUND)) throw awsError(`list the versions of the secret ${SecretId}`, error)
+      if (!isNamed(error, NOT_FOUND)) throw failure(location, `list the versions of the secret ${SecretId}`, error)
     }
     return versions.sort((a, b) => a.createdAt.getTime() - b.createdAt.getTime())
   }
@@ -106,7 +108,7 @@ export class SecretsManagerStore implements SecretStore {
     const which = version === undefined ? { VersionStage: CURRENT } : { VersionId: version }
     const reply = await this.#client.send(new GetSecretValueCommand({ SecretId, ...which })).catch((error: unknown) => {
       if (isNamed(error, NOT_FOUND)) return undefined
-      throw awsError(`read the secret ${SecretId}`, error)
+      throw failure(location, `read the secret ${SecretId}`, error)
     })
     if (reply?.SecretBinary) throw new UserError(`The secret ${SecretId} is binary: store its value as a string`)
     return reply?.SecretString === undefined ? undefined : new Secret(reply.SecretString)
@@ -123,11 +125,11 @@ export class SecretsManagerStore implements SecretStore {
       await put().catch(async (error: unknown) => {
         if (!isNamed(error, NOT_FOUND) || isArn(name)) throw error
         await create().catch((clash: unknown) =>
-          isNamed(clash, 'ResourceExistsException') ? put() : Promise.reject(clash),
+          isNamed(clash, 'ResourceExistsException') ? this.#onceVisible(put) : Promise.reject(clash),
         )
       })
     } catch (error) {
-      throw awsError(`store a value in the secret ${name}`, error)
+      throw failure(location, `store a value in the secret ${name}`, error)
     }
   }
 
@@ -164,12 +166,17 @@ export class SecretsManagerStore implements SecretStore {
   ): Promise<string | undefined> {
     const SecretId = this.describe(location)
     try {
-      await this.#client.send(new UpdateSecretVersionStageCommand({ SecretId, ...move }))
+      await this.#onceVisible(() => this.#client.send(new UpdateSecretVersionStageCommand({ SecretId, ...move })))
       return undefined
     } catch (error) {
       if (isNamed(error, WRONG_HOLDER)) return messageOf(error)
-      throw awsError(`move ${move.VersionStage} on the secret ${SecretId}`, error)
+      throw failure(location, `move ${move.VersionStage} on the secret ${SecretId}`, error)
     }
+  }
+
+  /** For a call about a secret or version that is known to exist. Just after it is made, AWS may still deny that. */
+  #onceVisible<T>(call: () => Promise<T>): Promise<T> {
+    return patiently(this.#settings.clock, (error) => isNamed(error, NOT_FOUND), call)
   }
 
   async #lookUp(location: string): Promise<SweptVersion | undefined> {
@@ -179,7 +186,7 @@ export class SecretsManagerStore implements SecretStore {
       return currentIn({ ...secret, SecretVersionsToStages: secret.VersionIdsToStages })
     } catch (error) {
       if (isNamed(error, NOT_FOUND)) return undefined
-      throw awsError(`look up the secret ${SecretId}`, error)
+      throw failure(location, `look up the secret ${SecretId}`, error)
     }
   }
 
@@ -203,6 +210,10 @@ export class SecretsManagerStore implements SecretStore {
 /** For secrets that are named by ARN. A request goes to its client's region, whatever the ARN says. */
 export function secretsManagerIn(region: string, clock: Clock): SecretsManagerStore {
   return new SecretsManagerStore(new SecretsManagerClient(withTimeouts({ region })), { prefix: '', clock })
+}
+
+function failure(location: string, attempt: string, error: unknown): RemoteError {
+  return isOwnLocation(location) ? awsError(attempt, error) : outsideError(attempt, error, 'outsideSecrets')
 }
 
 function currentIn(entry: SecretListEntry | undefined): SweptVersion | undefined {
