@@ -15,7 +15,7 @@ export function addPlanOptions(command: Command): Command {
 }
 
 export function portOption(fallback: number): Option {
-  return new Option('--port <number>', 'the port on 127.0.0.1; 0 takes a free one')
+  return new Option('--port <number>', 'the port to listen on; 0 takes a free one')
     .argParser(wholeNumber(0, 65_535))
     .default(fallback)
 }

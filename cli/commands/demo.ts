@@ -19,7 +19,7 @@ export const define: Define = (command, session) => {
       const service = await tour(tell, project, port, (await session.caller()).log).catch(explainPort(port))
       const stays = host.stdout.isTTY === true && !flags.json
       const dashboard: Line[] = [
-        ['See what was tampered with and healed: ', cyan(service.signInUrl)],
+        ['See what was tampered with and healed: ', cyan(service.signInUrl ?? service.url)],
         dim('Press Ctrl-C to stop.'),
       ]
       session.report({

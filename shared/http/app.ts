@@ -16,12 +16,14 @@ export interface AppOptions {
   signInToken?: string
   /** Served over HTTPS, so that the session cookie may insist on it. */
   secure?: boolean
+  /** Routes that only a lasting process has. They come before all others but `/healthz`. */
+  extraRoutes?: readonly Hono<Env>[]
 }
 
 const NONE = ["'none'"]
 const SELF = ["'self'"]
 
-export function createApp({ engine, signInToken, secure = false }: AppOptions): Hono {
+export function createApp({ engine, signInToken, secure = false, extraRoutes = [] }: AppOptions): Hono {
   const app = new Hono<Env>()
   app.onError(answerWithProblem)
   app.use(
@@ -47,6 +49,7 @@ export function createApp({ engine, signInToken, secure = false }: AppOptions): 
     await next()
   })
 
+  for (const routes of extraRoutes) app.route('/', routes)
   app.route('/webhooks', webhooks())
   app.route(API_ROOT, api(signInToken))
   app.on('ALL', ['/api/*', '/webhooks/*'], () => {

@@ -58,7 +58,7 @@ export function createEngine(options: EngineOptions): Engine {
     fetchTrusting: (ca) => guarded(fetch ?? network.fetch(ca)),
     transport: (target, lease) =>
       createTransport(target, {
-        fetch: fetch ?? network.fetch(target.ca),
+        fetch: network.observed(target.name, fetch ?? network.fetch(target.ca)),
         clock,
         readPace: target.platform.readPace,
         rateLimiter: network.rateLimiterOf(target.name),

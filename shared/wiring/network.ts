@@ -3,11 +3,19 @@ import type { DispatcherFor } from '../core/dispatchers.ts'
 import type { Fetch } from '../core/http.ts'
 import { RateLimiter } from '../platforms/rate-limiter.ts'
 
+/** Wraps the `fetch` of one target, to see each request to it. */
+export type Observer = (target: string, fetch: Fetch) => Fetch
+
 /** What the engines of one process share of the network: open connections, and each target's rate limiter and token. */
 export class Network {
   readonly accessTokens = new AccessTokens()
+  readonly observed: Observer
   readonly #fetches = new Map<string | undefined, Fetch>()
   readonly #rateLimiters = new Map<string, RateLimiter>()
+
+  constructor(observer: Observer = (_target, fetch) => fetch) {
+    this.observed = observer
+  }
 
   /** Goes through the proxy that the environment names, and trusts `ca` beside the usual roots. */
   fetch(ca?: string): Fetch {

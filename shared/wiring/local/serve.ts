@@ -1,35 +1,39 @@
 import { randomBytes, randomUUID } from 'node:crypto'
-import { once } from 'node:events'
-import { createServer } from 'node:http'
-import type { AddressInfo } from 'node:net'
-import { getRequestListener } from '@hono/node-server'
 import { systemClock } from '../../core/clock.ts'
-import { InvalidFiles } from '../../core/errors.ts'
+import { InvalidFiles, UserError } from '../../core/errors.ts'
 import { EVERY_SCOPE } from '../../core/runtime.ts'
-import type { Engine } from '../../engine/engine.ts'
-import { assertNotMigrated } from '../../engine/engine.ts'
+import { credential } from '../../engine/credentials.ts'
+import { assertNotMigrated, type Engine } from '../../engine/engine.ts'
 import { createApp } from '../../http/app.ts'
 import { signInPath } from '../../http/dashboard/links.ts'
+import { metrics, RequestMetrics } from '../../http/metrics.ts'
+import { probes } from '../../http/probes.ts'
 import { Ledger } from '../../ledger/ledger.ts'
 import { runJobs } from '../../usecases/jobs/run-job.ts'
 import { createEngine, type EngineOptions } from '../engine.ts'
 import { Network } from '../network.ts'
+import { listen } from './listener.ts'
 import { openLocal } from './project.ts'
 import { Workers } from './workers.ts'
 
-const LOOPBACK = '127.0.0.1'
+export const LOOPBACK = '127.0.0.1'
 const SCHEDULED = ['rotate', 'scan', 'notify'] as const
 
 export interface ServiceOptions extends Pick<EngineOptions, 'log' | 'env'> {
   dir: string
+  /** An IP address. */
+  host?: string
   port: number
   intervalMs: number
 }
 
 export interface Service {
   url: string
-  /** Opens the dashboard with the write role, for as long as this process runs. */
-  signInUrl: string
+  /**
+   * Opens the dashboard with the write role, for as long as this process runs. There is none beyond loopback, where
+   * whoever reads the logs could use it.
+   */
+  signInUrl?: string
   engine(): Engine
   idle(): Promise<void>
   /** Finishes what is in flight. */
@@ -37,30 +41,29 @@ export interface Service {
 }
 
 /** The schedule, the four workers and the HTTP routes in this process, on a project's own folder. */
-export async function startService({ dir, port, intervalMs, log, env }: ServiceOptions): Promise<Service> {
+export async function startService(options: ServiceOptions): Promise<Service> {
+  const { dir, host = LOOPBACK, port, intervalMs, log, env } = options
+  const requests = new RequestMetrics()
+  const network = new Network((target, fetch) => requests.counted(target, fetch))
   const { runtime, declared } = await openLocal(dir, 'write')
   const stopping = new AbortController()
-  const shared = {
-    runtime,
-    declared,
-    log,
-    env,
-    ledger: new Ledger(runtime.bucket, systemClock),
-    network: new Network(),
-    signal: stopping.signal,
-  }
+  const ledger = new Ledger(runtime.bucket, systemClock)
+  const shared = { runtime, declared, log, env, ledger, network, signal: stopping.signal }
   const engine = (actor?: string, trace?: string): Engine => createEngine({ ...shared, actor, trace })
   await assertNotMigrated(engine())
-  const { configProblems } = await declared.load()
+  const { config, configProblems } = await declared.load()
   if (configProblems.length > 0) throw new InvalidFiles(configProblems)
 
-  const signInToken = randomBytes(32).toString('base64url')
-  const app = createApp({ engine, signInToken })
-  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false })).listen(port, LOOPBACK)
-  await once(server, 'listening')
-  const url = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`
+  const isPrivate = [LOOPBACK, '::1'].includes(host)
+  if (!isPrivate) await assertWayIn(engine(), host)
+  const signInToken = isPrivate ? randomBytes(32).toString('base64url') : undefined
+  // TLS ends at a proxy, so only `http.url` can tell that browsers come by HTTPS.
+  const secure = !isPrivate && /^https:/i.test(config.http.url ?? '')
+  const app = createApp({ engine, signInToken, secure, extraRoutes: [probes(), metrics(requests, signInToken)] })
+  const { url, close } = await listen(app, host, port)
 
-  const workers = new Workers(runtime.queue, (jobs) => runJobs({ ...engine(), dashboardUrl: url }, jobs))
+  const dashboardUrl = ['0.0.0.0', '::'].includes(host) ? undefined : url
+  const workers = new Workers(runtime.queue, (jobs) => runJobs({ ...engine(), dashboardUrl }, jobs))
   const tick = (): Promise<void> =>
     runtime.queue.send(SCHEDULED.map((type) => ({ type, scope: EVERY_SCOPE, trace: randomUUID() })))
   const schedule = setInterval(tick, intervalMs)
@@ -68,15 +71,29 @@ export async function startService({ dir, port, intervalMs, log, env }: ServiceO
 
   return {
     url,
-    signInUrl: url + signInPath(signInToken),
+    signInUrl: signInToken && url + signInPath(signInToken),
     engine,
     idle: () => workers.idle(),
     async stop() {
       clearInterval(schedule)
       stopping.abort()
-      server.close()
+      // The port stays open meanwhile: `/readyz` turns requests away, and `/healthz` keeps the process from being killed.
       await workers.stop()
-      server.closeAllConnections()
+      await close()
     },
   }
+}
+
+/** A service that others can reach has no sign-in link, so the config must let somebody in. */
+async function assertWayIn(engine: Engine, host: string): Promise<void> {
+  const { http } = await engine.declared.config()
+  const tokens = [http.readToken, http.writeToken].filter((token) => token !== undefined)
+  if (tokens.length === 0) {
+    throw new UserError(
+      `--host ${host} needs tokens or sign-in: set http.read_token, http.write_token or http.oidc in driftwarden.yaml`,
+    )
+  }
+  await Promise.any(tokens.map((token) => credential(engine, 'http', token))).catch(({ errors }: AggregateError) => {
+    throw errors[0]
+  })
 }
