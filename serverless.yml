@@ -3,26 +3,29 @@
 service: driftwarden
 configValidationMode: error
 
-# Set a stage's own values beside `default`, or pass them to every deploy as --param NAME=VALUE.
+plugins:
+  - ./infra/keep-params.mjs
+
+# Write a stage's own values in stages/NAME.yml. For one deploy, --param NAME=VALUE outranks that file.
 params:
   default:
-    schedule: rate(5 minutes)
-    scanAlarmMinutes: 30
-    alarmEmail: ""
-    alertTopics: ""
-    outsideSecrets: ""
-    outsideParameters: ""
-    outsideKeys: ""
-    iamUsers: ""
-    terraformStates: ""
-    federation: "false"
-    kmsKey: ""
-    subnets: ""
-    securityGroups: ""
-    apiRate: 20
-    apiBurst: 100
-    logDays: 30
-    logLevel: info
+    schedule: ${self:custom.stageParams.schedule, "rate(5 minutes)"}
+    scanAlarmMinutes: ${self:custom.stageParams.scanAlarmMinutes, 30}
+    alarmEmail: ${self:custom.stageParams.alarmEmail, ""}
+    alertTopics: ${self:custom.stageParams.alertTopics, ""}
+    outsideSecrets: ${self:custom.stageParams.outsideSecrets, ""}
+    outsideParameters: ${self:custom.stageParams.outsideParameters, ""}
+    outsideKeys: ${self:custom.stageParams.outsideKeys, ""}
+    iamUsers: ${self:custom.stageParams.iamUsers, ""}
+    terraformStates: ${self:custom.stageParams.terraformStates, ""}
+    federation: ${self:custom.stageParams.federation, "false"}
+    kmsKey: ${self:custom.stageParams.kmsKey, ""}
+    subnets: ${self:custom.stageParams.subnets, ""}
+    securityGroups: ${self:custom.stageParams.securityGroups, ""}
+    apiRate: ${self:custom.stageParams.apiRate, 20}
+    apiBurst: ${self:custom.stageParams.apiBurst, 100}
+    logDays: ${self:custom.stageParams.logDays, 30}
+    logLevel: ${self:custom.stageParams.logLevel, "info"}
 
 provider:
   name: aws
@@ -47,6 +50,7 @@ provider:
     ALERTS_QUEUE: !Ref AlertsQueue
 
 custom:
+  stageParams: ${file(stages/${sls:stage}.yml), null}
   secretPrefix: driftwarden/${sls:stage}
   secretArns: arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${self:custom.secretPrefix}
 
@@ -55,6 +59,8 @@ package:
   excludeDevDependencies: false
   patterns: ["!**"]
 
+# A worker takes one job at a time. In a batch, the jobs behind a slow one would be queued again with nothing done,
+# and Lambda's loop detection counts each such hop.
 functions:
   scan:
     description: Compares each target with what was declared
@@ -63,7 +69,7 @@ functions:
     role: ScanRole
     environment: { DEAD_LETTERS: !Ref ScansDeadLetters }
     events:
-      - sqs: { arn: !GetAtt ScansQueue.Arn, functionResponseType: ReportBatchItemFailures }
+      - sqs: { arn: !GetAtt ScansQueue.Arn, batchSize: 1, functionResponseType: ReportBatchItemFailures }
 
   reconcile:
     description: Heals drift and delivers secrets
@@ -72,7 +78,7 @@ functions:
     role: ReconcileRole
     environment: { DEAD_LETTERS: !Ref DriftDeadLetters }
     events:
-      - sqs: { arn: !GetAtt DriftQueue.Arn, functionResponseType: ReportBatchItemFailures }
+      - sqs: { arn: !GetAtt DriftQueue.Arn, batchSize: 1, functionResponseType: ReportBatchItemFailures }
 
   rotate:
     description: Issues, promotes and revokes secret values
@@ -81,7 +87,7 @@ functions:
     role: RotateRole
     environment: { DEAD_LETTERS: !Ref RotationsDeadLetters }
     events:
-      - sqs: { arn: !GetAtt RotationsQueue.Arn, functionResponseType: ReportBatchItemFailures }
+      - sqs: { arn: !GetAtt RotationsQueue.Arn, batchSize: 1, functionResponseType: ReportBatchItemFailures }
 
   notify:
     description: Delivers alerts and keeps the history
@@ -92,7 +98,7 @@ functions:
       DEAD_LETTERS: !Ref AlertsDeadLetters
       DASHBOARD_URL: !Join ["", ["https://", !Ref HttpApi, .execute-api., !Ref AWS::Region, ., !Ref AWS::URLSuffix]]
     events:
-      - sqs: { arn: !GetAtt AlertsQueue.Arn, functionResponseType: ReportBatchItemFailures }
+      - sqs: { arn: !GetAtt AlertsQueue.Arn, batchSize: 1, functionResponseType: ReportBatchItemFailures }
 
   api:
     description: Serves webhooks, the API and the dashboard

@@ -14,7 +14,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}/no-scan
-      AlarmDescription: No scan has finished lately, so drift goes unseen. Read the scan function's log.
+      AlarmDescription: No scan has finished lately, so drift goes unseen. Push a configuration, or read the scan function's log.
       AlarmActions: [!Ref AlarmTopic]
       OKActions: [!Ref AlarmTopic]
       Namespace: Driftwarden

@@ -68,6 +68,11 @@ Outputs:
   Format:
     Description: The stored format that these functions write. A newer command line asks for a deploy first.
     Value: "2"
+  Settings:
+    Description: The deploy parameters that are not parameters of the template, so that the next deploy can check them
+    Value: >-
+      {"schedule": "${param:schedule}", "scanAlarmMinutes": "${param:scanAlarmMinutes}", "apiRate": "${param:apiRate}",
+      "apiBurst": "${param:apiBurst}", "logDays": "${param:logDays}", "logLevel": "${param:logLevel}"}
   SecretPrefix:
     Value: ${self:custom.secretPrefix}
   KmsKey:

@@ -54,7 +54,7 @@ describe('each YAML example', () => {
   it.each(examples)('$page, number $number, is valid', async ({ file, text }) => {
     expect(file, 'an example starts with a comment that names its file').toMatch(/\.ya?ml$/)
     expect(parseAllDocuments(text).flatMap(({ errors }) => errors)).toEqual([])
-    if (file.startsWith('.github/')) return
+    if (/^(\.github|stages)\//.test(file)) return
 
     const world = await createWorld({ config: GRANTS })
     await world.write(file, text)

@@ -6,6 +6,13 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { CloudFormationClient, CreateStackCommand } from '@aws-sdk/client-cloudformation'
+import { CloudWatchClient, PutMetricAlarmCommand } from '@aws-sdk/client-cloudwatch'
+import {
+  PutBucketEncryptionCommand,
+  PutBucketVersioningCommand,
+  PutPublicAccessBlockCommand,
+  S3Client,
+} from '@aws-sdk/client-s3'
 import { DeleteMessageCommand, ReceiveMessageCommand, SendMessageCommand } from '@aws-sdk/client-sqs'
 import { QUEUE_OF } from '../../shared/runtime/aws/queue.ts'
 import { awsRuntime, sqsClient } from '../../shared/runtime/aws/runtime.ts'
@@ -34,6 +41,23 @@ export async function createStack(moto: Moto, params: Record<string, string> = {
   )
   const stack = await describeStack(STACK, moto.client)
   return { stack, template: resolveTemplate(template, { bucket: stack.bucket }) }
+}
+
+/** moto's CloudFormation skips these parts of the template. */
+export async function addWhatMotoSkips(moto: Moto, { stack, template }) {
+  const Bucket = stack.bucket
+  const bucket = template.resources.Bucket.Properties
+  const s3 = new S3Client(moto.client)
+  await s3.send(new PutBucketVersioningCommand({ Bucket, VersioningConfiguration: bucket.VersioningConfiguration }))
+  await s3.send(
+    new PutPublicAccessBlockCommand({ Bucket, PublicAccessBlockConfiguration: bucket.PublicAccessBlockConfiguration }),
+  )
+  const [{ ServerSideEncryptionByDefault }] = bucket.BucketEncryption.ServerSideEncryptionConfiguration
+  const Rules = [{ ApplyServerSideEncryptionByDefault: ServerSideEncryptionByDefault }]
+  await s3.send(new PutBucketEncryptionCommand({ Bucket, ServerSideEncryptionConfiguration: { Rules } }))
+  for (const alarm of template.ofType('AWS::CloudWatch::Alarm')) {
+    await new CloudWatchClient(moto.client).send(new PutMetricAlarmCommand({ ...alarm, ActionsEnabled: true }))
+  }
 }
 
 function examplePolicy(name: string, bucket: string) {
@@ -86,8 +110,11 @@ export async function deploy(params: Record<string, string>, millisecondsAhead: 
   /** Hands a worker one batch from its queue, and gives the size of that batch. */
   async function poll(name: keyof typeof QUEUE_OF) {
     const QueueUrl = stack.queueUrls[QUEUE_OF[name]]
+    const { BatchSize } = template
+      .ofType('AWS::Lambda::EventSourceMapping')
+      .find(({ EventSourceArn }) => EventSourceArn.endsWith(`-${QUEUE_OF[name]}.fifo`))
     const { Messages = [] } = await sqs.send(
-      new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10, MessageSystemAttributeNames: ['All'] }),
+      new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: BatchSize, MessageSystemAttributeNames: ['All'] }),
     )
     if (Messages.length === 0) return 0
     const Records = Messages.map((message) => ({
@@ -107,7 +134,7 @@ export async function deploy(params: Record<string, string>, millisecondsAhead: 
   }
 
   async function drain() {
-    for (let round = 0; round < 30; round++) {
+    for (let round = 0; round < 100; round++) {
       let taken = 0
       for (const name of ['scan', 'rotate', 'reconcile', 'notify'] as const) taken += await poll(name)
       if (taken === 0) return

@@ -1,20 +1,15 @@
-import { CloudWatchClient, PutMetricAlarmCommand, SetAlarmStateCommand } from '@aws-sdk/client-cloudwatch'
-import {
-  PutBucketEncryptionCommand,
-  PutBucketVersioningCommand,
-  PutPublicAccessBlockCommand,
-  S3Client,
-} from '@aws-sdk/client-s3'
+import { CloudWatchClient, SetAlarmStateCommand } from '@aws-sdk/client-cloudwatch'
+import { PutBucketVersioningCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3'
 import { SNSClient, SubscribeCommand } from '@aws-sdk/client-sns'
 import { ReceiveMessageCommand, SendMessageCommand } from '@aws-sdk/client-sqs'
-import { afterAll, beforeAll, describe, expect, it } from 'vitest'
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest'
 import { sqsClient } from '../../shared/runtime/aws/runtime.ts'
 import { checkStack } from '../../shared/wiring/stack/check.ts'
 import { connectStack } from '../../shared/wiring/stack/connect.ts'
 import { redrive } from '../../shared/wiring/stack/redrive.ts'
 import { STACK } from '../infra/template.ts'
 import { startMoto } from '../support/moto.ts'
-import { createStack, type Moto } from './deployed.ts'
+import { addWhatMotoSkips, createStack, type Moto } from './deployed.ts'
 
 let moto: Moto
 let stack: Awaited<ReturnType<typeof createStack>>['stack']
@@ -23,21 +18,7 @@ beforeAll(async () => {
   moto = await startMoto()
   const created = await createStack(moto)
   stack = created.stack
-
-  // moto's CloudFormation skips these parts of the template, so they are put in place by hand.
-  const Bucket = stack.bucket
-  const bucket = created.template.resources.Bucket.Properties
-  const s3 = new S3Client(moto.client)
-  await s3.send(new PutBucketVersioningCommand({ Bucket, VersioningConfiguration: bucket.VersioningConfiguration }))
-  await s3.send(
-    new PutPublicAccessBlockCommand({ Bucket, PublicAccessBlockConfiguration: bucket.PublicAccessBlockConfiguration }),
-  )
-  const [{ ServerSideEncryptionByDefault }] = bucket.BucketEncryption.ServerSideEncryptionConfiguration
-  const Rules = [{ ApplyServerSideEncryptionByDefault: ServerSideEncryptionByDefault }]
-  await s3.send(new PutBucketEncryptionCommand({ Bucket, ServerSideEncryptionConfiguration: { Rules } }))
-  for (const alarm of created.template.ofType('AWS::CloudWatch::Alarm')) {
-    await new CloudWatchClient(moto.client).send(new PutMetricAlarmCommand({ ...alarm, ActionsEnabled: true }))
-  }
+  await addWhatMotoSkips(moto, created)
 })
 afterAll(() => moto?.stop())
 
@@ -92,5 +73,13 @@ describe('checking a stack', () => {
       bucket: expect.stringContaining('is not versioned'),
       alarms: expect.stringContaining('no-scan is firing. No scan has finished lately'),
     })
+  })
+
+  it('excuses the no-scan alarm of a new stack for ten minutes after a push', async () => {
+    await new S3Client(moto.client).send(new PutObjectCommand({ Bucket: stack.bucket, Key: 'config.json', Body: '{}' }))
+    expect(await failures()).not.toHaveProperty('alarms')
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 11 * 60_000 })
+    onTestFinished(() => void vi.useRealTimers())
+    expect((await failures()).alarms).toContain('no-scan is firing')
   })
 })

@@ -182,6 +182,7 @@ describe('the stack', () => {
       .ofType('AWS::Lambda::EventSourceMapping')
       .find((one) => one.EventSourceArn.endsWith(`${queue}.fifo`))
     expect(mapping.FunctionName.toLowerCase()).toContain(`${name}lambdafunction`)
+    expect(mapping.BatchSize).toBe(1)
     expect(mapping.FunctionResponseTypes).toEqual(['ReportBatchItemFailures'])
 
     const deadLetters = `${STACK}-${queue}-dead.fifo`

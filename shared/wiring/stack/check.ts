@@ -1,18 +1,24 @@
-import { CloudWatchClient, DescribeAlarmsCommand } from '@aws-sdk/client-cloudwatch'
+import { CloudWatchClient, DescribeAlarmsCommand, type MetricAlarm } from '@aws-sdk/client-cloudwatch'
 import {
   GetBucketEncryptionCommand,
   GetBucketVersioningCommand,
   GetPublicAccessBlockCommand,
+  HeadObjectCommand,
   S3Client,
 } from '@aws-sdk/client-s3'
 import { ListSubscriptionsByTopicCommand, SNSClient } from '@aws-sdk/client-sns'
 import { GetQueueAttributesCommand } from '@aws-sdk/client-sqs'
+import { MINUTE } from '../../core/duration.ts'
 import { messageOf } from '../../core/errors.ts'
 import { plural } from '../../core/text.ts'
+import { KEYS } from '../../declared/stored/format.ts'
 import { type ClientSettings, withTimeouts } from '../../runtime/aws/calls.ts'
 import { QUEUE_OF, type QueueName } from '../../runtime/aws/queue.ts'
 import { sqsClient } from '../../runtime/aws/runtime.ts'
 import { describeStack, type Stack } from './connect.ts'
+
+/** How long a new alarm may take to fire, or a firing one to hear of a scan. */
+const ALARM_LAG = 10 * MINUTE
 
 interface Verdict {
   ok: boolean
@@ -82,16 +88,31 @@ async function checkQueue(stack: Stack, queue: QueueName): Promise<Verdict> {
   return pass(`${plural(Number(live.ApproximateNumberOfMessages), 'job')} waiting, and no dead letters`)
 }
 
-async function checkAlarms({ name, alarmTopic, client }: Stack): Promise<Verdict> {
+async function checkAlarms(stack: Stack): Promise<Verdict> {
+  const { name, alarmTopic, client } = stack
   const { MetricAlarms = [] } = await new CloudWatchClient(withTimeouts(client)).send(
     new DescribeAlarmsCommand({ AlarmNamePrefix: `${name}/`, MaxRecords: 100 }),
   )
+  const noScan = MetricAlarms.find(({ AlarmName }) => AlarmName === `${name}/no-scan`)
+  const excused = noScan && (await awaitsFirstScan(stack, noScan)) ? noScan.AlarmName : undefined
   const troubles = MetricAlarms.flatMap(({ AlarmName, AlarmDescription, StateValue, ActionsEnabled, AlarmActions }) => {
-    if (StateValue === 'ALARM') return [`${AlarmName} is firing. ${AlarmDescription}`]
+    if (StateValue === 'ALARM' && AlarmName !== excused) return [`${AlarmName} is firing. ${AlarmDescription}`]
     return ActionsEnabled !== false && AlarmActions?.includes(alarmTopic) ? [] : [`${AlarmName} is muted.`]
   })
   if (MetricAlarms.length === 0) return fail('the stack has no alarms: deploy it again')
-  return troubles.length ? fail(troubles.join(' ')) : pass(`${plural(MetricAlarms.length, 'alarm')}, none firing`)
+  if (troubles.length > 0) return fail(troubles.join(' '))
+  const state = excused ? 'of which no-scan clears a few minutes after the first scan' : 'none firing'
+  return pass(`${plural(MetricAlarms.length, 'alarm')}, ${state}`)
+}
+
+/** On a new stack it fires from the start. That is no fault while the push that starts the first scan is fresh. */
+async function awaitsFirstScan({ bucket, client }: Stack, alarm: MetricAlarm): Promise<boolean> {
+  const { StateValue, StateUpdatedTimestamp: firedAt, AlarmConfigurationUpdatedTimestamp: madeAt } = alarm
+  if (StateValue !== 'ALARM' || !firedAt || !madeAt || firedAt.getTime() - madeAt.getTime() > ALARM_LAG) return false
+  const config = await new S3Client(withTimeouts(client))
+    .send(new HeadObjectCommand({ Bucket: bucket, Key: KEYS.config }))
+    .catch(() => undefined)
+  return Date.now() - (config?.LastModified?.getTime() ?? 0) < ALARM_LAG
 }
 
 async function checkAlarmTopic({ alarmTopic, client }: Stack): Promise<Verdict> {
