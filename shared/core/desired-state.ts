@@ -1,3 +1,4 @@
+import type { ApiToken, OidcSettings } from './access.ts'
 import type { Address } from './address.ts'
 import type { Fields } from './data.ts'
 import type { Problem } from './errors.ts'
@@ -69,7 +70,14 @@ export interface Config {
   readonly bundles: ReadonlyMap<string, BundleGrant>
   readonly rules: readonly Rule[]
   /** Stored under `config/http`. */
-  readonly http: { url?: string; readToken?: CredentialRef; writeToken?: CredentialRef; webhookKey?: CredentialRef }
+  readonly http: {
+    url?: string
+    readToken?: CredentialRef
+    writeToken?: CredentialRef
+    tokens?: readonly ApiToken[]
+    oidc?: OidcSettings
+    webhookKey?: CredentialRef
+  }
   /** Every `{ secret }` that the file names. */
   readonly secrets: readonly { name: string; location: string }[]
 }

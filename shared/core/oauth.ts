@@ -31,10 +31,9 @@ export async function oauthClient(
   const oauth = await import('oauth4webapi')
   const { token_url, client_id, auth_method, scope, audience, resource } = settings
   const server = { issuer: token_url, token_endpoint: token_url }
-  const proof = (auth_method === 'client_secret_post' ? oauth.ClientSecretPost : basicProof)(clientSecret.reveal())
+  const proof = clientProof(oauth, auth_method, clientSecret)
   const parameters = { ...(scope && { scope }), ...(audience && { audience }), ...(resource && { resource }) }
-  // The schema has already kept plain http to loopback.
-  const options = { [oauth.customFetch]: fetch, [oauth.allowInsecureRequests]: true }
+  const options = requestOptions(oauth, fetch)
   return {
     requestToken: () => oauth.clientCredentialsGrantRequest(server, { client_id }, proof, parameters, options),
     requestRevocation: (url, token) =>
@@ -43,6 +42,22 @@ export async function oauthClient(
         additionalParameters: { token_type_hint: 'access_token' },
       }),
   }
+}
+
+/** It is loaded only when it is needed, so it is passed in. */
+type Library = typeof import('oauth4webapi')
+
+/** Every URL must have passed `endpoint`, which keeps plain http to loopback. */
+export function requestOptions(oauth: Library, fetch: Fetch) {
+  return { [oauth.customFetch]: fetch, [oauth.allowInsecureRequests]: true }
+}
+
+export function clientProof(
+  oauth: Library,
+  method: z.infer<typeof oauthClientSchema>['auth_method'],
+  clientSecret: Secret,
+): ClientAuth {
+  return (method === 'client_secret_post' ? oauth.ClientSecretPost : basicProof)(clientSecret.reveal())
 }
 
 /**

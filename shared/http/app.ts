@@ -6,7 +6,9 @@ import { api } from './api/api.ts'
 import { API_ROOT } from './api/openapi.ts'
 import type { Env } from './context.ts'
 import { dashboard } from './dashboard/dashboard.tsx'
+import { Keyring } from './keyring.ts'
 import { answerWithProblem, refusal } from './problem.ts'
+import { authenticate } from './tokens.ts'
 import { webhooks } from './webhooks.ts'
 
 export interface AppOptions {
@@ -25,6 +27,7 @@ const SELF = ["'self'"]
 
 export function createApp({ engine, signInToken, secure = false, extraRoutes = [] }: AppOptions): Hono {
   const app = new Hono<Env>()
+  const keyring = new Keyring()
   app.onError(answerWithProblem)
   app.use(
     secureHeaders({
@@ -45,10 +48,13 @@ export function createApp({ engine, signInToken, secure = false, extraRoutes = [
   app.get('/healthz', (c) => c.json({ status: 'ok' }))
   app.use(async (c, next) => {
     c.set('engine', engine('anonymous', randomUUID()))
+    c.set('keyring', keyring)
     c.header('cache-control', 'no-store')
     await next()
   })
 
+  // Checked against memory first, so that a wrong token costs no read.
+  app.use('/metrics', (c, next) => authenticate(c, signInToken).then(() => next()))
   for (const routes of extraRoutes) app.route('/', routes)
   app.route('/webhooks', webhooks())
   app.route(API_ROOT, api(signInToken))

@@ -1,8 +1,9 @@
 import type { Context } from 'hono'
 import type { Engine } from '../engine/engine.ts'
+import type { Keyring } from './keyring.ts'
 
 export interface Env {
-  Variables: { engine: Engine }
+  Variables: { engine: Engine; keyring: Keyring }
 }
 
 export type RequestContext = Context<Env>

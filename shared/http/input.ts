@@ -1,4 +1,4 @@
-import type { MiddlewareHandler } from 'hono'
+import type { Context, MiddlewareHandler } from 'hono'
 import { bodyLimit } from 'hono/body-limit'
 import type * as z from 'zod'
 import { jsonFields } from '../core/redactor.ts'
@@ -21,6 +21,10 @@ export function jsonBody(bytes: ArrayBuffer): unknown {
   const fields = jsonFields(new TextDecoder().decode(bytes).trim() || '{}')
   if (!fields) throw refusal(400, 'the body is not a JSON object: check its quotes and commas')
   return fields
+}
+
+export async function formBody(c: Context): Promise<Record<string, string>> {
+  return Object.fromEntries(new URLSearchParams(await c.req.text()))
 }
 
 export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {

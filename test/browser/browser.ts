@@ -52,12 +52,13 @@ async function openTab(browser: Browser, origin: string, options: BrowserContext
   page.on('console', (message) => message.type() === 'error' && complaints.push(message.text()))
   page.on('pageerror', (error) => complaints.push(error.message))
   page.on('dialog', (dialog) => complaints.push(`a dialog: ${dialog.message()}`) && dialog.dismiss())
-  page.on('request', (request) => new URL(request.url()).origin !== origin && complaints.push(request.url()))
+  const allowed = new Set([origin])
+  page.on('request', (request) => !allowed.has(new URL(request.url()).origin) && complaints.push(request.url()))
   onTestFinished(async () => {
     await context.close()
     expect(complaints).toEqual([])
   })
-  return { page, takeComplaints: () => complaints.splice(0) }
+  return { page, allow: (other: string) => allowed.add(other), takeComplaints: () => complaints.splice(0) }
 }
 
 /** One browser for the tests of a file. */

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { Webhook } from 'standardwebhooks'
+import type { Fetch } from '../../shared/core/http.ts'
 import { type AppOptions, createApp } from '../../shared/http/app.ts'
 import { createWorld, type WorldOptions } from '../support/world.ts'
 
@@ -47,8 +48,9 @@ export type Rig = Awaited<ReturnType<typeof createRig>>
 export async function createRig({
   config,
   project = PROJECT,
+  fetch,
   ...options
-}: Pick<WorldOptions, 'config'> & Omit<AppOptions, 'engine'> & { project?: string } = {}) {
+}: Pick<WorldOptions, 'config'> & Omit<AppOptions, 'engine'> & { project?: string; fetch?: Fetch } = {}) {
   const world = await createWorld({ config: { http: HTTP, ...config } })
   const named = (config && 'http' in config ? config.http : HTTP) === HTTP
   if (named) {
@@ -80,10 +82,31 @@ export async function createRig({
       promote: forbidden('promote'),
     },
   }
-  const app = createApp({
-    engine: (actor, trace) => world.engine({ actor, trace, runtime, fetch: forbidden('call out') }),
-    ...options,
-  })
+  /** What the app has read that a stack would pay for. */
+  const reads: string[] = []
+  const counted =
+    (read, name?: string) =>
+    (...given) => {
+      reads.push(name ?? given[0])
+      return read(...given)
+    }
+  runtime.bucket.get = counted(runtime.bucket.get)
+  runtime.bucket.list = counted(runtime.bucket.list)
+  runtime.secrets.read = counted(runtime.secrets.read)
+  const files = world.engine().declared
+  const declared = {
+    config: counted(() => files.config(), 'config'),
+    load: counted((how) => files.load(how), 'declarations'),
+    folder: forbidden('read a folder'),
+  }
+  /** Another process on the same bucket. */
+  const replica = () =>
+    createApp({
+      engine: (actor, trace) =>
+        world.engine({ actor, trace, runtime, declared, fetch: fetch ?? forbidden('call out') }),
+      ...options,
+    })
+  const app = replica()
 
   async function call(method: string, path: string, token: string | null, body?: unknown) {
     const response = await app.request(`/api/v1/${path}`, {
@@ -97,6 +120,8 @@ export async function createRig({
   return {
     world,
     app,
+    replica,
+    reads,
     get: (path: string, token: string | null = READ) => call('GET', path, token),
     post: (path: string, body?: unknown, token: string | null = WRITE) => call('POST', path, token, body),
     settle: () => world.settled({}),

@@ -1,8 +1,8 @@
 import { Hono } from 'hono'
-import { actAs, type Env, type RequestContext } from '../context.ts'
+import { actAs, type Env } from '../context.ts'
 import { jsonBody, limitBody } from '../input.ts'
-import { grantFor, type Role, readGrants } from '../keys.ts'
 import { refusal } from '../problem.ts'
+import { authenticate } from '../tokens.ts'
 import { ACTIONS } from './actions.ts'
 import { INCIDENT_READS } from './incident-reads.ts'
 import { openApiDocument } from './openapi.ts'
@@ -13,10 +13,10 @@ const OPERATIONS = [...READS, ...INCIDENT_READS, ...ACTIONS]
 export function api(signInToken: string | undefined): Hono<Env> {
   const routes = new Hono<Env>()
   routes.use(async (c, next) => {
-    const role = await authenticate(c, signInToken)
+    const { role, actor } = await authenticate(c, signInToken)
     if (role !== 'write' && !['GET', 'HEAD'].includes(c.req.method))
-      throw refusal(403, 'this token may only read: use the one that `http.write_token` names')
-    actAs(c, `api:${role}`)
+      throw refusal(403, 'this token may only read: use one of the write role, such as `http.write_token`')
+    actAs(c, actor)
     await next()
   }, limitBody())
 
@@ -35,16 +35,4 @@ export function api(signInToken: string | undefined): Hono<Env> {
     })
   }
   return routes
-}
-
-/** A dashboard session does not count here, so no page can make a browser call the API. */
-async function authenticate(c: RequestContext, signInToken: string | undefined): Promise<Role> {
-  const token = /^Bearer (.+)$/i.exec(c.req.header('authorization') ?? '')?.[1]
-  const grant = token && grantFor(await readGrants(c.var.engine, signInToken), token)
-  if (grant) return grant.role
-  c.header('www-authenticate', 'Bearer')
-  throw refusal(
-    401,
-    'send `Authorization: Bearer TOKEN`, with the value of `http.read_token` or `http.write_token` of driftwarden.yaml',
-  )
 }

@@ -4,12 +4,12 @@ import { type Engine, readService } from '../../engine/engine.ts'
 import { Overtaken } from '../../usecases/commands/request.ts'
 import { ACTIONS } from '../api/actions.ts'
 import { actAs, type Env, type RequestContext } from '../context.ts'
-import { limitBody } from '../input.ts'
-import { grantFor, isSameText, readGrants } from '../keys.ts'
+import { formBody, limitBody } from '../input.ts'
 import { problemOf, refusal } from '../problem.ts'
 import { ASSETS } from './assets.ts'
 import { link, localPath } from './links.ts'
-import { BUTTONS, leaveNotice, type Notice, readNotice, takeNotice } from './notices.ts'
+import { BUTTONS, leaveNotice, type Notice, takeNotice } from './notices.ts'
+import { sameOriginOnly } from './origin.ts'
 import { Failure } from './pages/failure.tsx'
 import { findingsPage } from './pages/findings.tsx'
 import { historyPage } from './pages/history.tsx'
@@ -17,9 +17,9 @@ import { overviewPage } from './pages/overview.tsx'
 import { resourcePage } from './pages/resource.tsx'
 import { resourcesPage } from './pages/resources.tsx'
 import { secretsPage } from './pages/secrets.tsx'
-import { SignIn } from './pages/sign-in.tsx'
 import { render } from './render.ts'
-import { outdateEarlierPages, type SessionOptions, Sessions, sameOriginOnly } from './session.ts'
+import { outdateEarlierPages, type SessionOptions, Sessions } from './session.ts'
+import { signInRoutes } from './sign-in.tsx'
 import type { View } from './view.ts'
 
 const PAGES: Record<string, (engine: Engine, view: View) => Promise<JSX.Element>> = {
@@ -32,7 +32,6 @@ const PAGES: Record<string, (engine: Engine, view: View) => Promise<JSX.Element>
 }
 
 export function dashboard(options: SessionOptions): Hono<Env> {
-  const { signInToken } = options
   const sessions = new Sessions(options)
   const routes = new Hono<Env>()
 
@@ -44,41 +43,19 @@ export function dashboard(options: SessionOptions): Hono<Env> {
     routes.get(path, (c) => c.body(body, 200, { 'content-type': type, 'cache-control': 'max-age=31536000, immutable' }))
   }
   routes.post('*', sameOriginOnly, limitBody())
-
-  async function signIn(c: RequestContext, token: string, back: unknown): Promise<Response> {
-    const grant = grantFor(await readGrants(c.var.engine, signInToken), token)
-    if (!grant) return render(c, <SignIn back={localPath(back)} refused="token" />, 401)
-    sessions.open(c, grant)
-    return c.redirect(localPath(back), 303)
-  }
-
-  routes.get('/sign-in', (c) => {
-    const { token, back } = c.req.query()
-    if (token === undefined) return render(c, <SignIn back={localPath(back)} notice={readNotice(c)} />)
-    // A URL ends up in logs and in the browser's history, so only the token that ends with this process works in one.
-    if (signInToken && isSameText(signInToken, token)) return signIn(c, token, back)
-    return render(c, <SignIn back={localPath(back)} refused="link" />, 401)
-  })
-  routes.post('/sign-in', async (c) => {
-    const { token = '', back } = await form(c)
-    return signIn(c, token, back)
-  })
-  routes.post('/sign-out', (c) => {
-    sessions.close(c)
-    return c.redirect('/sign-in', 303)
-  })
+  routes.route('/', signInRoutes(sessions, options))
 
   for (const [path, page] of Object.entries(PAGES)) {
     routes.get(path, async (c) => {
-      const role = await sessions.role(c)
-      if (!role) return toSignIn(c, c.req.url)
-      const engine = actAs(c, `dashboard:${role}`)
+      const caller = await sessions.caller(c)
+      if (!caller) return toSignIn(c, c.req.url)
+      const engine = actAs(c, caller.actor)
       const query = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ''))
       outdateEarlierPages(c, options.secure)
       const { pauses } = await readService(engine)
       return render(
         c,
-        await page(engine, { role, now: engine.clock.now(), path, query, pauses, notice: takeNotice(c) }),
+        await page(engine, { ...caller, now: engine.clock.now(), path, query, pauses, notice: takeNotice(c) }),
       )
     })
   }
@@ -87,16 +64,17 @@ export function dashboard(options: SessionOptions): Hono<Env> {
     const action = BUTTONS.find((button) => button === name)
     if (!action) continue
     routes.post(`/actions/${action}`, async (c) => {
-      const role = await sessions.role(c)
-      const { back, ...fields } = await form(c)
+      const caller = await sessions.caller(c)
+      const { back, ...fields } = await formBody(c)
       const tell = (outcome: Notice['outcome']): void =>
         leaveNotice(c, { action, outcome, subject: fields.target ?? fields.address ?? fields.name }, options.secure)
-      if (!role) {
+      if (!caller) {
         tell('lapsed')
         return toSignIn(c, back)
       }
-      if (role !== 'write') throw refusal(403, 'this session may only read: sign out, and sign in with the write token')
-      await run(actAs(c, `dashboard:${role}`), inputOf(action, fields)).then(
+      if (caller.role !== 'write')
+        throw refusal(403, 'this session may only read: sign out, and sign in with the write role')
+      await run(actAs(c, caller.actor), inputOf(action, fields)).then(
         () => tell('done'),
         (error: unknown) => (error instanceof Overtaken ? tell('overtaken') : Promise.reject(error)),
       )
@@ -108,10 +86,6 @@ export function dashboard(options: SessionOptions): Hono<Env> {
     throw refusal(404, 'there is no such page')
   })
   return routes
-}
-
-async function form(c: RequestContext): Promise<Record<string, string>> {
-  return Object.fromEntries(new URLSearchParams(await c.req.text()))
 }
 
 /** What the API would be sent for a button's form, whose fields are all text. */

@@ -47,8 +47,8 @@ select { padding-inline: 8px }
 ::placeholder { color: var(--muted) }
 button, .button { display: inline-flex; align-items: center; justify-content: center; font-weight: 600; white-space: nowrap; cursor: pointer }
 button:hover, .button:hover { background: var(--sunken); text-decoration: none }
-button.primary { background: var(--accent); border-color: var(--accent); color: var(--on-accent) }
-button.primary:hover { filter: brightness(1.1) }
+button.primary, .button.primary { background: var(--accent); border-color: var(--accent); color: var(--on-accent) }
+button.primary:hover, .button.primary:hover { background: var(--accent); filter: brightness(1.1) }
 .small { min-height: 30px; padding: 3px 10px; font-size: 0.8125rem; font-weight: 500 }
 [popover] {
   margin: auto; width: min(28rem, 100% - 32px); padding: 24px; color: inherit; background: var(--surface);
@@ -74,6 +74,8 @@ const FRAME = `
 .bar form { display: flex; flex-wrap: wrap; align-items: center; gap: 12px; margin-left: auto }
 main, .stack, .body, .diffs { display: grid; grid-template-columns: minmax(0, 1fr); align-content: start; gap: 16px }
 main { max-width: 1248px; margin: auto; padding: 28px 24px 56px }
+.who { max-width: 16rem; overflow-wrap: anywhere }
+.alone .button { white-space: normal; overflow-wrap: anywhere }
 .alone { max-width: 27rem; padding-top: 16vh; gap: 24px }
 .alone .brand { justify-self: center; font-size: 1.125rem }
 .alone .card, .alone label { display: grid; gap: 16px }

@@ -1,6 +1,7 @@
 import { secretCommand } from '../../core/address.ts'
 import type { Config, DeclaredSecret, DesiredState, Target } from '../../core/desired-state.ts'
 import { formatProblem, InvalidFiles, UserError } from '../../core/errors.ts'
+import { discoverProvider } from '../../core/oidc.ts'
 import { inParallel } from '../../core/parallel.ts'
 import type { CredentialRef } from '../../core/placeholder.ts'
 import { plural, someOf } from '../../core/text.ts'
@@ -60,6 +61,7 @@ export async function doctor(engine: Engine, { bundle, testAlert }: DoctorOption
     ['ledger', () => checkLedger(engine)],
     ...targets.map((target): Probe => [`target ${target.name}`, () => checkTarget(engine, desired, target)]),
     ...inboundKeys(config, targets).map(([name, key]): Probe => [name, () => checkKey(engine, key)]),
+    ...signInProbes(engine, config),
     ...secrets.map((secret): Probe => [secret.address, () => checkSecret(engine, secret, known)]),
     ...(await Promise.all(secrets.map((secret) => issuerProbes(engine, desired, secret, known)))).flat(),
     ...[...config.alerts.values()].map(
@@ -99,8 +101,21 @@ function inboundKeys({ http }: Config, targets: readonly Target[]): [string, Cre
     ['webhook key for scans', http.webhookKey],
     ['read token', http.readToken],
     ['write token', http.writeToken],
+    ...(http.tokens ?? []).map(({ name, token }): [string, CredentialRef] => [`API token ${name}`, token]),
+    ['client secret for sign-in', http.oidc?.client_secret],
   ]
   return keys.flatMap(([name, key]) => (key ? [[name, key]] : []))
+}
+
+/** Only a real sign-in can try the client's id, secret and redirect URI. */
+function signInProbes(engine: Engine, { http: { oidc } }: Config): Probe[] {
+  if (!oidc) return []
+  return [
+    [
+      'identity provider',
+      () => discoverProvider(oidc, engine.fetchTrusting(oidc.ca)).then(() => `${oidc.issuer} answers`),
+    ],
+  ]
 }
 
 async function checkKey(engine: Engine, key: CredentialRef): Promise<string> {

@@ -3,26 +3,23 @@ import { type Notice, noticeText } from '../notices.ts'
 import { Hidden } from '../parts/actions.tsx'
 import { Brand, Document } from '../parts/layout.tsx'
 
-const REFUSALS = {
-  token: 'That token was not accepted. Check that driftwarden.yaml names it, and that its secret has a value.',
-  link: 'That link does not sign in. Use the one that the running server printed, or enter a token.',
-}
-
-interface SignInProps {
+export interface SignInProps {
   back: string
-  refused?: keyof typeof REFUSALS
+  /** Set where there is single sign-on. */
+  provider?: { href: string; host: string }
+  refusal?: string
   notice?: Notice
 }
 
-export const SignIn: FC<SignInProps> = ({ back, refused, notice }) => (
+export const SignIn: FC<SignInProps> = ({ back, provider, refusal, notice }) => (
   <Document title="Sign in">
     <main class="alone">
       <Brand />
       <form class="card" method="post" action="/sign-in">
         <h1>Sign in</h1>
-        {refused && (
+        {refusal && (
           <p class="notice critical" role="alert">
-            {REFUSALS[refused]}
+            {refusal}
           </p>
         )}
         {notice?.outcome === 'lapsed' && (
@@ -30,18 +27,26 @@ export const SignIn: FC<SignInProps> = ({ back, refused, notice }) => (
             {noticeText(notice)}
           </p>
         )}
+        {/* A link, since the content security policy lets no form lead to another site. */}
+        {provider && (
+          <a class="button primary" href={provider.href}>
+            Continue with {provider.host}
+          </a>
+        )}
         <Hidden fields={{ back }} />
         <label>
-          API token
-          <input type="password" name="token" autocomplete="current-password" required autofocus />
+          {provider ? 'Or use an API token' : 'API token'}
+          <input type="password" name="token" autocomplete="current-password" required autofocus={!provider} />
         </label>
-        <button type="submit" class="primary">
+        <button type="submit" class={provider ? undefined : 'primary'}>
           Sign in
         </button>
-        <p class="muted">
-          Enter the value of <code>http.read_token</code> or <code>http.write_token</code>, or open the link that{' '}
-          <code>driftwarden serve</code> printed.
-        </p>
+        {!provider && (
+          <p class="muted">
+            Enter the value of a token that <code>driftwarden.yaml</code> names under <code>http</code>, or open the
+            link that <code>driftwarden serve</code> printed.
+          </p>
+        )}
       </form>
     </main>
   </Document>
