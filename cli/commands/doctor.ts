@@ -1,11 +1,12 @@
 import { plural } from '../../shared/core/text.ts'
 import { type Check, doctor } from '../../shared/usecases/queries/doctor.ts'
+import { checkSharedState } from '../../shared/wiring/local/check-state.ts'
 import type { Define, Example } from '../command.ts'
 import { EXIT } from '../exit-code.ts'
 import { dim, green, paragraphs, red, table } from '../terminal/line.ts'
 
 export const examples: Example[] = [
-  ['driftwarden doctor', 'Try every credential; nothing is written or sent'],
+  ['driftwarden doctor', 'Try every credential; nothing is changed or sent'],
   ['driftwarden doctor --test-alert ops', 'See that an alert arrives'],
   ['driftwarden doctor --stack driftwarden-prod', "Also check the stack's bucket, queues and alarms"],
 ]
@@ -14,11 +15,12 @@ export const define: Define = (command, session) => {
   command
     .option('--test-alert [name]', 'send a test finding, and its resolution, to one alert or to all')
     .action(async ({ testAlert }: { testAlert?: string | true }) => {
-      const { engine, stack } = await session.open('read')
+      const { engine, stack, state } = await session.open('read')
       session.out.progress('Checking')
       const checks = [
         ...(await doctor(engine, { bundle: session.flags.bundle, testAlert })),
         ...(stack === undefined ? [] : await stackChecks(stack)),
+        ...(state ? await checkSharedState(engine, state) : []),
       ]
       const failed = checks.filter(({ ok }) => !ok).length
       session.report({

@@ -1,16 +1,18 @@
 import { readFile } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
-import * as z from 'zod'
+import type * as z from 'zod'
 import type { Catalog } from '../core/catalog.ts'
 import type { Config, DeclaredReader, DesiredState } from '../core/desired-state.ts'
 import { InvalidFiles, type Problem } from '../core/errors.ts'
 import type { RemoteFiles } from '../core/external.ts'
 import type { Bucket } from '../core/runtime.ts'
+import { type SharedState, sharedStateOf } from '../core/shared-state.ts'
 import type { ProjectConfig } from './check/config.ts'
-import { stackName } from './check/schemas.ts'
+import { configKeys } from './check/schemas.ts'
+import { stateFaults } from './check/state.ts'
 import { faultsOf } from './check/validate.ts'
 import { DeclaredStore } from './declared-store.ts'
-import { CONFIG_FILE, type Entry, problemIn } from './entry.ts'
+import { CONFIG_FILE, type Entry, type Fault, problemIn } from './entry.ts'
 import type { Draft } from './tree/bundle-reader.ts'
 import { readConfigFile } from './tree/config-reader.ts'
 import { Disk } from './tree/disk.ts'
@@ -62,14 +64,32 @@ export async function readProject(dir: string, catalog: Catalog): Promise<Projec
   }
 }
 
-/** Throws `InvalidFiles` if a file that seems to name a stack does not parse: a local run would use another ledger. */
 export async function readStackName(dir: string): Promise<string | undefined> {
+  return (await readAhead(dir, 'stack', configKeys.pick({ stack: true }).strip()))?.stack
+}
+
+export async function readSharedState(dir: string): Promise<SharedState | undefined> {
+  const schema = configKeys.pick({ stack: true, state: true, secret_store: true, vault_servers: true }).strip()
+  const keys = await readAhead(dir, 'state', schema, stateFaults)
+  return keys && sharedStateOf(keys)
+}
+
+/**
+ * The keys that say where the ledger is, and so where the last good config is. It throws `InvalidFiles` if a file that
+ * seems to have `key` does not give them: a local run would use another ledger.
+ */
+async function readAhead<T>(
+  dir: string,
+  key: string,
+  schema: z.ZodType<T>,
+  moreFaults: (keys: T) => Fault[] = () => [],
+): Promise<T | undefined> {
   const text = await readFile(join(dir, CONFIG_FILE), 'utf8').catch(() => '')
-  if (!/^[^#\n]*\bstack["']?[ \t]*:/m.test(text)) return undefined
-  const schema = z.object({ stack: stackName.optional() })
+  if (!new RegExp(`^[^#\\n]*\\b${key}["']?[ \\t]*:`, 'm').test(text)) return undefined
   const { entry, problems } = readConfigFile(resolve(dir), new Disk(), schema)
   if (!entry) throw new InvalidFiles(problems)
-  const faults = faultsOf(entry, schema)
+  const faults = [...faultsOf(entry, schema)]
+  if (faults.length === 0) faults.push(...moreFaults(schema.parse(entry.document)))
   if (faults.length > 0) throw new InvalidFiles(faults.map((fault) => problemIn(entry, fault)))
-  return schema.parse(entry.document).stack
+  return schema.parse(entry.document)
 }

@@ -13,8 +13,12 @@ export async function credential(
   reference: CredentialRef,
 ): Promise<Secret> {
   if ('secret' in reference) return storedSecret(engine, secretLocation({ config: area }, reference.secret), reference)
-  const value = fromEnvironment(engine, reference.env)
-  if (!value) throw new UserError(`the environment variable ${reference.env} is not set: export it, and try again`)
+  return requiredVariable(engine, reference.env)
+}
+
+export function requiredVariable(engine: Pick<Engine, 'env' | 'redactor'>, variable: string): Secret {
+  const value = fromEnvironment(engine, variable)
+  if (!value) throw new UserError(`the environment variable ${variable} is not set: export it, and try again`)
   return value
 }
 
@@ -30,7 +34,10 @@ export async function storedSecret({ secrets, log }: Engine, location: string, r
   return pickKey(value, reference)
 }
 
-export function fromEnvironment({ env, redactor }: Engine, variable: string): Secret | undefined {
+export function fromEnvironment(
+  { env, redactor }: Pick<Engine, 'env' | 'redactor'>,
+  variable: string,
+): Secret | undefined {
   const text = Object.hasOwn(env, variable) ? env[variable]?.trim() : undefined
   return text ? redactor.remember(new Secret(text)) : undefined
 }

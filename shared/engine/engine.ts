@@ -6,6 +6,7 @@ import type { Fetch } from '../core/http.ts'
 import type { LeaseHooks } from '../core/platform.ts'
 import type { Job } from '../core/runtime.ts'
 import { EVERY_SCOPE } from '../core/runtime.ts'
+import { isStateUrl } from '../core/shared-state.ts'
 import { suggest } from '../declared/nearest.ts'
 import { DamagedPage, onlyDamage } from '../ledger/damage.ts'
 import { SERVICE_ACTOR } from '../ledger/journal.ts'
@@ -63,10 +64,12 @@ export async function updateService(engine: Engine, edit: Edit): Promise<Page> {
   return ledger.update(SERVICE_PAGE, edit)
 }
 
-/** The pauses and silences. It throws once the project has moved to a stack, since two ledgers would undo each other. */
+/** The pauses and silences. It throws once the project has moved, since two ledgers would undo each other. */
 export async function servicePage(engine: Engine): Promise<Page> {
   const page = await readService(engine)
   if (page.migratedTo === undefined) return page
+  if (isStateUrl(page.migratedTo))
+    throw new UserError(`this project has moved: add \`state: ${page.migratedTo}\` to driftwarden.yaml`)
   throw new UserError(
     `this project has moved to the stack ${page.migratedTo}: add \`--stack ${page.migratedTo}\`, or \`stack:\` in driftwarden.yaml`,
   )

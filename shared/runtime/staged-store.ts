@@ -64,7 +64,11 @@ export class StagedStore implements Pick<SecretStore, 'current' | 'versions' | '
   async stage(location: string, version: string, value: Secret): Promise<void> {
     const { staging } = this.#pathsOf(location)
     const newest = await first(staging)
-    if (!newest || idOf(newest) !== version) await append(staging, newest, version, value)
+    if (!newest || idOf(newest) !== version) return append(staging, newest, version, value)
+    // Two runs may each make a first key under one version, and the loser must learn that its own was not kept.
+    const stored = await newest.read?.()
+    if (stored && stored.reveal() !== value.reveal())
+      throw new RemoteError(`Version ${version} of ${location} already holds another value`, 409)
   }
 
   async promote(location: string, version: string): Promise<void> {

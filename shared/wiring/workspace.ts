@@ -1,11 +1,12 @@
 import type { DeclaredReader } from '../core/desired-state.ts'
 import { InvalidFiles, type Problem } from '../core/errors.ts'
+import type { SharedState } from '../core/shared-state.ts'
 import { published } from '../declared/published.ts'
-import { type Project, readProject, readStackName } from '../declared/working-tree.ts'
+import { type Project, readProject, readSharedState, readStackName } from '../declared/working-tree.ts'
 import { assertBundleExists, type Engine } from '../engine/engine.ts'
 import { catalog } from './catalog.ts'
 import { createEngine, type EngineOptions } from './engine.ts'
-import { openLocal, type Settled, settleLocal } from './local/project.ts'
+import { openProject, type Settled, settleLocal } from './local/project.ts'
 
 export type Caller = Omit<EngineOptions, 'runtime' | 'declared'>
 
@@ -15,9 +16,11 @@ export interface Place {
   stack?: string
 }
 
-/** What a command works on: a project's folder, with its own state or a deployed stack's. */
+/** What a command works on: a project's folder, with its own state, a shared bucket or a deployed stack. */
 export interface Workspace extends Place {
   engine: Engine
+  /** Set for a project with `state:`. */
+  state?: SharedState
   /** Runs the work that a command has queued. A stack's functions do that by themselves. */
   settle(): Promise<Settled>
 }
@@ -27,11 +30,15 @@ export async function locate({ dir, stack }: Place): Promise<Place> {
   return { dir, stack: stack ?? (await readStackName(dir)) }
 }
 
+export function sharedStateIn(dir: string): Promise<SharedState | undefined> {
+  return readSharedState(dir)
+}
+
 export async function openWorkspace(place: Place, access: 'read' | 'write', caller: Caller): Promise<Workspace> {
   if (place.stack === undefined) {
-    const { runtime, declared } = await openLocal(place.dir, access)
+    const { runtime, declared, state } = await openProject(place.dir, access, caller)
     const engine = createEngine({ ...caller, runtime, declared })
-    return { ...place, engine, settle: () => settleLocal(engine, runtime) }
+    return { ...place, engine, state, settle: () => settleLocal(engine, runtime) }
   }
   const { connectStack } = await import('./stack/connect.ts')
   const { actor = caller.actor, assertWritable, ...runtime } = await connectStack(place.stack)

@@ -17,6 +17,7 @@ import { pathWarnings } from './ignore.ts'
 import { layered } from './policy.ts'
 import { ruleFaults, rulesOf } from './rules.ts'
 import { alertKeys, type bundleKeys, type ConfigDocument, schemasOf, targetKeys } from './schemas.ts'
+import { stateFaults, storeGrantFaults } from './state.ts'
 import { faultsOf } from './validate.ts'
 
 export const DEFAULT_BUNDLE = { name: DEFAULT_BUNDLE_NAME, path: 'declared' }
@@ -46,6 +47,9 @@ export function checkConfig(entry: Entry, catalog: Catalog, { forStack = false }
   if (faults.length === 0) {
     const document = entry.document as ConfigDocument
     faults.push(...unknownKinds(document, catalog), ...formatFaults(document), ...ruleFaults(document))
+    faults.push(...stateFaults(document), ...storeGrantFaults(document))
+    if (forStack && document.state)
+      faults.push({ path: ['state'], message: 'a stack has its own bucket: take this out' })
   }
   if (faults.length === 0 && forStack) faults.push(...environmentFaults(entry.document))
   if (faults.length > 0) return { problems: inOrder(faults.map((fault) => problemIn(entry, fault))) }

@@ -12,6 +12,7 @@ import { MODES, policySchema } from '../../core/policy.ts'
 import { rotationSettings } from '../../core/rotation-settings.ts'
 import { ruleSchema } from '../../core/rule.ts'
 import { asTyped } from '../../core/schema-node.ts'
+import { secretStoreUrl, stateUrl } from '../../core/shared-state.ts'
 import { vaultServerSchema } from '../../core/vault-server.ts'
 import { ownsSecret } from './owned-secret.ts'
 
@@ -90,6 +91,12 @@ export const stackName = z
 export const configKeys = z.strictObject({
   $schema: editorHint,
   stack: stackName.optional().describe('The deployed stack that commands use.'),
+  state: stateUrl.optional().describe('With no stack: s3://BUCKET/PREFIX, to keep the ledger in a shared bucket.'),
+  secret_store: secretStoreUrl
+    .optional()
+    .describe(
+      'With `state`: secretsmanager://PREFIX or vault://MOUNT/PATH. By default Secrets Manager, under driftwarden/BUCKET/PREFIX.',
+    ),
   targets: z.record(plainName, targetKeys.loose()).optional(),
   alerts: z.record(plainName, alertKeys.loose()).optional(),
   vault_servers: z.record(plainName, vaultServerSchema).optional().describe('Vault servers, each with its login.'),

@@ -35,6 +35,16 @@ export function awsRuntime(settings: AwsSettings): AwsRuntime {
   }
 }
 
+/** Other servers seldom have a host name for each bucket, and the SDK has no variable that asks for paths. */
+export function s3CompatibleBucket(name: string): S3Bucket {
+  const forcePathStyle = Boolean(process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL)
+  return new S3Bucket(new S3Client({ ...withTimeouts(), forcePathStyle }), name)
+}
+
+export function secretsManagerUnder(prefix: string): SecretsManagerStore {
+  return new SecretsManagerStore(new SecretsManagerClient(withTimeouts()), { prefix, clock: systemClock })
+}
+
 export function sqsClient(settings?: ClientSettings): SQSClient {
   return new SQSClient({ ...withTimeouts(settings), useQueueUrlAsEndpoint: false })
 }

@@ -13,8 +13,12 @@ export const STATE_FOLDER = '.driftwarden'
 /** The ledger's pages are all that cannot be made again from the files. */
 const hasSpare = (key: string): boolean => key.startsWith('ledger/') && !key.startsWith('ledger/damaged/')
 
-export interface LocalRuntime extends Runtime {
+/** One whose jobs are run by the process that queued them. */
+export interface ProcessRuntime extends Runtime {
   queue: MemoryQueue
+}
+
+export interface LocalRuntime extends ProcessRuntime {
   secrets: FolderSecretStore
 }
 

@@ -4,6 +4,7 @@ import { InvalidFiles, UserError } from '../../core/errors.ts'
 import { DEFAULT_TIMEOUT_MS } from '../../core/http.ts'
 import { inParallel } from '../../core/parallel.ts'
 import type { Bucket } from '../../core/runtime.ts'
+import { isStateUrl } from '../../core/shared-state.ts'
 import { plural } from '../../core/text.ts'
 import { checkConfig } from '../../declared/check/config.ts'
 import { storeFolders } from '../../declared/stored/folder.ts'
@@ -27,7 +28,9 @@ const PAUSE_REASON = 'A migration is under way. If it stopped, run `driftwarden 
 export interface Migration {
   local: Engine
   readSecrets(): Promise<SecretWithVersions[]>
+  /** On the new place: a stack, or the bucket that `state:` names. */
   stack: Engine
+  /** The stack's name, or the bucket's URL. */
   name: string
   project: Project
 }
@@ -41,11 +44,11 @@ export interface Migrated {
   kept: string[]
 }
 
-/** Moves a local project into a stack. Every step can be repeated, and nothing local is deleted. */
+/** Moves a local project into a stack or a shared bucket. Every step can be repeated, and nothing local is deleted. */
 export async function migrate(migration: Migration): Promise<Migrated> {
   const { local, stack, name, project } = migration
   const { migratedTo = name } = await local.ledger.read(SERVICE_PAGE)
-  if (migratedTo !== name) throw new UserError(`this project has moved to the stack ${migratedTo}: use that one`)
+  if (migratedTo !== name) throw new UserError(`this project has moved to ${describe(migratedTo)}: use that one`)
   const [ours, theirs] = await Promise.all([local, stack].map(({ bucket }) => readStored(bucket, MARKER, markerSchema)))
   const isOurs = theirs !== undefined && theirs.value.id === ours?.value.id
   if (isOurs && theirs.value.done) {
@@ -68,7 +71,7 @@ export async function migrate(migration: Migration): Promise<Migrated> {
   const pages = await local.ledger.readAll()
   await inParallel([...pages], ([page, contents]) => stack.ledger.update(page, (draft) => mergePage(draft, contents)))
   await copyAppliedStates(migration)
-  await publish(stack, project)
+  if (!isStateUrl(name)) await publish(stack, project)
 
   const bindings = [...pages.values()].reduce((sum, page) => sum + Object.keys(page.bindings).length, 0)
   await audit(stack, 'migrate', name, `Took over ${plural(bindings, 'binding')} from a local project.`)
@@ -77,8 +80,8 @@ export async function migrate(migration: Migration): Promise<Migrated> {
   return { already: false, bindings, secrets: secrets.count, kept: [...secrets.kept] }
 }
 
-async function checkFiles({ local, project }: Migration): Promise<void> {
-  const { problems: unfit = [] } = checkConfig(project.configEntry, local.catalog, { forStack: true })
+async function checkFiles({ local, name, project }: Migration): Promise<void> {
+  const { problems: unfit = [] } = checkConfig(project.configEntry, local.catalog, { forStack: !isStateUrl(name) })
   const problems = [...unfit, ...[...(await local.declared.load()).broken.values()].flat()]
   if (problems.length > 0) throw new InvalidFiles(problems)
 }
@@ -89,9 +92,12 @@ async function checkUnused({ stack, name }: Migration): Promise<void> {
     Object.keys({ ...bindings, ...intents, ...secrets }),
   )
   if (address === undefined) return
-  throw new UserError(
-    `the stack ${name} already manages ${address}, and two ledgers cannot be merged: deploy a new stage, and migrate to that`,
-  )
+  const advice = isStateUrl(name) ? 'choose another prefix' : 'deploy a new stage, and migrate to that'
+  throw new UserError(`${describe(name)} already manages ${address}, and two ledgers cannot be merged: ${advice}`)
+}
+
+function describe(place: string): string {
+  return isStateUrl(place) ? place : `the stack ${place}`
 }
 
 /** The stack's functions must not act on half a ledger. */

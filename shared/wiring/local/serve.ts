@@ -13,7 +13,7 @@ import { runJobs } from '../../usecases/jobs/run-job.ts'
 import { createEngine, type EngineOptions } from '../engine.ts'
 import { Network } from '../network.ts'
 import { listen } from './listener.ts'
-import { openLocal } from './project.ts'
+import { openProject } from './project.ts'
 import { Workers } from './workers.ts'
 
 export const LOOPBACK = '127.0.0.1'
@@ -40,12 +40,12 @@ export interface Service {
   stop(): Promise<void>
 }
 
-/** The schedule, the four workers and the HTTP routes in this process, on a project's own folder. */
+/** The schedule, the four workers and the HTTP routes in this process. Several may share one `state:`. */
 export async function startService(options: ServiceOptions): Promise<Service> {
   const { dir, host = LOOPBACK, port, intervalMs, log, env } = options
   const requests = new RequestMetrics()
   const network = new Network((target, fetch) => requests.counted(target, fetch))
-  const { runtime, declared } = await openLocal(dir, 'write')
+  const { runtime, declared, state } = await openProject(dir, 'write', { env, network })
   const stopping = new AbortController()
   const ledger = new Ledger(runtime.bucket, systemClock)
   const shared = { runtime, declared, log, env, ledger, network, signal: stopping.signal }
@@ -64,9 +64,11 @@ export async function startService(options: ServiceOptions): Promise<Service> {
 
   const dashboardUrl = ['0.0.0.0', '::'].includes(host) ? undefined : url
   const workers = new Workers(runtime.queue, (jobs) => runJobs({ ...engine(), dashboardUrl }, jobs))
-  const tick = (): Promise<void> =>
-    runtime.queue.send(SCHEDULED.map((type) => ({ type, scope: EVERY_SCOPE, trace: randomUUID() })))
-  const schedule = setInterval(tick, intervalMs)
+  const tick = (requestedAt?: string): Promise<void> =>
+    runtime.queue.send(SCHEDULED.map((type) => ({ type, scope: EVERY_SCOPE, requestedAt, trace: randomUUID() })))
+  // A target that another replica has just scanned is skipped, so more replicas do not mean more reads of a platform.
+  const lately = (): string | undefined => state && new Date(Date.now() - intervalMs / 2).toISOString()
+  const schedule = setInterval(() => tick(lately()), intervalMs)
   await tick()
 
   return {
