@@ -118,7 +118,8 @@ function projectConfigOf(document: ConfigDocument, catalog: Catalog): Omit<Proje
     },
   }
   const grants = byName(Object.entries(bundles).map(([name, keys]): Grant => grantOf(name, keys)))
-  const { url, read_token: readToken, write_token: writeToken, webhook_key: webhookKey } = document.http ?? {}
+  const { url, oidc, read_token: readToken, write_token: writeToken, webhook_key: webhookKey } = document.http ?? {}
+  const tokens = Object.entries(document.http?.tokens ?? {}).map(([name, keys]) => ({ name, ...keys }))
   const settingsOf = ({ settings }: Target | Alert): Fields => settings
   const config: Config = {
     stack: document.stack,
@@ -127,7 +128,7 @@ function projectConfigOf(document: ConfigDocument, catalog: Catalog): Omit<Proje
     vaultServers: byName(vaultServers),
     bundles: grants,
     rules: rulesOf(document),
-    http: { url, readToken, writeToken, webhookKey },
+    http: { url, readToken, writeToken, tokens, oidc, webhookKey },
     secrets: [
       ...secretsIn('targets', [...targets.map(settingsOf), ...vaultServers]),
       ...secretsIn('alerts', alerts.map(settingsOf)),

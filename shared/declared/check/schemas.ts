@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { apiTokenSchema, oidcSchema } from '../../core/access.ts'
 import { plainName, resourceName, SECRET_KIND } from '../../core/address.ts'
 import type { Catalog } from '../../core/catalog.ts'
 import type { Fields } from '../../core/data.ts'
@@ -114,6 +115,11 @@ export const configKeys = z.strictObject({
         .describe("The dashboard's address, for links in alerts. By default the stack's, or that of `serve`."),
       read_token: credentialRef.optional().describe('Opens the dashboard, and the API for reading.'),
       write_token: credentialRef.optional().describe('Opens the whole API.'),
+      tokens: z
+        .record(plainName, apiTokenSchema)
+        .optional()
+        .describe('API tokens, each under the name that the history shows.'),
+      oidc: oidcSchema.optional().describe('Signs people in to the dashboard through your identity provider.'),
       webhook_key: credentialRef.optional().describe('Checks the signature of `POST /webhooks/scan`.'),
     })
     .optional(),
