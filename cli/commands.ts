@@ -40,6 +40,7 @@ export const COMMANDS: Record<string, Record<string, Entry>> = {
     status: ['Show the open findings, as of the last scan', () => import('./commands/status.ts')],
     outputs: ['Show live ids and secret locations', () => import('./commands/outputs.ts')],
     history: ['Show what happened, and who did it', () => import('./commands/history.ts')],
+    report: ['Write an audit report of rotations, drift, scans and actions', () => import('./commands/report.ts')],
     get: ["Read a platform's own data", () => import('./commands/get.ts')],
   },
   'Operate:': {

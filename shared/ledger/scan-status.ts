@@ -4,6 +4,7 @@ import { MINUTE } from '../core/duration.ts'
 import type { Bucket } from '../core/runtime.ts'
 import { type FullRead, fullReadSchema } from './comparisons.ts'
 import type { Page } from './page.ts'
+import { archivedSpans, logScan, type ScanSpan, scanSpanSchema } from './scan-log.ts'
 import { encode, readStored } from './stored-json.ts'
 
 /** How far two sound clocks may differ. */
@@ -20,6 +21,8 @@ const scanStatusSchema = z.object({
   lastRead: fullReadSchema.optional(),
   /** The milliseconds between the starts of the latest scans. */
   gaps: z.array(z.number()).optional(),
+  /** The end of the log of its scans. */
+  spans: z.array(scanSpanSchema).optional(),
 })
 export type ScanStatus = z.infer<typeof scanStatusSchema>
 
@@ -54,7 +57,24 @@ export async function writeScanStatus(bucket: Bucket, target: string, status: Sc
   const previous = await readStored(bucket, keyOf(target), scanStatusSchema)
   const lastRead = status.lastRead ?? previous?.value.lastRead
   const gaps = previous && gapsUpTo(status, previous.value)
-  await bucket.put(keyOf(target), encode({ ...status, lastRead, gaps }), previous?.etag ?? null)
+  const spans = await logScan(bucket, target, spansIn(previous?.value), spanOf(status))
+  await bucket.put(keyOf(target), encode({ ...status, lastRead, gaps, spans }), previous?.etag ?? null)
+}
+
+/** When a target was scanned, oldest first. It may begin before `since`. */
+export async function readScanLog(bucket: Bucket, target: string, since: string): Promise<ScanSpan[]> {
+  // The status first: a span that leaves it meanwhile is in an archive by then.
+  const latest = spansIn(await readScanStatus(bucket, target))
+  return [...(await archivedSpans(bucket, target, since)), ...latest].sort((a, b) => a.from.localeCompare(b.from))
+}
+
+/** A status of the first release tells only of its own scan. */
+function spansIn(status: ScanStatus | undefined): ScanSpan[] {
+  return status ? (status.spans ?? [spanOf(status)]) : []
+}
+
+function spanOf({ startedAt, finishedAt, readable }: ScanStatus): ScanSpan {
+  return { from: startedAt, to: finishedAt, readable }
 }
 
 /** Scans within half a minute of each other belong to one round, and say nothing of the schedule. */

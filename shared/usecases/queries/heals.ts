@@ -40,7 +40,7 @@ async function writeFor(engine: Engine, { subject, time, data }: FindingEvent): 
 }
 
 /** An `info` event says that there was nothing to do, and stopping an agent's sessions mends nothing. */
-function isWrite(event: DriftEvent): event is OutcomeEvent {
+export function isWrite(event: DriftEvent): event is OutcomeEvent {
   if (isFindingEvent(event) || INCIDENT_ACTIONS.some((action) => action === event.data.action)) return false
   return /\.(applied|completed)$/.test(event.type) && event.data.severity !== 'info'
 }

@@ -5,7 +5,7 @@ import { MINUTE } from '../../core/duration.ts'
 import type { DriftEvent } from '../../core/event.ts'
 import type { Volume } from '../../ledger/history.ts'
 import { mayHoldAny, nameTerm, termsOf } from '../../ledger/history-index.ts'
-import type { Rename } from '../../ledger/page.ts'
+import type { Page, PageName, Rename } from '../../ledger/page.ts'
 
 /** With more terms than this, nearly every volume may hold one. */
 const MAX_TERMS = 200
@@ -27,16 +27,29 @@ export interface Sought {
 
 export const EVERYTHING: Search = { matches: () => true, mayBeIn: () => true }
 
+/** One that is only declared has no time. */
+export type KnownRename = Omit<Rename, 'at'> & { at?: string }
+
+export function notBefore(since: string, search: Search): Search {
+  return {
+    ...search,
+    matches: (event) => event.time >= since && search.matches(event),
+    mayBeIn: (volume) => volume.until >= since && search.mayBeIn(volume),
+  }
+}
+
+/** The first release recorded no renames, so `moved_from` stands in for as long as it is there. */
+export function renamesOf({ resources, secrets }: DesiredState, pages: ReadonlyMap<PageName, Page>): KnownRename[] {
+  const recorded = [...pages.values()].flatMap((page) => page.renames ?? [])
+  const known = new Set(recorded.map(({ from, to }) => `${from} ${to}`))
+  const declared = [...resources.values(), ...secrets.values()].flatMap(({ address: to, movedFrom: from }) =>
+    from && !known.has(`${from} ${to}`) ? [{ from, to }] : [],
+  )
+  return [...recorded, ...declared]
+}
+
 /** The events about what is sought, under its present address and its former ones. */
-export function searchFor({ address, q }: Sought, desired: DesiredState, recorded: readonly Rename[]): Search {
-  const declared = [...desired.resources.values(), ...desired.secrets.values()]
-  // The first release recorded no renames, so `moved_from` stands in for as long as it is there.
-  const renames = [
-    ...recorded,
-    ...declared.flatMap(({ address: to, movedFrom: from }) =>
-      from && !recorded.some((one) => one.from === from && one.to === to) ? [{ from, to, at: undefined }] : [],
-    ),
-  ]
+export function searchFor({ address, q }: Sought, desired: DesiredState, renames: readonly KnownRename[]): Search {
   const following = (terms: readonly string[]): Search => {
     const until = new Map(terms.map((term) => [term, NO_END]))
     const endOf = (to: Address): string | undefined => until.get(to) ?? until.get(nameTerm(parseAddress(to).name))
@@ -53,7 +66,7 @@ export function searchFor({ address, q }: Sought, desired: DesiredState, recorde
 
   const searches = [
     ...(address === undefined ? [] : [following([address])]),
-    ...(q === undefined ? [] : [following([q, nameTerm(q), ...addressesLike(q, declared)])]),
+    ...(q === undefined ? [] : [following([q, nameTerm(q), ...addressesLike(q, desired)])]),
   ]
   return {
     matches: (event) => searches.every(({ matches }) => matches(event)),
@@ -61,9 +74,9 @@ export function searchFor({ address, q }: Sought, desired: DesiredState, recorde
   }
 }
 
-function addressesLike(text: string, declared: readonly { address: Address }[]): Address[] {
+function addressesLike(text: string, { resources, secrets }: DesiredState): Address[] {
   const words = text.normalize().toLowerCase().match(/\S+/g) ?? []
-  return declared
-    .map(({ address }) => address)
-    .filter((address) => !covers(text, address) && words.every((word) => address.toLowerCase().includes(word)))
+  return [...resources.keys(), ...secrets.keys()].filter(
+    (address) => !covers(text, address) && words.every((word) => address.toLowerCase().includes(word)),
+  )
 }

@@ -8,7 +8,7 @@ import { inParallel } from '../../core/parallel.ts'
 import { jsonFields } from '../../core/redactor.ts'
 import type { Engine } from '../../engine/engine.ts'
 import { listVolumes, readVolume, tally, type Volume } from '../../ledger/history.ts'
-import { EVERYTHING, type Search, type Sought, searchFor } from './history-search.ts'
+import { EVERYTHING, notBefore, renamesOf, type Search, type Sought, searchFor } from './history-search.ts'
 
 const VOLUMES_AT_ONCE = 8
 /** A page stops looking further back after this many volumes, however few of their events matched. */
@@ -34,6 +34,7 @@ const bookmarkSchema = z.object({ before: z.string(), until: z.string() })
 type Bookmark = z.infer<typeof bookmarkSchema>
 
 export interface HistoryQuery extends Sought {
+  since?: Date
   limit: number
   cursor?: string
 }
@@ -54,10 +55,43 @@ export interface DayCount {
 
 /** The audit trail, with the events that have yet to reach it. */
 export async function history(engine: Engine, query: HistoryQuery): Promise<HistoryPage> {
-  if (query.address === undefined && query.q === undefined) return searchHistory(engine, EVERYTHING, query)
+  const search = await searchOf(engine, query)
+  return searchHistory(engine, query.since ? notBefore(query.since.toISOString(), search) : search, query)
+}
+
+async function searchOf(engine: Engine, sought: Sought): Promise<Search> {
+  if (sought.address === undefined && sought.q === undefined) return EVERYTHING
   const [desired, pages] = await Promise.all([engine.declared.load(), engine.ledger.readAll()])
-  const renames = [...pages.values()].flatMap((page) => page.renames ?? [])
-  return searchHistory(engine, searchFor(query, desired, renames), query)
+  return searchFor(sought, desired, renamesOf(desired, pages))
+}
+
+/**
+ * Each event of a search once, a few volumes at a time, so that a long history need not be held. The volumes come newest
+ * first, and overlap. Whatever is still to come is no later than `restUntil`.
+ */
+export async function* walkHistory(
+  engine: Engine,
+  search: Search,
+): AsyncIterable<{ events: DriftEvent[]; restUntil: string }> {
+  const told = new Set<string>()
+  const isNews = (event: DriftEvent): boolean => search.matches(event) && !told.has(event.id) && !!told.add(event.id)
+  // Outboxes first: an event that leaves one meanwhile is in a volume by then.
+  yield { events: (await unrecorded(engine)).filter(isNews), restUntil: END }
+  const volumes = (await listVolumes(engine.bucket)).filter(search.mayBeIn)
+  for (let start = 0; start < volumes.length; start += VOLUMES_AT_ONCE) {
+    if (engine.shouldStop()) throw new UserError('stopped before all of the history was read: ask for a shorter time')
+    const end = start + VOLUMES_AT_ONCE
+    const read = await inParallel(volumes.slice(start, end), (volume) => readVolume(engine.bucket, volume))
+    yield { events: read.flat().filter(isNews), restUntil: volumes[end]?.until ?? '' }
+  }
+}
+
+export function oldestFirst(a: DriftEvent, b: DriftEvent): number {
+  return positionOf(a) < positionOf(b) ? -1 : 1
+}
+
+function positionOf({ time, type, id }: DriftEvent): string {
+  return `${time} ${CAUSAL_ORDER.indexOf(type)} ${id}`
 }
 
 export async function searchHistory(
@@ -68,7 +102,7 @@ export async function searchHistory(
   const from = cursor === undefined ? { before: END, until: END } : parseCursor(cursor)
   const found = new Map<string, { event: DriftEvent; position: string; until: string }>()
   const collect = (event: DriftEvent, until: string): void => {
-    const position = `${event.time} ${CAUSAL_ORDER.indexOf(event.type)} ${event.id}`
+    const position = positionOf(event)
     if (position < from.before && search.matches(event)) found.set(event.id, { event, position, until })
   }
   // Outboxes first: an event that leaves one meanwhile is in a volume by then. That may be any volume of its day.
