@@ -1,5 +1,6 @@
 import { isFields } from './data.ts'
 import { messageOf } from './errors.ts'
+import { FragmentIndex, unitsOf } from './fragment-index.ts'
 import { maskTokens } from './mask.ts'
 import { REDACTED, type Secret } from './secret.ts'
 import { clip, printable } from './text.ts'
@@ -14,34 +15,25 @@ const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g
 
 /** Knows each secret value that a run has touched, and hides it wherever an outside service echoes it. */
 export class Redactor {
-  readonly #encodings = new Set<string>()
+  readonly #values = new Set<string>()
+  /** Most runs scrub nothing, so values are indexed only when one does. */
+  readonly #unindexed: string[] = []
+  /** By the size of their fragments. An encoding that is shorter than `FRAGMENT` is hidden only whole. */
+  readonly #indexes = new Map<number, FragmentIndex>()
 
   remember(secret: Secret): Secret {
     for (const value of valuesIn(secret.reveal())) {
-      const escaped = JSON.stringify(value).slice(1, -1)
-      const encoded = [
-        new URLSearchParams({ value }).toString().slice('value='.length),
-        // By way of bytes, since encodeURIComponent throws on half a character.
-        encodeURIComponent(Buffer.from(value).toString()),
-        Buffer.from(value).toString('base64'),
-      ]
-      for (const encoding of [value, escaped, JSON.stringify(escaped).slice(1, -1), ...encoded]) {
-        if (encoding) this.#encodings.add(encoding)
-      }
+      if (value && !this.#values.has(value)) this.#unindexed.push(value)
+      this.#values.add(value)
     }
     return secret
   }
 
+  /** Takes time in step with the text, however many values are known. */
   scrub(text: string): string {
-    const hidden = new Uint8Array(text.length)
-    for (const encoding of this.#encodings) {
-      const size = Math.min(FRAGMENT, encoding.length)
-      const fragments = Array.from({ length: encoding.length - size + 1 }, (_, at) => encoding.slice(at, at + size))
-      for (const fragment of new Set(fragments)) {
-        for (let at = text.indexOf(fragment); at >= 0; at = text.indexOf(fragment, at + 1))
-          hidden.fill(1, at, at + size)
-      }
-    }
+    for (const value of this.#unindexed.splice(0)) this.#index(value)
+    const [units, hidden] = [unitsOf(text), new Uint8Array(text.length)]
+    for (const index of this.#indexes.values()) index.mark(units, hidden)
     const kept = text.split('').map((unit, at) => (hidden[at] ? (hidden[at - 1] ? '' : REDACTED) : unit))
     return maskTokens(kept.join(''))
   }
@@ -50,6 +42,28 @@ export class Redactor {
   explain(error: unknown): string {
     return clip(printable(this.scrub(messageOf(error).slice(0, 4 * MAX_MESSAGE))), MAX_MESSAGE)
   }
+
+  #index(value: string): void {
+    for (const encoding of encodingsOf(value)) {
+      const size = Math.min(FRAGMENT, encoding.length)
+      const index = this.#indexes.get(size) ?? new FragmentIndex(size)
+      this.#indexes.set(size, index)
+      index.add(unitsOf(encoding))
+    }
+  }
+}
+
+function encodingsOf(value: string): Set<string> {
+  const escaped = JSON.stringify(value).slice(1, -1)
+  return new Set([
+    value,
+    escaped,
+    JSON.stringify(escaped).slice(1, -1),
+    new URLSearchParams({ value }).toString().slice('value='.length),
+    // By way of bytes, since encodeURIComponent throws on half a character.
+    encodeURIComponent(Buffer.from(value).toString()),
+    Buffer.from(value).toString('base64'),
+  ])
 }
 
 /** A JSON secret's values, rather than its text, whose keys are ordinary words. */

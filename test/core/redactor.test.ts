@@ -31,6 +31,25 @@ test('any value is hidden wherever it stands', () => {
   )
 })
 
+test('just what a plain search for each run of 12 characters finds is hidden, whenever each value became known', () => {
+  // Base64 has neither of these characters, and JSON and URLs leave both as they are.
+  const text = (maxLength: number) =>
+    fc.string({ unit: fc.constantFrom('_', '.'), minLength: 8, maxLength, size: 'max' })
+  const property = fc.property(fc.array(text(60), { maxLength: 20, size: 'max' }), text(200), (values, echo) => {
+    const redactor = knowing()
+    const hidden = Array(echo.length).fill(false)
+    for (const value of values) {
+      redactor.remember(new Secret(value))
+      const size = Math.min(12, value.length)
+      for (let at = 0; at + size <= echo.length; at++)
+        if (value.includes(echo.slice(at, at + size))) hidden.fill(true, at, at + size)
+      const expected = [...echo].map((unit, at) => (hidden[at] ? '#' : unit)).join('')
+      expect(redactor.scrub(echo)).toBe(expected.replace(/#+/g, '[redacted]'))
+    }
+  })
+  fc.assert(property, { seed: 7, numRuns: 100 })
+})
+
 test('values that overlap are both hidden', () => {
   expect(knowing('abcdef', 'defghi').scrub('<abcdefghi>')).toBe('<[redacted]>')
 })
