@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, it, vi } from 'vitest'
 import { DAY, HOUR, MINUTE } from '../../shared/core/duration.ts'
-import { appendToHistory } from '../../shared/ledger/history.ts'
+import { appendToHistory, copyOlderByAddress, isCopiedByAddress } from '../../shared/ledger/history.ts'
 import { Ledger } from '../../shared/ledger/ledger.ts'
 import { encode } from '../../shared/ledger/stored-json.ts'
 import { dailyCounts, history } from '../../shared/usecases/queries/history.ts'
@@ -73,9 +73,56 @@ it.each([{ address: 'prod/a/quiet' }, { q: 'Quiet' }])(
     await record([oldest])
     const get = vi.spyOn(bucket, 'get')
     expect(await history(engine, { ...sought, limit: 5 })).toEqual({ events: [oldest] })
-    expect(get).toHaveBeenCalledTimes(1)
+    expect(get.mock.calls.filter(([key]) => key.includes('_about-'))).toHaveLength(1)
   },
 )
+
+it('lists and reads little more than the events of one address, though each volume by time has hundreds of others', async () => {
+  const { engine, bucket, event, record } = setUp()
+  const sought = [3, 11].map((hours) => event(hours * HOUR, { subject: 'prod/a/sought' }))
+  for (let hours = 0; hours < 20; hours++) {
+    const others = Array.from({ length: 300 }, (_, index) =>
+      event(hours * HOUR, { subject: `prod/a/${hours}-${index}` }),
+    )
+    await record([...others, ...sought.filter(({ time }) => time === others[0].time)])
+  }
+  const [get, list] = [vi.spyOn(bucket, 'get'), vi.spyOn(bucket, 'list')]
+  expect(await history(engine, { address: 'prod/a/sought', limit: 50 })).toEqual({ events: sought })
+  expect(get.mock.settledResults.reduce((bytes, { value }) => bytes + (value?.body.length ?? 0), 0)).toBeLessThan(5000)
+  expect(list.mock.settledResults.flatMap(({ value }) => value).length).toBeLessThanOrEqual(20)
+})
+
+it('writes as much for one event after a long history as after a short one', async () => {
+  const bytesAfter = async (count: number) => {
+    const { bucket, event, record } = setUp()
+    for (let minutes = 0; minutes < count; minutes++) await record([event(minutes * MINUTE)])
+    const before = bucket.puts.length
+    await record([event(0)])
+    return bucket.puts.slice(before).map(({ bytes }) => bytes)
+  }
+  expect(await bytesAfter(500)).toEqual(await bytesAfter(1))
+})
+
+it('misses no event of the first release, before, while or after those are copied by address', async () => {
+  const { engine, bucket, event, record } = setUp()
+  const events = Array.from({ length: 26 }, (_, minutes) => event(minutes * MINUTE))
+  for (const one of events.slice(1))
+    await bucket.put(`history/${one.time.replaceAll(':', '')}_1_0_${one.id}.json`, encode({ events: [one] }), null)
+  await record(events.slice(0, 1))
+  const query = { address: 'prod/a/x', limit: 50 }
+  const firstPage = await history(engine, { ...query, limit: 5 })
+  for (let step = 0; step < 3; step++) {
+    expect([await isCopiedByAddress(bucket), await history(engine, query)]).toEqual([false, { events }])
+    await copyOlderByAddress(bucket, () => false)
+  }
+  expect([await isCopiedByAddress(bucket), await history(engine, query)]).toEqual([true, { events }])
+  expect(await history(engine, { ...query, cursor: firstPage.cursor })).toEqual({ events: events.slice(5) })
+
+  bucket.objects.set('history/by-address/progress.json', { body: Buffer.from('{'), etag: 'damaged' })
+  expect(await history(engine, query)).toEqual({ events })
+  await copyOlderByAddress(bucket)
+  expect([await isCopiedByAddress(bucket), await history(engine, query)]).toEqual([true, { events }])
+})
 
 it('follows a resource and a secret through two renames, once `moved_from` is gone, and not into a reused name', async () => {
   const named = (name: string, rest = {}) => [

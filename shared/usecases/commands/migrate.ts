@@ -13,6 +13,7 @@ import { isBlank } from '../../declared/stored/revision.ts'
 import type { Project } from '../../declared/working-tree.ts'
 import { audit } from '../../engine/audit.ts'
 import type { Engine } from '../../engine/engine.ts'
+import { copyOlderByAddress } from '../../ledger/history.ts'
 import { withLease } from '../../ledger/lease.ts'
 import { type Pause, SERVICE_PAGE } from '../../ledger/page.ts'
 import { encode, readStored } from '../../ledger/stored-json.ts'
@@ -118,6 +119,8 @@ async function stopWriting(local: Engine, migratedTo: string): Promise<void> {
 }
 
 async function copyHistory(from: Bucket, to: Bucket): Promise<void> {
+  // Or one side's note that every event has its copy by address would be taken to speak for the other's.
+  for (const bucket of [from, to]) await copyOlderByAddress(bucket)
   await inParallel(await from.list('history/'), async ({ key }) => {
     const volume = await from.get(key)
     if (typeof volume === 'object') await to.put(key, volume.body, null)

@@ -3,8 +3,8 @@ import { timestampAfter } from '../../core/clock.ts'
 import type { DesiredState } from '../../core/desired-state.ts'
 import { MINUTE } from '../../core/duration.ts'
 import type { DriftEvent } from '../../core/event.ts'
-import type { Volume } from '../../ledger/history.ts'
 import { mayHoldAny, nameTerm, termsOf } from '../../ledger/history-index.ts'
+import type { Volume } from '../../ledger/history-volumes.ts'
 import type { Page, PageName, Rename } from '../../ledger/page.ts'
 
 /** With more terms than this, nearly every volume may hold one. */
@@ -16,6 +16,8 @@ const NO_END = '~'
 export interface Search {
   matches(event: DriftEvent): boolean
   mayBeIn(volume: Volume): boolean
+  /** Given where it matches only events about these. */
+  addresses?: Address[]
 }
 
 export interface Sought {
@@ -61,6 +63,7 @@ export function searchFor({ address, q }: Sought, desired: DesiredState, renames
     return {
       matches: (event) => termsOf(event).some((term) => event.time <= (until.get(term) ?? '')),
       mayBeIn: ({ index }) => mayHold(index),
+      addresses: terms.every((term) => parseAddress(term).name !== '') ? [...until.keys()] : undefined,
     }
   }
 
@@ -71,6 +74,7 @@ export function searchFor({ address, q }: Sought, desired: DesiredState, renames
   return {
     matches: (event) => searches.every(({ matches }) => matches(event)),
     mayBeIn: (volume) => searches.every(({ mayBeIn }) => mayBeIn(volume)),
+    addresses: address === undefined ? undefined : searches[0]?.addresses,
   }
 }
 

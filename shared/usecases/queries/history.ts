@@ -7,7 +7,8 @@ import type { DriftEvent } from '../../core/event.ts'
 import { inParallel } from '../../core/parallel.ts'
 import { jsonFields } from '../../core/redactor.ts'
 import type { Engine } from '../../engine/engine.ts'
-import { listVolumes, readVolume, tally, type Volume } from '../../ledger/history.ts'
+import { isCopiedByAddress, listVolumes, listVolumesAbout } from '../../ledger/history.ts'
+import { readVolume, tally, type Volume } from '../../ledger/history-volumes.ts'
 import { EVERYTHING, notBefore, renamesOf, type Search, type Sought, searchFor } from './history-search.ts'
 
 const VOLUMES_AT_ONCE = 8
@@ -29,8 +30,11 @@ const CAUSAL_ORDER: readonly DriftEvent['type'][] = [
   'driftwarden.finding.resolved',
 ]
 
-/** What is left to tell: the events before a position, all of which are in volumes that end no later than `until`. */
-const bookmarkSchema = z.object({ before: z.string(), until: z.string() })
+/**
+ * What is left to tell: the events before a position, all of which are in volumes that end no later than `until`. That
+ * holds only of the volumes that the first page went by, so `byAddress` says which those were.
+ */
+const bookmarkSchema = z.object({ before: z.string(), until: z.string(), byAddress: z.boolean().optional() })
 type Bookmark = z.infer<typeof bookmarkSchema>
 
 export interface HistoryQuery extends Sought {
@@ -99,7 +103,8 @@ export async function searchHistory(
   search: Search,
   { limit, cursor }: Pick<HistoryQuery, 'limit' | 'cursor'>,
 ): Promise<HistoryPage> {
-  const from = cursor === undefined ? { before: END, until: END } : parseCursor(cursor)
+  const from = cursor === undefined ? await startOf(engine, search) : parseCursor(cursor)
+  const { byAddress } = from
   const found = new Map<string, { event: DriftEvent; position: string; until: string }>()
   const collect = (event: DriftEvent, until: string): void => {
     const position = positionOf(event)
@@ -107,9 +112,9 @@ export async function searchHistory(
   }
   // Outboxes first: an event that leaves one meanwhile is in a volume by then. That may be any volume of its day.
   for (const event of await unrecorded(engine)) collect(event, `${dayOf(event.time)}${END}`)
-  const unread = (await listVolumes(engine.bucket)).filter(
-    (volume) => volume.until <= from.until && search.mayBeIn(volume),
-  )
+  const listing =
+    byAddress && search.addresses ? listVolumesAbout(engine.bucket, search.addresses) : listVolumes(engine.bucket)
+  const unread = (await listing).filter((volume) => volume.until <= from.until && search.mayBeIn(volume))
 
   // Volumes overlap in time, so an event has its place only once every volume that ends as late has been read.
   const isSettled = ({ event }: { event: DriftEvent }): boolean => event.time > (unread[0]?.until ?? '')
@@ -134,7 +139,11 @@ export async function searchHistory(
     .slice(-1)
   if (until === undefined) return { events }
   const before = page[limit - 1]?.position ?? `${unread[0]?.until}${END}`
-  return { events, cursor: Buffer.from(JSON.stringify({ before, until })).toString('base64url') }
+  return { events, cursor: Buffer.from(JSON.stringify({ before, until, byAddress })).toString('base64url') }
+}
+
+async function startOf({ bucket }: Engine, { addresses }: Search): Promise<Bookmark> {
+  return { before: END, until: END, byAddress: addresses && (await isCopiedByAddress(bucket)) }
 }
 
 /** How many findings that count as drift opened and resolved on each of the last days, oldest first. */
