@@ -14,6 +14,21 @@ const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 })
 const LOGIN_PAGE = `<!doctype html><title>Log in</title><link rel="icon" href="data:,">
 <form method="post"><label>Login <input name="login"></label><button>Log in</button></form>`
 
+/** The package's own store is shared by every provider in the process, and prints a warning. */
+function memoryStore() {
+  const entries = new Map()
+  return {
+    upsert: async (id, entry) => void entries.set(id, entry),
+    find: async (id) => entries.get(id),
+    findByUid: async (uid) => [...entries.values()].find((entry) => entry.uid === uid),
+    consume: async (id) => void entries.set(id, { ...entries.get(id), consumed: true }),
+    destroy: async (id) => void entries.delete(id),
+    async revokeByGrantId(grantId) {
+      for (const [id, entry] of entries) if (entry.grantId === grantId) entries.delete(id)
+    },
+  }
+}
+
 export interface ProviderOptions {
   redirectUri: string
   /** The claims of each login. A test may change them later. */
@@ -39,6 +54,7 @@ export async function startIdentityProvider({ redirectUri, accounts, claimsInIdT
         token_endpoint_auth_method: authMethod ?? 'client_secret_basic',
       },
     ],
+    adapter: memoryStore,
     pkce: { required: () => true },
     claims: { email: ['email', 'email_verified'], profile: ['preferred_username', 'realm_access'], groups: ['groups'] },
     conformIdTokenClaims: !claimsInIdToken,
