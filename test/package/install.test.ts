@@ -1,7 +1,8 @@
 import { execFile } from 'node:child_process'
+import { readFileSync } from 'node:fs'
 import { cp, mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import { afterAll, beforeAll, expect, it } from 'vitest'
 import { createSandbox, KEYS } from '../../sandbox/sandbox.ts'
@@ -37,7 +38,26 @@ beforeAll(async () => {
 
 afterAll(() => rm(scratch, { recursive: true, force: true }))
 
-it('packs the command line, its schemas, examples and licences, and nothing else', () => {
+/** Each relative link of each page, with the path in the package that it leads to. */
+async function linksInTarball() {
+  await run(scratch, 'tar', '-xzf', sources['the tarball'])
+  return packed
+    .filter((path) => path.endsWith('.md'))
+    .flatMap((page) => {
+      const prose = readFileSync(join(scratch, 'package', page), 'utf8').replace(/```.*?```|`[^`\n]*`/gs, '')
+      const links = [...prose.matchAll(/\]\((?!\w+:)([^)#]+)[^)]*\)/g)]
+      return links.map(([, path]) => ({ page, target: join(dirname(page), path) }))
+    })
+}
+
+it('has no dead link', async () => {
+  const links = await linksInTarball()
+  expect(links).toContainEqual({ page: 'docs/deployment.md', target: 'infra/policies/push.json' })
+  const isPacked = (target: string) => packed.some((path) => path === target || path.startsWith(join(target, '/')))
+  expect(links.filter(({ target }) => !isPacked(target))).toEqual([])
+})
+
+it('packs the command line, its schemas, examples and licences, what its manual links to, and nothing else', async () => {
   const needed = [
     'dist/cli/main.js',
     'dist/cli/LICENSES.txt',
@@ -46,9 +66,9 @@ it('packs the command line, its schemas, examples and licences, and nothing else
     'LICENSE',
   ]
   expect(packed).toEqual(expect.arrayContaining(needed))
-  expect(
-    packed.filter((path) => !/^(dist\/cli\/|schema\/|examples\/|docs\/|LICENSE$|README.md$|package.json$)/.test(path)),
-  ).toEqual([])
+  const linked = (await linksInTarball()).map(({ target }) => target)
+  const expected = /^(dist\/cli\/|schema\/|examples\/|docs\/|LICENSE$|README.md$|package.json$)/
+  expect(packed.filter((path) => !expected.test(path) && !linked.includes(path))).toEqual([])
   expect(packed.filter((path) => path.includes('.driftwarden'))).toEqual([])
 })
 
