@@ -6,6 +6,8 @@ import { pickKey } from '../core/secret-json.ts'
 import { secretLocation } from '../core/secret-location.ts'
 import type { Engine } from './engine.ts'
 
+export class SecretNotSet extends UserError {}
+
 /** The value of a credential that `driftwarden.yaml` names. */
 export async function credential(
   engine: Engine,
@@ -25,7 +27,7 @@ export function requiredVariable(engine: Pick<Engine, 'env' | 'redactor'>, varia
 export async function storedSecret({ secrets, log }: Engine, location: string, reference: SecretRef): Promise<Secret> {
   const value = await secrets.read(location)
   if (!value) {
-    throw new UserError(
+    throw new SecretNotSet(
       `the secret ${reference.secret} has no value: run \`driftwarden secret set ${reference.secret}\``,
     )
   }

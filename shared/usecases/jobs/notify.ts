@@ -1,4 +1,6 @@
+import { millisecondsSince } from '../../core/clock.ts'
 import type { Alert } from '../../core/desired-state.ts'
+import { HOUR } from '../../core/duration.ts'
 import { RemoteError, UserError } from '../../core/errors.ts'
 import type { DriftEvent } from '../../core/event.ts'
 import { isAtLeast } from '../../core/finding.ts'
@@ -6,6 +8,7 @@ import { all } from '../../core/parallel.ts'
 import { EVERY_SCOPE, type Job } from '../../core/runtime.ts'
 import { plural } from '../../core/text.ts'
 import { AlertOutbox, NOTIFY_LEASE } from '../../engine/alert-outbox.ts'
+import { SecretNotSet } from '../../engine/credentials.ts'
 import { assertNotMigrated, type Engine, enqueue, forJob } from '../../engine/engine.ts'
 import { openDestination } from '../../engine/open-destination.ts'
 import { appendToHistory } from '../../ledger/history.ts'
@@ -15,6 +18,8 @@ import { type Lease, withLease } from '../../ledger/lease.ts'
 const REFUSED_FOR_GOOD: readonly (number | undefined)[] = [400, 413, 422]
 /** A receiver that refuses this many in a row is likely to refuse all, so the rest wait for the next run. */
 const MAX_REFUSED_IN_A_ROW = 25
+/** A destination is pushed before its secret can be set. For this long, alerts that wait for it are no sign of trouble. */
+const TIME_TO_SET_SECRET = HOUR
 
 /** Moves events from the outboxes to the history and their destinations. Throws if one of those did not take them. */
 export async function handleNotify(base: Engine, job: Job): Promise<void> {
@@ -40,7 +45,11 @@ export async function handleNotify(base: Engine, job: Job): Promise<void> {
   })
   if (engine.shouldStop()) await enqueue(engine, 'notify', [EVERY_SCOPE])
   const trouble = describeTrouble(results)
-  if (trouble) throw new UserError(trouble)
+  if (!trouble) return
+  const isSetup = results.every(
+    ({ refusals, failure, awaitsSecret }) => refusals.length === 0 && (!failure || awaitsSecret),
+  )
+  throw isSetup ? new SecretNotSet(trouble) : new UserError(trouble)
 }
 
 interface Sent {
@@ -49,6 +58,7 @@ interface Sent {
   refusals: string[]
   /** Why the rest were left for a later run. */
   failure?: string
+  awaitsSecret?: boolean
 }
 
 /** Goes on past an event that is refused for good. It stops at any other failure, so that events arrive in order. */
@@ -95,7 +105,9 @@ async function sendTo(engine: Engine, alert: Alert, outbox: AlertOutbox, lease: 
     }
     return sent
   } catch (error) {
-    return { ...sent, failure: engine.redactor.explain(error) }
+    const isRecent = ({ time }: DriftEvent): boolean => millisecondsSince(time, engine.clock.now()) < TIME_TO_SET_SECRET
+    const awaitsSecret = error instanceof SecretNotSet && due.every(isRecent)
+    return { ...sent, failure: engine.redactor.explain(error), awaitsSecret }
   }
 }
 

@@ -9,6 +9,7 @@ import { sqsClient } from '../../runtime/aws/runtime.ts'
 import { processBatch } from './batch.ts'
 import { createHost } from './host.ts'
 import { sqsInbox } from './inbox.ts'
+import { awaitsSetup } from './setup.ts'
 
 /** Time to finish the slowest thing that may be in flight, an alert that waits out a rate limit, and then to save. */
 const TIME_TO_FINISH = 130 * SECOND
@@ -35,11 +36,15 @@ export function worker(
       const engine = host.engine({ log: log.child({ trace: job.trace }), trace: job.trace, deadline })
       // An AWS event gives a secret's whole name.
       const location = job.location && runtime.secrets.locationOf(job.location)
-      await handle(engine, { ...job, location }).catch((error: unknown) => {
+      try {
+        await handle(engine, { ...job, location })
+        if (type === 'scan' && job.scope !== EVERY_SCOPE && !job.only) count('ScansFinished')
+      } catch (error) {
         // Only this engine knows which secret values the error may quote.
-        throw new Error(engine.redactor.explain(error))
-      })
-      if (type === 'scan' && job.scope !== EVERY_SCOPE && !job.only) count('ScansFinished')
+        const reason = engine.redactor.explain(error)
+        if (!(await awaitsSetup(runtime.bucket, job, error))) throw new Error(reason)
+        engine.log.warn({ reason }, 'waiting to be set up')
+      }
     }
 
     return processBatch(records, { type, run, inbox, queue: runtime.queue, deadline, clock: systemClock, log, count })
