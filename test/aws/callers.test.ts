@@ -87,6 +87,8 @@ it('signs a person in and out, and names the person, the token and the AWS ident
     (await aws.http('POST', path, { headers: { origin: ORIGIN }, cookies })).headers.location
   expect(await submit('/actions/pause')).toBe('/')
   await aws.http('POST', '/api/v1/resume', bearing(TOKENS.deploy))
+  const report = await aws.http('GET', '/report?format=csv', { cookies })
+  expect(report.body).toMatch(/^\ufeff.*user:operator@example.com/s)
   await submit('/sign-out')
   expect(await submit('/actions/pause')).toBe('/sign-in')
 

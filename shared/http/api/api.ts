@@ -2,6 +2,7 @@ import { Hono } from 'hono'
 import { actAs, type Env } from '../context.ts'
 import { jsonBody, limitBody } from '../input.ts'
 import { refusal } from '../problem.ts'
+import { downloadReport } from '../report.ts'
 import { authenticate } from '../tokens.ts'
 import { ACTIONS } from './actions.ts'
 import { INCIDENT_READS } from './incident-reads.ts'
@@ -21,6 +22,7 @@ export function api(signInToken: string | undefined): Hono<Env> {
   }, limitBody())
 
   routes.get('/openapi.json', (c) => c.json(openApiDocument(OPERATIONS)))
+  routes.get('/report', (c) => downloadReport(c, c.req.query()))
   for (const { method, name, status, run } of OPERATIONS) {
     routes.on(method, `/${name}`, async (c) => {
       // Left unread, `POST /resume?target=prod` would resume everything.

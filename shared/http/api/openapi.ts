@@ -1,12 +1,16 @@
 import * as z from 'zod'
 import type { Fields } from '../../core/data.ts'
 import { PROBLEM_TYPE, problemSchema } from '../problem.ts'
+import { reportInput } from '../report.ts'
 import { queuedSchema, scanBodySchema } from '../webhooks.ts'
 import type { Operation } from './operation.ts'
 
 export const API_ROOT = '/api/v1'
 
 const PROBLEM = { $ref: '#/components/responses/Problem' }
+
+const TEXT = { schema: { type: 'string' } }
+const REPORT_FILE = { 'application/json': { schema: { type: 'object' } }, 'text/markdown': TEXT, 'text/csv': TEXT }
 
 const SIGNATURE_HEADERS = ['webhook-id', 'webhook-timestamp'].map((name) => ({
   name,
@@ -35,11 +39,19 @@ export function openApiDocument(operations: readonly Operation[]): Fields {
       [`${API_ROOT}/openapi.json`]: {
         get: { operationId: 'openapi', summary: 'This document', responses: replies(200, z.looseObject({})) },
       },
+      [`${API_ROOT}/report`]: {
+        get: {
+          operationId: 'report',
+          summary: 'The audit report, as a file',
+          parameters: queryParameters(reportInput),
+          responses: { 200: { description: 'OK', content: REPORT_FILE }, default: PROBLEM },
+        },
+      },
       ...Object.fromEntries(operations.map((one) => [`${API_ROOT}/${one.name}`, { [one.method]: describe(one) }])),
     },
     components: {
       securitySchemes: {
-        token: { type: 'http', scheme: 'bearer', description: 'GET takes either token, and POST the write token.' },
+        token: { type: 'http', scheme: 'bearer', description: 'GET takes either role, and POST the write role.' },
         signature: { type: 'apiKey', in: 'header', name: 'webhook-signature', description: 'Standard Webhooks.' },
       },
       responses: {
@@ -53,13 +65,12 @@ export function openApiDocument(operations: readonly Operation[]): Fields {
 }
 
 function describe({ method, name, summary, status, input, output }: Operation): Fields {
-  const parameters = Object.entries(input.shape).map(([key, field]) => ({
-    name: key,
-    in: 'query',
-    schema: jsonSchema(field),
-  }))
-  const takes = method === 'get' ? { parameters } : { requestBody: requestBody(input) }
+  const takes = method === 'get' ? { parameters: queryParameters(input) } : { requestBody: requestBody(input) }
   return { operationId: name, summary, ...takes, responses: replies(status, output) }
+}
+
+function queryParameters({ shape }: Pick<z.ZodObject, 'shape'>): Fields[] {
+  return Object.entries(shape).map(([name, field]) => ({ name, in: 'query', schema: jsonSchema(field) }))
 }
 
 function webhook(operationId: string, summary: string, body: z.ZodType, ...parameters: Fields[]): Fields {

@@ -6,6 +6,7 @@ import { ACTIONS } from '../api/actions.ts'
 import { actAs, type Env, type RequestContext } from '../context.ts'
 import { formBody, limitBody } from '../input.ts'
 import { problemOf, refusal } from '../problem.ts'
+import { downloadReport } from '../report.ts'
 import { ASSETS } from './assets.ts'
 import { link, localPath } from './links.ts'
 import { BUTTONS, leaveNotice, type Notice, takeNotice } from './notices.ts'
@@ -50,7 +51,7 @@ export function dashboard(options: SessionOptions): Hono<Env> {
       const caller = await sessions.caller(c)
       if (!caller) return toSignIn(c, c.req.url)
       const engine = actAs(c, caller.actor)
-      const query = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ''))
+      const query = filledQuery(c)
       outdateEarlierPages(c, options.secure)
       const { pauses } = await readService(engine)
       return render(
@@ -59,6 +60,11 @@ export function dashboard(options: SessionOptions): Hono<Env> {
       )
     })
   }
+
+  // Sent straight back here, a browser would save the file and go on showing the sign-in page.
+  routes.get('/report', async (c) =>
+    (await sessions.caller(c)) ? downloadReport(c, filledQuery(c)) : toSignIn(c, '/history'),
+  )
 
   for (const { name, run } of ACTIONS) {
     const action = BUTTONS.find((button) => button === name)
@@ -86,6 +92,11 @@ export function dashboard(options: SessionOptions): Hono<Env> {
     throw refusal(404, 'there is no such page')
   })
   return routes
+}
+
+/** Without the fields that a form left blank. */
+function filledQuery(c: RequestContext): Record<string, string> {
+  return Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ''))
 }
 
 /** What the API would be sent for a button's form, whose fields are all text. */

@@ -57,6 +57,7 @@ button.primary:hover, .button.primary:hover { background: var(--accent); filter:
 [popover]::backdrop { background: #0a0e1199 }
 [popover] p { margin: 8px 0 20px }
 [popover] .actions { justify-content: end }
+[popover] p.actions { justify-content: start }
 `
 
 const FRAME = `
@@ -74,7 +75,8 @@ const FRAME = `
 .bar form { display: flex; flex-wrap: wrap; align-items: center; gap: 12px; margin-left: auto }
 main, .stack, .body, .diffs { display: grid; grid-template-columns: minmax(0, 1fr); align-content: start; gap: 16px }
 main { max-width: 1248px; margin: auto; padding: 28px 24px 56px }
-.who { max-width: 16rem; overflow-wrap: anywhere }
+.who { display: grid; max-width: 16rem; text-align: end; overflow-wrap: anywhere }
+.who > :not(:only-child) { font-size: .8125rem; line-height: 1.3 }
 .alone .button { white-space: normal; overflow-wrap: anywhere }
 .alone { max-width: 27rem; padding-top: 16vh; gap: 24px }
 .alone .brand { justify-self: center; font-size: 1.125rem }

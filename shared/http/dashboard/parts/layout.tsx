@@ -59,8 +59,10 @@ export const Layout: FC<PropsWithChildren<LayoutProps>> = ({ view, title, headin
           ))}
         </nav>
         <form method="post" action="/sign-out">
-          {!view.actor.startsWith('dashboard:') && <span class="who">{view.actor.replace(/^user:/, '')}</span>}
-          <span class="muted">{view.role === 'write' ? 'Read and write' : 'Read only'}</span>
+          <span class="who">
+            {!view.actor.startsWith('dashboard:') && <span>{view.actor.replace(/^user:/, '')}</span>}
+            <span class="muted">{view.role === 'write' ? 'Read and write' : 'Read only'}</span>
+          </span>
           <button type="submit" class="small">
             Sign out
           </button>
