@@ -89,15 +89,26 @@ function batches(events: readonly DriftEvent[]): DriftEvent[][] {
   const firing = stillFiring(events)
   const firingLast = (a: DriftEvent, b: DriftEvent): number => Number(firing.has(a)) - Number(firing.has(b))
   const separately = (some: DriftEvent[]): DriftEvent[][] => some.map((event) => [event])
-  return rounds(events).flatMap((round) => {
-    const alike = groupBy(round.filter(isPaging), (event) => `${event.source} ${label(event)}`)
-    const pages = [...alike.values()].flatMap((group) =>
-      group.length > MAX_SEPARATE ? [group.toSorted(firingLast)] : separately(group),
-    )
-    const unsent = round.filter((event) => !isPaging(event) && !isClosing(event))
-    // Pages go first: a thousand resolves take over eight minutes.
-    return [...pages, ...separately(round.filter(isClosing)), ...(unsent.length ? [unsent] : [])]
-  })
+  return pagesFirst(events)
+    .flatMap(rounds)
+    .flatMap((round) => {
+      const alike = groupBy(round.filter(isPaging), (event) => `${event.source} ${label(event)}`)
+      const pages = [...alike.values()].flatMap((group) =>
+        group.length > MAX_SEPARATE ? [group.toSorted(firingLast)] : separately(group),
+      )
+      const unsent = round.filter((event) => !isPaging(event) && !isClosing(event))
+      return [...pages, ...separately(round.filter(isClosing)), ...(unsent.length ? [unsent] : [])]
+    })
+}
+
+/**
+ * The pages, with the earlier events about their addresses, and then the rest. A thousand resolves take over eight
+ * minutes, and no page should wait for one that is about something else.
+ */
+function pagesFirst(events: readonly DriftEvent[]): DriftEvent[][] {
+  const lastPage = new Map(events.flatMap((event, index) => (isPaging(event) ? [[event.subject, index]] : [])))
+  const isUrgent = ({ subject }: DriftEvent, index: number): boolean => index <= (lastPage.get(subject) ?? -1)
+  return [events.filter(isUrgent), events.filter((event, index) => !isUrgent(event, index))]
 }
 
 /** Each address's first event, then each one's second, and so on. Within a round, order means nothing. */

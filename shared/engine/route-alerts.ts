@@ -13,7 +13,8 @@ export interface PendingAlert {
   event: DriftEvent
   /** The destinations that have yet to take it. */
   owed: Set<string>
-  delivered: string[]
+  /** Those that it is routed to, and that are not to hear of it after all. */
+  spared: string[]
   /** By destination: why it was set aside. Those are not owed it. */
   refused: Map<string, string>
   /** Under a silence. It goes out if its finding outlasts that. */
@@ -63,12 +64,12 @@ function pendingAlertsOf(
       if (closes && entry.redriven && isOutdated(event, page, open)) return false
       return !silenced || held || mustHear(alert.name) || closes?.(event) === true
     }
-    const untaken = alerts
-      .filter((alert) => !delivered.includes(alert.name) && isRouted(engine, alert, name, entry) && isWanted(alert))
-      .map((alert) => alert.name)
+    const routed = alerts.filter((alert) => !delivered.includes(alert.name) && isRouted(engine, alert, name, entry))
+    const untaken = routed.filter(isWanted).map((alert) => alert.name)
+    const spared = routed.map((alert) => alert.name).filter((alert) => !untaken.includes(alert))
     const refused = new Map(Object.entries(entry.refused ?? {}).filter(([alert]) => untaken.includes(alert)))
     const owed = new Set(untaken.filter((alert) => !refused.has(alert)))
-    return { page: name, event, owed, delivered: [...delivered], refused, held }
+    return { page: name, event, owed, spared, refused, held }
   })
 }
 
