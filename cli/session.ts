@@ -90,6 +90,7 @@ export class Session {
     const { openWorkspace } = await import('../shared/wiring/workspace.ts')
     const workspace = await openWorkspace(place ?? (await this.place()), access, await this.caller())
     this.#redactor = workspace.engine.redactor
+    if (workspace.state) workspace.engine.actor = (await awsIdentity()) ?? workspace.engine.actor
     return workspace
   }
 
@@ -97,7 +98,13 @@ export class Session {
     const { env, signal } = this.host
     const threshold = this.flags.verbose ? 'debug' : level
     const log: Logger = threshold ? await jsonLogger(this.out, threshold) : SILENT
-    return { env, signal, log, actor: userName(this.host), progress: (...step) => this.out.progress(...step) }
+    return {
+      env,
+      signal,
+      log,
+      actor: accountName(userName(this.host)),
+      progress: (...step) => this.out.progress(...step),
+    }
   }
 
   /** A bundle with a problem is not what the person sees in its files. */
@@ -163,6 +170,17 @@ export class Session {
     this.out.note('Stopped. What was done is saved: run the command again to finish.')
     return EXIT.interrupted
   }
+}
+
+/** A container often runs under an account with the service's own name, which stands for unattended work. */
+export function accountName(user: string): string {
+  return user === 'driftwarden' ? `local:${user}` : user
+}
+
+/** A bucket on a server of its own has no STS to ask. */
+async function awsIdentity(): Promise<string | undefined> {
+  if (process.env.AWS_ENDPOINT_URL_S3) return undefined
+  return (await import('../shared/wiring/stack/connect.ts')).callerArn()
 }
 
 function userName({ env }: Host): string {

@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
+import { EVERY_SCOPE } from '../../shared/core/runtime.ts'
 import { plural } from '../../shared/core/text.ts'
+import { audit } from '../../shared/engine/audit.ts'
 import { redriveAlerts } from '../../shared/usecases/commands/redrive-alerts.ts'
 import { redrive } from '../../shared/wiring/stack/redrive.ts'
 import type { Define, Example } from '../command.ts'
@@ -21,6 +23,13 @@ export const define: Define = (command, session) => {
       const stack = isProject ? (await session.place()).stack : await session.stackName('there is no project here')
       const queues = stack === undefined ? [] : await redrive(stack)
       const workspace = await session.open('write')
+      for (const { queue, moved } of queues.filter(({ moved }) => moved > 0)) {
+        // The jobs are back already, and the caller may have rights to the queues alone.
+        await audit(workspace.engine, 'redrive', EVERY_SCOPE, `Put ${plural(moved, 'job')} back in ${queue}.`).catch(
+          (error: unknown) =>
+            session.out.warn(`this is not in the history: ${workspace.engine.redactor.explain(error)}`),
+        )
+      }
       const alerts = await redriveAlerts(workspace.engine, { discard })
       const { undelivered } = await workspace.settle()
       for (const message of undelivered) session.out.error(message)

@@ -1,5 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
+import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3'
 import { DeleteSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager'
 import { afterAll, beforeAll, expect, it } from 'vitest'
 import { stringify } from 'yaml'
@@ -98,4 +99,13 @@ it('signs a person in and out, and names the person, the token and the AWS ident
   expect(history).toMatch(/push +driftwarden.yaml +arn:aws:/)
   expect(aws.recorder.refused).toEqual([])
   expect(JSON.stringify(aws.logs())).not.toContain(CLIENT_SECRET)
+})
+
+it('names the AWS identity with `state:` too', async () => {
+  await new S3Client(aws.moto.client).send(new CreateBucketCommand({ Bucket: 'ledgers' }))
+  const dir = join(aws.dir, 'stackless')
+  await mkdir(join(dir, 'declared'), { recursive: true })
+  await writeFile(join(dir, 'driftwarden.yaml'), 'state: s3://ledgers/prod')
+  await runCli(aws, ['-C', dir, 'pause'])
+  expect((await runCli(aws, ['-C', dir, 'history'])).output).toMatch(/pause +\* +arn:aws:/)
 })

@@ -98,7 +98,7 @@ export async function describeStack(name: string, client?: ClientSettings): Prom
 }
 
 /** Only a label, so a network with no route to STS does not stop the work. */
-async function callerArn(client?: ClientSettings): Promise<string | undefined> {
+export async function callerArn(client?: ClientSettings): Promise<string | undefined> {
   const sts = new STSClient({ ...withTimeouts(client), maxAttempts: 1 })
   return (await sts.send(new GetCallerIdentityCommand()).catch(() => undefined))?.Arn
 }
