@@ -10,3 +10,16 @@ export function memoised<Key extends object, Value>(compute: (key: Key) => Value
     return value
   }
 }
+
+/** The same for a function of many such objects. Each owner keeps only the result for the ones that it last gave. */
+export function memoisedLast<Value>(): (owner: object, inputs: readonly object[], compute: () => Value) => Value {
+  const results = new WeakMap<object, { inputs: readonly object[]; value: Value }>()
+  return (owner, inputs, compute) => {
+    const last = results.get(owner)
+    if (last?.inputs.length === inputs.length && last.inputs.every((input, at) => input === inputs[at]))
+      return last.value
+    const value = compute()
+    results.set(owner, { inputs, value })
+    return value
+  }
+}

@@ -27,6 +27,8 @@ export interface Bucket {
    * Only a recovery reads it, so a bucket that is never recovered through may leave it out.
    */
   versions?(key: string): AsyncIterable<ObjectVersion>
+  /** Only the ledger's unused chunks are ever deleted. Without it, they stay. What is gone already is no failure. */
+  delete?(key: string): Promise<void>
 }
 
 /** A hint that there is work. `scope` is also its FIFO group. */

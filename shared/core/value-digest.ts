@@ -2,6 +2,7 @@ import { createHmac } from 'node:crypto'
 import * as z from 'zod'
 import type { Address } from './address.ts'
 import { groupBy, isFields } from './data.ts'
+import { memoised } from './memo.ts'
 import { REDACTED, Secret } from './secret.ts'
 
 // Finds a secret's value in text without holding that value, since a scan may not read it.
@@ -51,14 +52,18 @@ export interface Occurrence extends KnownValue {
   text: Secret
 }
 
+export type KnownDigest = KnownValue & ValueDigest
+
+const byProbe = memoised((digests: readonly KnownDigest[]) => groupBy(digests, ({ probe }) => probe))
+
 /** Its cost follows the length of the text, however many values it knows. */
 export class ValueFinder {
   readonly #key: Secret
-  readonly #byProbe: Map<number, (KnownValue & ValueDigest)[]>
+  readonly #byProbe: Map<number, KnownDigest[]>
 
-  constructor(key: Secret, digests: readonly (KnownValue & ValueDigest)[]) {
+  constructor(key: Secret, digests: readonly KnownDigest[]) {
     this.#key = key
-    this.#byProbe = groupBy(digests, ({ probe }) => probe)
+    this.#byProbe = byProbe(digests)
   }
 
   /** In every string and key of some data. */

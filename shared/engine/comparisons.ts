@@ -1,4 +1,4 @@
-import { digest, own } from '../core/data.ts'
+import { digest } from '../core/data.ts'
 import type { Config, Resource, Target } from '../core/desired-state.ts'
 import { memoised } from '../core/memo.ts'
 import type { Comparison } from '../ledger/comparisons.ts'
@@ -13,10 +13,16 @@ const hashesOfTargets = memoised(({ targets, rules }: Config) => {
   return new Map([...targets].map(([name, target]) => [name, hashOf(target)]))
 })
 
+const hashesUnder = memoised((config: Config) =>
+  memoised(({ hash, id, policy, external, target }: Resource) => {
+    const ofTool = external && [external.version, external.basis, external.unstated]
+    return digest([hash, id, policy.ignore, policy.mode === 'observe', ofTool, hashesOfTargets(config).get(target)])
+  }),
+)
+
 /** Changes with anything in the files that could change the result of comparing this resource. */
-export function declarationHash({ hash, id, policy, external, target }: Resource, config: Config): string {
-  const ofTool = external && [external.version, external.basis, external.unstated]
-  return digest([hash, id, policy.ignore, policy.mode === 'observe', ofTool, hashesOfTargets(config).get(target)])
+export function declarationHash(resource: Resource, config: Config): string {
+  return hashesUnder(config)(resource)
 }
 
 /** The later of a comparison's own time, and that of the last full read if that confirmed it. */
@@ -29,7 +35,7 @@ export function comparedAt({ at, skipped }: Comparison, fullRead: string | undef
  * full read before it, and is needed only if this one skips something. A read that brings no news changes nothing.
  */
 export function recordComparisons(draft: Page, state: TargetState, fullRead: string | undefined, now: Date): void {
-  const before = draft.comparisons ?? {}
+  const { comparisons } = draft
   const withFindings = new Set(openFindings(draft).map(({ address }) => address))
   const compare = ({ resource, lagging }: MatchedResource, last?: Comparison): Comparison | undefined => {
     if (lagging) return last && !last.skipped ? { ...last, at: comparedAt(last, fullRead), skipped: true } : last
@@ -43,13 +49,13 @@ export function recordComparisons(draft: Page, state: TargetState, fullRead: str
   }
 
   const news = [...state.matches].flatMap(([address, match]): [string, Comparison][] => {
-    const last = own(before, address)
+    const last = comparisons.get(address)
     const next = compare(match, last)
     return next && next !== last ? [[address, next]] : []
   })
-  const gone = state.full ? Object.keys(before).filter((address) => !state.matches.has(address)) : []
+  const gone = state.full ? [...comparisons.keys()].filter((address) => !state.matches.has(address)) : []
   if (news.length + gone.length === 0) return
-  draft.comparisons = { ...before, ...Object.fromEntries(news) }
-  for (const address of gone) delete draft.comparisons[address]
+  for (const [address, comparison] of news) comparisons.set(address, comparison)
+  for (const address of gone) comparisons.delete(address)
   draft.revision = Math.max((draft.revision ?? 0) + 1, now.getTime())
 }

@@ -77,7 +77,7 @@ async function whyRulesForbidMinting(
   const breaches = owner && declaredBreaches(desired).get(owner.address)
   if (!owner || !breaches) return undefined
   const { bindings } = await ledger.read(targetPage(owner.target))
-  return wasApplied(owner, bindings[owner.address]) ? undefined : refusalOf(breaches)
+  return wasApplied(owner, bindings.get(owner.address)) ? undefined : refusalOf(breaches)
 }
 
 export async function whyOnlyAPerson(

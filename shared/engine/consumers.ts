@@ -70,8 +70,8 @@ function* holdings(
         yield { address, path, lineage: record.lineage, generation: 0 }
     }
   }
-  const creates = Object.entries(intents).filter(([, { refused }]) => !refused)
-  const holders: [Address, Pick<Binding, 'sent' | 'gone' | 'matched'>][] = [...Object.entries(bindings), ...creates]
+  const creates = [...intents].filter(([, { refused }]) => !refused)
+  const holders: [Address, Pick<Binding, 'sent' | 'gone' | 'matched'>][] = [...bindings, ...creates]
   for (const [address, { sent, gone, matched }] of holders) {
     if (gone) continue
     for (const [path, held] of Object.entries(sent ?? {})) {

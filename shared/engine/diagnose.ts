@@ -1,5 +1,6 @@
 import type { Target } from '../core/desired-state.ts'
 import type { Hint } from '../core/platform.ts'
+import { BINDINGS_BY_ID } from '../ledger/binding.ts'
 import { pauseOn } from '../ledger/controls.ts'
 import { targetPage } from '../ledger/page.ts'
 import { connect } from './connect.ts'
@@ -29,8 +30,7 @@ async function mayWrite(engine: Engine, target: Target, { id }: Hint): Promise<b
   if (pauseOn(await servicePage(engine), target.name)) return false
   const { resources } = await engine.declared.load()
   const { bindings } = await engine.ledger.read(targetPage(target.name))
-  return Object.entries(bindings).some(
-    ([address, binding]) =>
-      binding.id === id && !binding.matched && (resources.get(address)?.policy.mode ?? 'observe') !== 'observe',
+  return [...BINDINGS_BY_ID.find(bindings, id)].some(
+    ([address, binding]) => !binding.matched && (resources.get(address)?.policy.mode ?? 'observe') !== 'observe',
   )
 }

@@ -8,7 +8,7 @@ import type { Page } from '../ledger/page.ts'
 /** Ends each failed rotation that no later rotation can end, as its secret or its issuer is no longer declared. */
 export function dropFailedRotations(journal: Journal, draft: Page, desired: DesiredState): void {
   // Stored format 1 has such a failure only in the secret's record.
-  for (const [address, { failures }] of Object.entries(draft.secrets))
+  for (const [address, { failures }] of draft.secrets)
     if (failures && desired.secrets.get(address)?.origin) noteFailedRotation(draft, { address, action: 'rotate' })
 
   for (const [address, action] of Object.entries(draft.failedRotations ?? {})) {
@@ -22,7 +22,7 @@ export function dropFailedRotations(journal: Journal, draft: Page, desired: Desi
 }
 
 function whyDropped(page: Page, desired: DesiredState, address: Address, action: string): string | undefined {
-  const [secret, record] = [desired.secrets.get(address), page.secrets[address]]
+  const [secret, record] = [desired.secrets.get(address), page.secrets.get(address)]
   // A leaked value goes on working, whether or not its secret is declared.
   const isOwed = page.requests.some((request) => request.address === address) || (action === 'revoke' && record)
   if (isOwed) return undefined

@@ -3,6 +3,7 @@ import type { Catalog } from '../core/catalog.ts'
 import type { Config, DeclaredReader, DesiredState, Target } from '../core/desired-state.ts'
 import { UserError } from '../core/errors.ts'
 import type { Fetch } from '../core/http.ts'
+import { memoisedLast } from '../core/memo.ts'
 import type { LeaseHooks } from '../core/platform.ts'
 import type { Job } from '../core/runtime.ts'
 import { EVERY_SCOPE } from '../core/runtime.ts'
@@ -79,6 +80,8 @@ export async function assertNotMigrated(engine: Engine): Promise<void> {
   await servicePage(engine)
 }
 
+const lastRecords = memoisedLast<SecretRecords>()
+
 /**
  * Those of each configured bundle, and of any `former` ones. A damaged page gives none, so that other bundles go on.
  * `readTarget` and `readConsumers` then conclude nothing from their absence, and no write to that page succeeds.
@@ -93,7 +96,9 @@ export async function readSecretRecords(
       ledger.read(bundlePage(bundle)).catch(onlyDamage),
     ),
   )
-  return new Map(pages.flatMap((page) => (page instanceof DamagedPage ? [] : Object.entries(page.secrets))))
+  const tables = pages.flatMap((page) => (page instanceof DamagedPage ? [] : [page.secrets]))
+  const layers = tables.flatMap((table) => table.layers)
+  return lastRecords(ledger, layers, () => new Map(tables.flatMap((table) => [...table])))
 }
 
 /**

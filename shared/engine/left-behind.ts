@@ -44,5 +44,5 @@ async function isOrphan({ ledger }: Engine, desired: DesiredState, { origin, han
   const target = mintingTarget(origin)
   if (target === undefined || !desired.config.targets.has(target)) return false
   const { bindings } = await ledger.read(targetPage(target))
-  return Object.entries(bindings).some(([address, { id }]) => id === handle && !desired.resources.has(address))
+  return [...bindings].some(([address, { id }]) => id === handle && !desired.resources.has(address))
 }

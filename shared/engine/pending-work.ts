@@ -1,5 +1,4 @@
 import type { Address } from '../core/address.ts'
-import { groupBy } from '../core/data.ts'
 import type { DesiredState, Resource, Target } from '../core/desired-state.ts'
 import type { Finding } from '../core/finding.ts'
 import { inDependencyOrder } from '../core/order.ts'
@@ -7,6 +6,7 @@ import { openFindings } from '../ledger/journal.ts'
 import { type Page, targetPage } from '../ledger/page.ts'
 import { isMinted } from '../reconcile/minting.ts'
 import { fieldsBehind } from '../reconcile/observe/assess.ts'
+import { type Declarations, declaredOn } from '../reconcile/observe/declarations.ts'
 import type { Focus } from '../reconcile/observe/target-state.ts'
 import { type Engine, readSecretRecords } from './engine.ts'
 
@@ -27,14 +27,16 @@ export async function pendingWork(
   only: 'deliveries' | 'all',
 ): Promise<PendingWork> {
   const page = await engine.ledger.read(targetPage(target.name))
-  const bindings = new Map(Object.entries(page.bindings))
+  const { bindings } = page
   const known = { desired, bindings, secrets: await readSecretRecords(engine, desired) }
-  const resources = [...desired.resources.values()].filter((resource) => resource.target === target.name)
+  const declared = declaredOn({ desired, target })
   const isLive = ({ address }: Resource): boolean => bindings.has(address) && !bindings.get(address)?.gone
-  const behind = resources.filter((resource) => isLive(resource) && fieldsBehind(known, resource).length > 0)
+  const behind = declared
+    .withSecrets()
+    .filter((resource) => fieldsBehind(known, resource).length > 0 && isLive(resource))
   const healable = only === 'all' ? openFindings(page).filter((finding) => isHealable(desired, page, finding)) : []
 
-  const addresses = new Set([...behind.map(({ address }) => address), ...withWhatPinsThem(healable, resources)])
+  const addresses = new Set([...behind.map(({ address }) => address), ...withWhatPinsThem(healable, declared)])
   const isNarrow = addresses.size <= MAX_FOCUS && healable.every(({ type }) => type === 'changed')
   const inQuestion = new Set([...behind, ...healable].map(({ address }) => address))
   const followers = [...addresses].filter((address) => !inQuestion.has(address))
@@ -42,18 +44,13 @@ export async function pendingWork(
 }
 
 function isHealable({ resources }: DesiredState, { bindings }: Page, { type, address }: Finding): boolean {
-  const [resource, binding] = [resources.get(address), bindings[address]]
+  const [resource, binding] = [resources.get(address), bindings.get(address)]
   if (type === 'orphaned') return binding?.mode === 'auto' && Boolean(binding.prune)
   return (type === 'missing' || type === 'changed') && resource?.policy.mode === 'auto' && !isMinted(resource.kind)
 }
 
 /** A heal makes a new version, which leaves whatever pins the old one behind. */
-function withWhatPinsThem(findings: readonly Finding[], resources: readonly Resource[]): Address[] {
-  if (findings.length === 0) return []
-  const pins = resources.flatMap(({ address, refs }) =>
-    refs.filter(({ trait }) => trait.pins).map((ref) => ({ address, to: ref.address })),
-  )
-  const byPinned = groupBy(pins, ({ to }) => to)
+function withWhatPinsThem(findings: readonly Finding[], declared: Declarations): Address[] {
   const addresses = findings.map(({ address }) => address)
-  return inDependencyOrder(addresses, (address) => (byPinned.get(address) ?? []).map((pin) => pin.address))
+  return inDependencyOrder(addresses, (address) => declared.pinning(address).map((pin) => pin.address))
 }

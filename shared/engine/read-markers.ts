@@ -40,7 +40,7 @@ export async function readMarkers(
     const page = await engine.ledger.read(targetPage(name)).catch(onlyDamage)
     if (page instanceof DamagedPage) return markUnread(onTarget, damageFinding(page.page))
     const { bindings } = page
-    const marked = onTarget.filter(({ address }) => bindings[address]?.marker && !bindings[address].gone)
+    const marked = onTarget.filter(({ address }) => bindings.get(address)?.marker && !bindings.get(address)?.gone)
     if (marked.length === 0) return
     const few = marked.map(({ address }) => address)
     const focus = few.length <= MAX_FOCUS ? { addresses: few, followers: few } : undefined

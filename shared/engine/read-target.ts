@@ -6,6 +6,8 @@ import { MINUTE } from '../core/duration.ts'
 import { RemoteError } from '../core/errors.ts'
 import type { Finding, FindingDraft } from '../core/finding.ts'
 import { all } from '../core/parallel.ts'
+import { Table, TableIndex } from '../core/table.ts'
+import type { Binding } from '../ledger/binding.ts'
 import { DamagedPage, damageFinding, onlyDamage } from '../ledger/damage.ts'
 import { findingKey } from '../ledger/journal.ts'
 import { type Lease, LeaseLost, withLease } from '../ledger/lease.ts'
@@ -25,6 +27,8 @@ import { valueFinder } from './value-digests.ts'
 
 /** A little under the default schedule, so that the second scan in a row counts. */
 const LASTING = 4 * MINUTE
+
+const BINDINGS_BY_BUNDLE = new TableIndex(({ bundle }: Binding) => bundle)
 
 export interface ReadOptions extends Pick<ReadRequest, 'focus' | 'hint' | 'everything' | 'expectEmpty'> {
   lease?: Lease
@@ -53,10 +57,10 @@ export async function readTarget(
   const readSibling = async ({ name }: Target): Promise<Sibling> => {
     const theirs = await engine.ledger.read(targetPage(name)).catch(onlyDamage)
     hasUnknownSibling ||= theirs instanceof DamagedPage
-    return { name, bindings: theirs instanceof DamagedPage ? {} : theirs.bindings }
+    return { name, bindings: theirs instanceof DamagedPage ? new Table() : theirs.bindings }
   }
   // A token of a bundle that is no longer configured may still be held, and only its record tells.
-  const bound = Object.values(page.bindings).map(({ bundle }) => bundle)
+  const bound = BINDINGS_BY_BUNDLE.terms(page.bindings)
   engine.progress(`Reading ${target.name}`, 0, 0)
   try {
     const state = await observe({
@@ -80,7 +84,7 @@ export async function readTarget(
     engine.log.warn({ target: target.name, error: cause }, 'a target could not be read')
     if (error instanceof WrongAccount) return { ...about, type: 'blocked', severity: 'critical', message: cause }
     const message = `It could not be read in full, so nothing is concluded from it: ${cause.replace(/\.$/, '')}. To check it, run \`driftwarden doctor\`.`
-    const earlier = page.findings[findingKey(target.name, 'unreadable')]?.finding
+    const earlier = page.findings.get(findingKey(target.name, 'unreadable'))?.finding
     return {
       ...about,
       type: 'unreadable',

@@ -1,7 +1,7 @@
 import type { Address } from '../core/address.ts'
 import type { DesiredState, Target } from '../core/desired-state.ts'
 import type { FindingDraft } from '../core/finding.ts'
-import { once } from '../declared/once.ts'
+import { once } from '../core/once.ts'
 import { pauseOn } from '../ledger/controls.ts'
 import type { Pause } from '../ledger/page.ts'
 import type { SecretRecords } from '../ledger/secret-record.ts'

@@ -34,11 +34,11 @@ async function amendSecrets(engine: Engine, { desired, disputes, exposures }: Ta
     let isNews = false
     await engine.ledger.update(bundlePage(bundle), (draft) => {
       for (const [secret, change] of ofBundle) {
-        const address = draft.secrets[secret] ? secret : (desired.secrets.get(secret)?.movedFrom ?? secret)
-        const record = draft.secrets[address]
+        const address = draft.secrets.get(secret) ? secret : (desired.secrets.get(secret)?.movedFrom ?? secret)
+        const record = draft.secrets.get(address)
         if (!record) continue
-        draft.secrets[address] = change(record)
-        isNews ||= !sameData(draft.secrets[address], record)
+        draft.secrets.set(address, change(record))
+        isNews ||= !sameData(draft.secrets.get(address), record)
       }
     })
     // That job opens the findings about secrets.

@@ -27,7 +27,7 @@ export async function retireSecrets(engine: Engine, desired: DesiredState, { bun
   await startOverlaps(engine, desired, bundles)
   for (const bundle of bundles) {
     const { secrets } = await engine.ledger.read(bundlePage(bundle))
-    const unsettled = Object.entries(secrets).filter(
+    const unsettled = [...secrets].filter(
       ([address, record]) => !desired.secrets.has(address) || hasValueOnItsWay(record),
     )
     const due = unsettled.flatMap(([address, record]) => (isTimeToRetire(round, address, record) ? address : []))
@@ -61,11 +61,11 @@ async function startOverlaps(engine: Engine, desired: DesiredState, bundles: rea
   const consumersOf = await readConsumers(engine, desired, records)
   for (const bundle of bundles) {
     await engine.ledger.update(bundlePage(bundle), (draft) => {
-      for (const [address, record] of Object.entries(draft.secrets)) {
+      for (const [address, record] of draft.secrets) {
         // Consumers were counted for the generations known then. A later one has yet to be delivered.
         if (record.generation === records.get(address)?.generation) {
           const sessions = inSessions.has(address) ? [{ address, path: 'sessions', generation: 0 }] : []
-          draft.secrets[address] = noteReleases(record, [...consumersOf(record), ...sessions], engine.clock.now())
+          draft.secrets.set(address, noteReleases(record, [...consumersOf(record), ...sessions], engine.clock.now()))
         }
       }
     })

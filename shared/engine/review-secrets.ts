@@ -57,7 +57,7 @@ export async function reviewSecrets(engine: Engine, desired: DesiredState, scope
     const name = bundlePage(bundle)
     const page = await engine.ledger.update(name, (draft) => {
       // Whoever changed a record since it was read will review it too, and knows better.
-      const changed = Object.entries(draft.secrets).some(
+      const changed = [...draft.secrets].some(
         ([address, { generation }]) => generation !== records.get(address)?.generation,
       )
       if (changed) return

@@ -66,7 +66,7 @@ async function takeInBoundToken(
 ): Promise<SecretValue | undefined> {
   const { run, record } = locked
   if (!owner || currentValue(record)?.handle) return undefined
-  const binding = (await run.ledger.read(targetPage(parseAddress(owner).scope))).bindings[owner]
+  const binding = (await run.ledger.read(targetPage(parseAddress(owner).scope))).bindings.get(owner)
   if (!binding || binding.gone) return undefined
   const createdAt = binding.createdAt ?? run.clock.now().toISOString()
   const value: SecretValue = { id: randomUUID(), state: 'active', createdAt, origin, handle: binding.id }

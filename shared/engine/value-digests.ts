@@ -2,12 +2,13 @@ import { parseAddress } from '../core/address.ts'
 import { groupBy } from '../core/data.ts'
 import type { DesiredState } from '../core/desired-state.ts'
 import { isCredential } from '../core/mask.ts'
+import { memoisedLast } from '../core/memo.ts'
 import { inParallel } from '../core/parallel.ts'
 import { fieldsAsWritten } from '../core/redactor.ts'
 import type { Secret } from '../core/secret.ts'
 import { expiryIn } from '../core/secret-json.ts'
 import { secretLocation } from '../core/secret-location.ts'
-import { digestOf, keyedHash, NO_VALUES, SHORTEST, ValueFinder } from '../core/value-digest.ts'
+import { digestOf, type KnownDigest, keyedHash, NO_VALUES, SHORTEST, ValueFinder } from '../core/value-digest.ts'
 import { loadKey } from '../ledger/fingerprint.ts'
 import { bundlePage } from '../ledger/page.ts'
 import type { SecretRecords } from '../ledger/secret-record.ts'
@@ -21,15 +22,19 @@ const DIGEST_KEY = {
   version: 'driftwarden-digest-key-000000000001',
 }
 
+const lastDigests = memoisedLast<KnownDigest[]>()
+
 /**
  * Knows every value that has a digest, those of a bundle that is no longer configured included, since they may still
  * work. It reads no value, and the key only if there are any.
  */
 export async function valueFinder({ secrets, ledger }: Engine, records: SecretRecords): Promise<ValueFinder> {
   const { sound } = await ledger.pages(bundlePage(''))
-  const onRecord = [...sound.values()].flatMap((page) => Object.entries(page.secrets))
-  const digests = [...new Map([...onRecord, ...records])].flatMap(([secret, { values }]) =>
-    values.flatMap(({ id, digests }) => (digests?.parts ?? []).map((part) => ({ ...part, secret, version: id }))),
+  const tables = [...sound.values()].map((page) => page.secrets)
+  const digests = lastDigests(ledger, [records, ...tables.flatMap(({ layers }) => layers)], () =>
+    [...new Map([...tables.flatMap((table) => [...table]), ...records])].flatMap(([secret, { values }]) =>
+      values.flatMap(({ id, digests }) => (digests?.parts ?? []).map((part) => ({ ...part, secret, version: id }))),
+    ),
   )
   const key = digests.length > 0 && (await secrets.read(DIGEST_KEY.location, DIGEST_KEY.version))
   return key ? new ValueFinder(key, digests) : NO_VALUES
@@ -68,10 +73,10 @@ export async function recordDigests(
     for (const [bundle, ofBundle] of groupBy(digested.flat(), ({ address }) => parseAddress(address).scope)) {
       await engine.ledger.update(bundlePage(bundle), (draft) => {
         for (const { address, id, facts } of ofBundle) {
-          const record = draft.secrets[address]
+          const record = draft.secrets.get(address)
           // What a person gave with `--expires` outranks what the value says.
           const { expiresAt = facts.expiresAt } = record?.values.find((value) => value.id === id) ?? {}
-          if (record) draft.secrets[address] = amend(record, id, { ...facts, expiresAt })
+          if (record) draft.secrets.set(address, amend(record, id, { ...facts, expiresAt }))
         }
       })
     }

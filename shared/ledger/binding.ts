@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { MODES, policySchema } from '../core/policy.ts'
+import { TableIndex } from '../core/table.ts'
 
 /** An entry is shared by every copy of its page, so it is replaced and never edited. */
 type DeepReadonly<T> = T extends object ? { readonly [Key in keyof T]: DeepReadonly<T[Key]> } : T
@@ -94,6 +95,8 @@ export const bindingSchema = ownershipSchema.extend({
   trouble: z.string().optional(),
 })
 export type Binding = DeepReadonly<z.infer<typeof bindingSchema>>
+
+export const BINDINGS_BY_ID = new TableIndex(({ id }: Binding) => id)
 
 /** Saved before a create is sent, so that its result can be found whatever becomes of the reply. */
 export const intentSchema = ownershipSchema.extend({

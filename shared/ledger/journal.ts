@@ -42,20 +42,20 @@ export class Journal {
   ): void {
     const { findings } = this.#draft
     const seen = merged(drafts)
-    for (const [key, { finding, ...audience }] of Object.entries(findings)) {
+    for (const [key, { finding, ...audience }] of findings) {
       if (seen.has(key) || !lookedFor(finding)) continue
-      delete findings[key]
+      findings.delete(key)
       this.#announce('driftwarden.finding.resolved', { ...finding, resolution: resolutionOf?.(finding) }, audience)
     }
     for (const [key, { quiet: isQuiet, ...draft }] of seen) {
-      const open = findings[key]
+      const open = findings.get(key)
       const { id = randomUUID(), first_seen = this.#run.clock.now().toISOString() } = open?.finding ?? {}
       const finding = { id, ...draft, first_seen }
       // Whoever has heard of it hears the rest.
       const quiet = open && !open.quiet ? undefined : isQuiet
       if (open && open.quiet === quiet && canonicalJson(open.finding) === canonicalJson(finding)) continue
       const audience = { reach: higher(finding.severity, open?.reach ?? 'info'), ...(quiet && { quiet }) }
-      findings[key] = { finding, ...audience }
+      findings.set(key, { finding, ...audience })
       this.#announce(open ? 'driftwarden.finding.changed' : 'driftwarden.finding.opened', finding, audience)
     }
   }
@@ -147,7 +147,7 @@ function higher(a: Severity, b: Severity): Severity {
 }
 
 export function openFindings(page: Page): Finding[] {
-  return Object.values(page.findings).map(({ finding }) => finding)
+  return [...page.findings.values()].map(({ finding }) => finding)
 }
 
 /** Where a page keeps the one finding that an address can have of a type. */

@@ -1,24 +1,21 @@
 import { randomUUID } from 'node:crypto'
-import * as z from 'zod'
 import type { Clock } from '../core/clock.ts'
-import { sameData } from '../core/data.ts'
 import { UserError } from '../core/errors.ts'
 import type { Run } from '../core/run.ts'
-import type { Bucket } from '../core/runtime.ts'
+import type { Bucket, StoredObject } from '../core/runtime.ts'
 import { DamagedPage, onlyDamage } from './damage.ts'
 import { Journal, SERVICE_ACTOR } from './journal.ts'
-import { draftOf, emptyPage, type Page, type PageName, pageSchema } from './page.ts'
-import { keyOfPage, LEDGER_PREFIX, pageAt, subjectOf } from './page-keys.ts'
-import { Damaged, decode, encode } from './stored-json.ts'
-import { type Believed, believed, type Correction, clockKeys, latestTime, type TimedPage } from './wrong-clock.ts'
+import { draftOf, emptyPage, isSamePage, newsOn, type Page, type PageName, type PlainPage } from './page.ts'
+import { keyOfPage, listPages, subjectOf } from './page-keys.ts'
+import type { StoredPage } from './page-layout.ts'
+import { PageStore, unlessDamaged } from './page-store.ts'
+import { Damaged } from './stored-json.ts'
+import { type Believed, believed, type Correction, isAhead, latestTime } from './wrong-clock.ts'
 
 const MAX_TRIES = 20
 const REMEMBERED_WRITES = 16
 /** A bucket may keep thousands of versions of a page, each of many megabytes. */
 const MAX_VERSIONS = 50
-
-/** A page has an entry for each resource, and a compiled schema is quicker to read that many. */
-const compiledPage = z.compile(pageSchema.extend(clockKeys))
 
 export interface LedgerRun extends Run {
   ledger: Ledger
@@ -40,9 +37,11 @@ export interface EarlierPage {
 }
 
 /** A page as it is stored. */
-interface Snapshot extends TimedPage {
+interface Snapshot extends StoredPage {
+  /** No time on the page is later. One that has since been taken off may count. */
   latest: string
   etag: string | null
+  head?: Uint8Array
 }
 
 interface Waiting {
@@ -57,13 +56,16 @@ interface Waiting {
  */
 export class Ledger {
   readonly #bucket: Bucket
+  readonly #store: PageStore
   readonly #clock: Clock
   readonly #snapshots = new Map<PageName, Snapshot>()
-  readonly #damage = new Map<PageName, DamagedPage>()
+  readonly #openings = new Map<PageName, Promise<void>>()
+  readonly #damaged = new Set<PageName>()
   readonly #waiting = new Map<PageName, Waiting[]>()
 
-  constructor(bucket: Bucket, clock: Clock) {
+  constructor(bucket: Bucket, clock: Clock, headEntries?: number) {
     this.#bucket = bucket
+    this.#store = new PageStore(bucket, headEntries)
     this.#clock = clock
   }
 
@@ -73,19 +75,15 @@ export class Ledger {
   }
 
   async names(): Promise<PageName[]> {
-    return (await this.#bucket.list(LEDGER_PREFIX)).flatMap(({ key }) => pageAt(key) ?? [])
+    return (await listPages(this.#bucket)).map(({ name }) => name)
   }
 
   /** Every page whose name has this start, those of targets and bundles that are no longer configured included. */
   async pages(start = ''): Promise<Pages> {
-    const listed = await this.#bucket.list(LEDGER_PREFIX + start)
-    const reads = listed.flatMap(({ key, etag }) => {
-      const name = pageAt(key)
-      return name ? this.#readListed(name, etag) : []
-    })
-    const found = await Promise.all(reads)
-    for (const name of this.#damage.keys())
-      if (name.startsWith(start) && !listed.some(({ key }) => key === keyOfPage(name))) this.#damage.delete(name)
+    const listed = await listPages(this.#bucket, start)
+    const found = await Promise.all(listed.map(({ name, etag }) => this.#readListed(name, etag)))
+    for (const name of this.#damaged)
+      if (name.startsWith(start) && !listed.some((page) => page.name === name)) this.#damaged.delete(name)
     const sound = found.flatMap((one) => (one instanceof DamagedPage ? [] : [one]))
     return {
       sound: new Map(sound.map(([name, { page }]) => [name, page])),
@@ -101,18 +99,34 @@ export class Ledger {
 
   /** The pages that were damaged when they were last read. It reads nothing. */
   knownDamaged(): PageName[] {
-    return [...this.#damage.keys()]
+    return [...this.#damaged]
   }
 
   /** The newest version that the bucket has kept, that parses and that is `wanted`. It may be the current one. */
   async earlier(name: PageName, wanted = (_page: Page): boolean => true): Promise<EarlierPage | undefined> {
     let tried = 0
     for await (const { body, savedAt } of this.#bucket.versions?.(keyOfPage(name)) ?? []) {
-      const found = parse(name, body)
-      if (!(found instanceof Damaged) && wanted(found.page)) return { page: found.page, savedAt }
+      const found = await this.#store.openEarlier(name, body).catch(unlessDamaged)
+      if (found && wanted(found.page)) return { page: found.page, savedAt }
       if (++tried === MAX_VERSIONS) break
     }
     return undefined
+  }
+
+  /** Each entry of a damaged page that still parses. */
+  salvage({ page, stored }: DamagedPage): Promise<Partial<PlainPage>> {
+    return this.#store.salvage(page, stored.body)
+  }
+
+  /** A page with its head, by which `reopen` gives it again, as it is now, for as long as its chunks are kept. */
+  readWithHead(name: PageName): Promise<{ page: Page; head?: Uint8Array }> {
+    return this.#fetch(name)
+  }
+
+  /** Undefined if a chunk of it has gone. */
+  async reopen(name: PageName, head: Uint8Array | undefined): Promise<Page | undefined> {
+    if (!head) return emptyPage()
+    return (await this.#store.open(name, head, this.#snapshots.get(name)).catch(unlessDamaged))?.page
   }
 
   /** Keeps a copy of a damaged page, and only then puts `page` in its place. False if another writer got there first. */
@@ -121,7 +135,8 @@ export class Ledger {
     await this.#bucket.put(copyKey, stored.body, null)
     if (!(await this.#bucket.get(copyKey))) return false
     const savedAt = this.#clock.now().toISOString()
-    await this.#bucket.put(keyOfPage(name), encode({ ...page, writes: [writeId], savedAt }), stored.etag)
+    const { body } = await this.#store.prepare(name, writeId, { page: { ...page, writes: [writeId] }, savedAt })
+    await this.#bucket.put(keyOfPage(name), body, stored.etag)
     return (await this.read(name)).writes.includes(writeId)
   }
 
@@ -164,19 +179,22 @@ export class Ledger {
           waiting.reject(error)
         }
       }
-      if (correction === stored.correction && sameData(draft, page)) return page
+      if (correction === stored.correction && isSamePage(draft, page)) return page
 
       draft.writes = [...page.writes, writeId].slice(-REMEMBERED_WRITES)
-      const times = { savedAt: this.#clock.now().toISOString(), correction }
-      const result = await this.#bucket.put(keyOfPage(name), encode({ ...draft, ...times }), stored.etag)
-      if (result !== 'conflict') return this.#keep(name, { page: draft, ...times }, result.etag).page
+      const timed = { page: draft, savedAt: this.#clock.now().toISOString(), correction }
+      const { body, stored: next } = await this.#store.prepare(name, `${writeId}-${tries}`, timed, stored)
+      const result = await this.#bucket.put(keyOfPage(name), body, stored.etag)
+      if (result !== 'conflict') return this.#keep(name, next, { body, etag: result.etag }).page
       if (tries > 1) await this.#clock.sleep(Math.random() * 25 * tries)
     }
     throw new UserError(`${keyOfPage(name)} keeps being changed by another writer: try again`)
   }
 
   #believed(stored: Snapshot): Believed {
-    return believed(stored, stored.latest, this.#clock.now())
+    const now = this.#clock.now()
+    if (isAhead(stored.latest, now)) stored.latest = latestTime(stored)
+    return believed(stored, stored.latest, now)
   }
 
   #journal(name: PageName, draft: Page): Journal {
@@ -189,37 +207,42 @@ export class Ledger {
     return stored instanceof DamagedPage ? stored : [name, this.#believed(stored)]
   }
 
+  /** Readers of one page take turns at opening it, so that each finds the chunks that the one before it fetched. */
   async #fetch(name: PageName): Promise<Snapshot> {
-    const [known, damage] = [this.#snapshots.get(name), this.#damage.get(name)]
-    const object = await this.#bucket.get(keyOfPage(name), damage?.stored.etag ?? known?.etag ?? undefined)
-    if (object === 'unchanged' && damage) throw damage
+    const known = this.#snapshots.get(name)
+    const object = await this.#bucket.get(keyOfPage(name), known?.etag ?? undefined)
     if (object === 'unchanged' && known) return known
-    if (typeof object !== 'object') return this.#keep(name, { page: emptyPage() }, null)
-    const page = parse(name, object.body)
-    if (!(page instanceof Damaged)) return this.#keep(name, page, object.etag)
-    const found = new DamagedPage(name, object, page.fault)
-    this.#snapshots.delete(name)
-    this.#damage.set(name, found)
-    throw found
+    if (typeof object !== 'object') return this.#keep(name, { page: emptyPage(), lists: {}, chunks: new Map() })
+    const opening = (this.#openings.get(name) ?? Promise.resolve()).then(() => this.#open(name, object))
+    this.#openings.set(name, opening.then(ignore, ignore))
+    return opening
   }
 
-  #keep(name: PageName, stored: TimedPage, etag: string | null): Snapshot {
-    const snapshot = { ...stored, latest: latestTime(stored), etag }
-    this.#damage.delete(name)
+  async #open(name: PageName, object: StoredObject): Promise<Snapshot> {
+    const known = this.#snapshots.get(name)
+    if (known?.etag === object.etag) return known
+    try {
+      return this.#keep(name, await this.#store.open(name, object.body, known), object)
+    } catch (error) {
+      if (!(error instanceof Damaged)) throw error
+      this.#snapshots.delete(name)
+      this.#damaged.add(name)
+      throw new DamagedPage(name, object, error.fault)
+    }
+  }
+
+  #keep(name: PageName, stored: StoredPage, head?: StoredObject): Snapshot {
+    const known = this.#snapshots.get(name)
+    const news = latestTime(known ? { ...stored, page: newsOn(stored.page, known.page) } : stored)
+    const latest = known && known.latest > news ? known.latest : news
+    const snapshot = { ...stored, latest, etag: head?.etag ?? null, head: head?.body }
+    this.#damaged.delete(name)
     this.#snapshots.set(name, snapshot)
     return snapshot
   }
 }
 
-function parse(name: PageName, body: Uint8Array): TimedPage | Damaged {
-  try {
-    const { savedAt, correction, ...page } = decode(keyOfPage(name), body, compiledPage)
-    return { page, savedAt, correction }
-  } catch (error) {
-    if (error instanceof Damaged) return error
-    throw error
-  }
-}
+function ignore(): void {}
 
 function newWriteId(): string {
   return randomUUID().slice(0, 13)

@@ -1,3 +1,4 @@
+import type { Table } from '../core/table.ts'
 import type { Page } from './page.ts'
 import type { SecretRecord, SecretValue } from './secret-record.ts'
 
@@ -94,15 +95,11 @@ const VALUE_ROLES = {
   searchUntil: 'search',
 } as const
 
-/** Copies nothing until an entry changes, since a page may have 100,000 bindings. */
-function each<T>(entries: Record<string, T>, map: (entry: T, key: string) => T): Record<string, T> {
-  let result = entries
-  for (const key of Object.keys(entries)) {
-    const entry = entries[key] as T
+function each<T>(entries: Table<T>, map: (entry: T, key: string) => T): Table<T> {
+  const result = entries.copy()
+  for (const [key, entry] of entries) {
     const mapped = map(entry, key)
-    if (mapped === entry) continue
-    if (result === entries) result = { ...entries }
-    result[key] = mapped
+    if (mapped !== entry) result.set(key, mapped)
   }
   return result
 }

@@ -1,10 +1,19 @@
 import * as z from 'zod'
+import { type Fields, omit, sameData } from '../core/data.ts'
 import { eventSchema } from '../core/event.ts'
 import { findingSchema, SEVERITIES } from '../core/finding.ts'
-import { attemptsSchema, bindingSchema, intentSchema } from './binding.ts'
-import { comparisonSchema } from './comparisons.ts'
+import { Table } from '../core/table.ts'
+import {
+  type Attempts,
+  attemptsSchema,
+  type Binding,
+  bindingSchema,
+  type CreateIntent,
+  intentSchema,
+} from './binding.ts'
+import { type Comparison, comparisonSchema } from './comparisons.ts'
 import { quarantineSchema } from './quarantine.ts'
-import { secretRecordSchema } from './secret-record.ts'
+import { type SecretRecord, secretRecordSchema } from './secret-record.ts'
 
 /** The ledger has a page for each target, one for each bundle's secrets, and one for the service as a whole. */
 export type PageName = `targets/${string}` | `bundles/${string}` | 'service'
@@ -95,25 +104,72 @@ export const pageSchema = z.object({
   /** The stack that took this project over. */
   migratedTo: z.string().optional(),
 })
-export type Page = z.infer<typeof pageSchema>
+/** A page as JSON has it. */
+export type PlainPage = z.infer<typeof pageSchema>
+
+export type OpenFinding = PlainPage['findings'][string]
+
+/** The sections that grow with the estate. */
+export const TABLES = ['bindings', 'intents', 'attempts', 'secrets', 'findings', 'comparisons'] as const
+export const LISTS = ['outbox', 'renames', 'spent'] as const
+
+export type Page = Omit<PlainPage, (typeof TABLES)[number]> & {
+  bindings: Table<Binding>
+  intents: Table<CreateIntent>
+  attempts: Table<Attempts>
+  secrets: Table<SecretRecord>
+  findings: Table<OpenFinding>
+  comparisons: Table<Comparison>
+}
+
+type Tables = Pick<Page, (typeof TABLES)[number]>
+
+function tablesOf(make: (section: keyof Tables) => Table<unknown>): Tables {
+  return Object.fromEntries(TABLES.map((section) => [section, make(section)])) as Tables
+}
+
+/** What is left out is empty. */
+export function pageFrom(plain: Partial<PlainPage>): Page {
+  const tables = tablesOf((section) => Table.ofLayers([new Map(Object.entries(plain[section] ?? {}))]))
+  return { writes: [], outbox: [], requests: [], pauses: [], silences: [], ...plain, ...tables }
+}
+
+export function plainPage(page: Page): PlainPage {
+  const tables = Object.fromEntries(TABLES.map((section) => [section, page[section].toJSON()]))
+  return { ...page, ...(tables as Pick<Required<PlainPage>, keyof Tables>) }
+}
 
 export function emptyPage(): Page {
-  const maps = { bindings: {}, intents: {}, attempts: {}, secrets: {}, findings: {} }
-  return { writes: [], ...maps, outbox: [], requests: [], pauses: [], silences: [] }
+  return pageFrom({})
 }
 
 /** A copy whose sections may be changed. Their entries are shared, so they are replaced and never edited. */
 export function draftOf(page: Page): Page {
   return {
     ...page,
-    bindings: { ...page.bindings },
-    intents: { ...page.intents },
-    attempts: { ...page.attempts },
-    secrets: { ...page.secrets },
-    findings: { ...page.findings },
+    ...tablesOf((section) => page[section].copy()),
     outbox: [...page.outbox],
     requests: [...page.requests],
     pauses: [...page.pauses],
     silences: [...page.silences],
   }
+}
+
+export function isSamePage(page: Page, earlier: Page): boolean {
+  const rest = (one: Page): Fields => omit(one, TABLES)
+  return (
+    sameData(rest(page), rest(earlier)) && TABLES.every((section) => changedIn(section, page, earlier).length === 0)
+  )
+}
+
+/** The page with only those entries of its tables that are new or changed. */
+export function newsOn(page: Page, earlier: Page): Page {
+  const news = (section: keyof Tables): Table<unknown> =>
+    Table.ofLayers([new Map(changedIn(section, page, earlier).map((key) => [key, page[section].get(key) ?? null]))])
+  return { ...page, ...tablesOf(news) }
+}
+
+function changedIn(section: keyof Tables, page: Page, earlier: Page): string[] {
+  const table: Table<unknown> = page[section]
+  return table.changedSince(earlier[section])
 }

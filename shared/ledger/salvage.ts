@@ -1,12 +1,12 @@
 import type * as z from 'zod'
 import { canonicalJson, type Fields, isFields } from '../core/data.ts'
 import { jsonFields } from '../core/redactor.ts'
-import { type Page, pageSchema } from './page.ts'
+import { type Page, type PlainPage, pageFrom, pageSchema, plainPage } from './page.ts'
+import { changesSchemas, chunkSchema, type Stacks } from './page-layout.ts'
 
-/** Each entry of a damaged page that still parses. Of one that is cut short, those before the cut. */
-export function salvage(body: Uint8Array): Partial<Page> {
-  const text = new TextDecoder().decode(body)
-  const stored = jsonFields(text) ?? jsonFields(closedAtLastEntry(text)) ?? {}
+/** Each entry of a damaged head that still parses. Of one that is cut short, those before the cut. */
+export function salvage(body: Uint8Array): Partial<PlainPage> {
+  const stored = fieldsOf(body)
   const sections = Object.entries(pageSchema.shape).flatMap(([key, schema]) => {
     const sound = soundPart(stored[key], schema)
     return sound === undefined ? [] : [[key, sound]]
@@ -14,16 +14,33 @@ export function salvage(body: Uint8Array): Partial<Page> {
   return Object.fromEntries(sections)
 }
 
+/** The same for the sections that have outgrown the head. */
+export function salvageStacks(body: Uint8Array): Stacks {
+  const { stacked } = fieldsOf(body)
+  const stacks = Object.entries(changesSchemas()).flatMap(([section, changes]) => {
+    const stack = isFields(stacked) && stacked[section]
+    if (!isFields(stack)) return []
+    const [chunks, recent] = [soundPart(stack.chunks, chunkSchema.array()), soundPart(stack.recent, changes)]
+    return [[section, { chunks: chunks ?? [], recent: recent ?? [] }]]
+  })
+  return Object.fromEntries(stacks)
+}
+
+function fieldsOf(body: Uint8Array): Fields {
+  const text = new TextDecoder().decode(body)
+  return jsonFields(text) ?? jsonFields(closedAtLastEntry(text)) ?? {}
+}
+
 /** `base` with the entries of `later` laid over its own. */
-export function overlay(base: Page, later: Partial<Page>): Page {
-  const before: Fields = base
+export function overlay(base: Page, later: Partial<PlainPage>): Page {
+  const before: Fields = plainPage(base)
   const sections = Object.entries(later).map(([key, section]) => {
     const old = before[key]
     if (Array.isArray(old) && Array.isArray(section))
       return [key, [...new Map([...old, ...section].map((entry) => [identityOf(entry), entry])).values()]]
     return [key, isFields(old) && isFields(section) ? { ...old, ...section } : (section ?? old)]
   })
-  return { ...base, ...Object.fromEntries(sections) }
+  return pageFrom({ ...before, ...Object.fromEntries(sections) })
 }
 
 function identityOf(entry: unknown): unknown {

@@ -4,7 +4,7 @@ import { type DamagedPage, damageFinding } from './damage.ts'
 import { Journal, openFindings, SERVICE_ACTOR } from './journal.ts'
 import type { LedgerRun } from './ledger.ts'
 import { draftOf, emptyPage, type Page, SERVICE_PAGE } from './page.ts'
-import { overlay, salvage } from './salvage.ts'
+import { overlay } from './salvage.ts'
 
 // A damaged service page cannot wait for `recover`, since a pause and every alert about damage are saved on it. So a
 // stand-in takes its place: all that can still be told of it, a pause on everything, and a finding that says why.
@@ -23,7 +23,7 @@ export function isStandIn(page: Page): boolean {
 export async function standInFor(run: LedgerRun, damage: DamagedPage): Promise<Page> {
   // A stack's functions may not read earlier versions. `recover` looks again, with a person's rights.
   const earlier = await run.ledger.earlier(SERVICE_PAGE).catch(() => undefined)
-  const page = draftOf(overlay(earlier?.page ?? emptyPage(), salvage(damage.stored.body)))
+  const page = draftOf(overlay(earlier?.page ?? emptyPage(), await run.ledger.salvage(damage)))
   if (page.pauses.every(({ target }) => target !== undefined))
     page.pauses.push({ actor: SERVICE_ACTOR, at: run.clock.now().toISOString(), reason: REASON })
   new Journal(run, SERVICE_PAGE, page).observe([FINDING], () => false)

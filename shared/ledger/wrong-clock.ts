@@ -141,7 +141,7 @@ function writtenAt({ time, role }: RecordedTime): string {
   return Number.isNaN(Date.parse(time)) ? '' : timestampAfter(time, -LONGEST_SEARCH)
 }
 
-function isAhead(time: string, now: Date): boolean {
+export function isAhead(time: string, now: Date): boolean {
   return millisecondsSince(time, now) < -TOLERANCE
 }
 

@@ -48,15 +48,15 @@ export function withSecretLock<T>(
       address,
       bundle,
       lease,
-      record: (await run.ledger.read(name)).secrets[address] ?? initial,
+      record: (await run.ledger.read(name)).secrets.get(address) ?? initial,
       async save(change, report) {
         await lease.keep()
         const page = await run.ledger.update(name, (draft) => {
           lease.assertHeld()
-          draft.secrets[address] = change(draft.secrets[address] ?? initial)
+          draft.secrets.set(address, change(draft.secrets.get(address) ?? initial))
           report?.(new Journal(run, name, draft))
         })
-        locked.record = page.secrets[address] ?? initial
+        locked.record = page.secrets.get(address) ?? initial
       },
     }
     return work(locked)

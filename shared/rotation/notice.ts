@@ -192,7 +192,7 @@ export async function recordStoreChanges(
     run.ledger.update(bundlePage(bundle), (draft) => {
       for (const secret of ofBundle) {
         const change = changeOf.get(secret)
-        let record = draft.secrets[secret.address]
+        let record = draft.secrets.get(secret.address)
         if (change?.after === (record?.generation ?? 0)) {
           // While a value is on its way, the holder of the secret's lease decides about a supplied one.
           const supplied = record?.rollingBackTo || pendingValue(record) ? undefined : change.supplied
@@ -203,9 +203,10 @@ export async function recordStoreChanges(
           if (replaces) reportDone(secret, 'notice', message)(new Journal(run, bundlePage(bundle), draft))
         }
         if (record)
-          draft.secrets[secret.address] = isBumped(secret, record)
-            ? record
-            : { ...record, declaredVersion: versionOf(secret) }
+          draft.secrets.set(
+            secret.address,
+            isBumped(secret, record) ? record : { ...record, declaredVersion: versionOf(secret) },
+          )
       }
     }),
   )

@@ -20,15 +20,15 @@ export async function relocate(run: RotationRun, secret: DeclaredSecret): Promis
   const name = bundlePage(bundle)
   await withLease(run, { name: `secrets/${address}`, requestMs: run.requestMs }, async (lease) => {
     const { secrets } = await run.ledger.read(name)
-    const from = secrets[address] ? address : (movedFrom ?? address)
-    const record = secrets[from]
+    const from = secrets.has(address) ? address : (movedFrom ?? address)
+    const record = secrets.get(from)
     if (!record) return
     const moved = record.location === location ? record : await carry(run, secret, record)
     await lease.keep()
     await run.ledger.update(name, (draft) => {
       lease.assertHeld()
-      delete draft.secrets[from]
-      draft.secrets[address] = moved
+      draft.secrets.delete(from)
+      draft.secrets.set(address, moved)
       if (from !== address) new Journal(run, name, draft).renamed([{ from, to: address }])
     })
   })

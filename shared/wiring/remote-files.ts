@@ -1,5 +1,5 @@
 import type { RemoteFiles } from '../core/external.ts'
-import { once } from '../declared/once.ts'
+import { once } from '../core/once.ts'
 
 /** States in S3, read with the process's own AWS credentials. The SDK is loaded only by a project that names one. */
 export function remoteFiles(): RemoteFiles {

@@ -148,7 +148,9 @@ it('deletes an old key by its stored value, where the ledger has lost its id', a
   await rotate()
   await rotate()
   await world.engine().ledger.update(bundlePage('default'), ({ secrets }) => {
-    secrets['default/secret/aws'].values[0].handle = undefined
+    const record = structuredClone(secrets.get('default/secret/aws'))
+    record.values[0].handle = undefined
+    secrets.set('default/secret/aws', record)
   })
   await scanAfter(61)
   expect(await keys()).toEqual([await current()])

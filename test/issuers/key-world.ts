@@ -21,6 +21,6 @@ export async function worldWithService(issuer: object, shape: Shape) {
   await world.declare([secret('key', { issuer }), secret('other')])
   await world.setSecret('admin', ADMIN)
   await world.setSecret('other', 'other-credential')
-  const record = async () => (await world.engine().ledger.read(bundlePage('default'))).secrets['default/secret/key']
+  const record = async () => (await world.engine().ledger.read(bundlePage('default'))).secrets.get('default/secret/key')
   return { world, service, calls, record }
 }

@@ -59,7 +59,11 @@ describe('an update', () => {
 it.each([
   ['of a newer format', `{"format":${FORMAT + 1},"anything":true}`, 'upgrade Driftwarden'],
   ['that is cut short', '{"format":1,"writes":[', 'is damaged'],
-  ['with a section missing', '{"format":1,"writes":[]}', 'is damaged at bindings'],
+  [
+    'with a section missing',
+    '{"format":1,"writes":[],"requests":[],"pauses":[],"silences":[]}',
+    'is damaged at bindings',
+  ],
 ])('refuses a page %s, and leaves it untouched', async (_name, text, message) => {
   const { bucket, ledger } = open()
   await bucket.put(KEY, Buffer.from(text), null)

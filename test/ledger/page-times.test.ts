@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest'
 import * as z from 'zod'
-import { pageSchema } from '../../shared/ledger/page.ts'
+import { pageFrom, pageSchema } from '../../shared/ledger/page.ts'
 import { mapTimes } from '../../shared/ledger/page-times.ts'
 
 const IS_TIME = /^(at|time|since|until|first_seen)$|[a-z](At|Since|Until)$/
@@ -18,7 +18,7 @@ function sample(schema, path: string) {
 
 it("reaches every time that a page can hold, bar the platforms' own", () => {
   const page = sample(z.toJSONSchema(pageSchema, { unrepresentable: 'any' }), '')
-  expect(JSON.stringify(mapTimes(page, () => 'reached')).match(/time\.[\w.]+/g)).toEqual([
+  expect(JSON.stringify(mapTimes({ ...page, ...pageFrom(page) }, () => 'reached')).match(/time\.[\w.]+/g)).toEqual([
     'time.bindings.createdAt',
     'time.bindings.sent.at',
     // It is part of an event, which is sent as it was written.

@@ -1,6 +1,7 @@
 import { digest } from '../../shared/core/data.ts'
 import { fieldsWith } from '../../shared/core/field-path.ts'
 import { DEFAULT_POLICY } from '../../shared/core/policy.ts'
+import { Table } from '../../shared/core/table.ts'
 import { NO_VALUES } from '../../shared/core/value-digest.ts'
 import type { TargetState } from '../../shared/reconcile/observe/target-state.ts'
 
@@ -62,9 +63,9 @@ export function stateOf(things: Record<string, Thing>, setting: Setting = {}): T
       configProblems: [],
     },
     target: { name: 'prod', kinds: [thing], platform: { kinds: [thing] }, policy: DEFAULT_POLICY, writtenPolicy: {} },
-    ...{ full: true, startedAt: NOW, secrets: new Map(generation > 0 ? [[SECRET, record]] : []), open: {} },
-    bindings: new Map(Array.from({ length: others }, (_, index) => [at(`other${index}`), { id: `other${index}` }])),
-    ...{ intents: new Map(), attempts: new Map(), spent: new Set(), matches: new Map(), orphans: new Map() },
+    ...{ full: true, startedAt: NOW, secrets: new Map(generation > 0 ? [[SECRET, record]] : []), open: new Table() },
+    bindings: new Table(Array.from({ length: others }, (_, index) => [at(`other${index}`), { id: `other${index}` }])),
+    ...{ intents: new Table(), attempts: new Table(), spent: new Set(), matches: new Map(), orphans: new Map() },
     reverted: new Map(),
     ...{
       unmanaged: [],
@@ -106,7 +107,7 @@ export function stateOf(things: Record<string, Thing>, setting: Setting = {}): T
 
 /** Makes any change to plain data, a map or a set throw, however deep it lies. */
 export function frozen<T>(value: T): T {
-  const isCollection = value instanceof Map || value instanceof Set
+  const isCollection = value instanceof Map || value instanceof Set || value instanceof Table
   const isData = Array.isArray(value) || (value && Object.getPrototypeOf(value) === Object.prototype)
   if (!(isCollection || isData) || Object.isFrozen(value)) return value
   const refuse = () => {

@@ -31,10 +31,11 @@ export function withoutIntents(bucket: Bucket) {
 /** Saves each target's page as if its read had found nothing wrong. */
 export function withoutFindings(bucket: Bucket) {
   return over(bucket, {
-    put(key, body, etag) {
+    async put(key, body, etag) {
       if (!key.startsWith('ledger/targets/')) return bucket.put(key, body, etag)
       const page = { ...JSON.parse(String(body).replaceAll(',"found":true', '')), findings: {}, outbox: [] }
-      return bucket.put(key, Buffer.from(JSON.stringify(page)), etag)
+      const result = await bucket.put(key, Buffer.from(JSON.stringify(page)), etag)
+      return result === 'conflict' ? result : { etag: 'unknown' }
     },
   })
 }

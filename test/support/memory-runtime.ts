@@ -22,6 +22,11 @@ export class MemoryBucket implements Bucket {
     return { etag }
   }
 
+  async delete(key: string) {
+    this.objects.delete(key)
+    this.kept.delete(key)
+  }
+
   async *versions(key: string) {
     for (const body of this.kept.get(key) ?? []) yield { body, savedAt: new Date(0) }
   }

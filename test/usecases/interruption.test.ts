@@ -43,7 +43,7 @@ it('leaves nothing unclear after Ctrl-C', async () => {
   const world = await longJob((count) => count === 3 && stop.abort())
   await apply(world.engine({ signal: stop.signal }), await world.plan())
   expect(active(world, 'agents')).toHaveLength(3)
-  expect((await world.engine().ledger.read('targets/prod')).intents).toEqual({})
+  expect((await world.engine().ledger.read('targets/prod')).intents.toJSON()).toEqual({})
 })
 
 it('stops a long unattended run within seconds of a pause', async () => {
@@ -71,5 +71,5 @@ it.each(['reconcile', 'scan'] as const)('does not act on what was declared befor
   })
   await waiting
   expect((await read(world, 'agent', 'a')).system).toBe('New.')
-  expect((await engine.ledger.read('targets/prod')).findings).toEqual({})
+  expect((await engine.ledger.read('targets/prod')).findings.toJSON()).toEqual({})
 })

@@ -40,12 +40,13 @@ async function uploadedByFormat1(checkout: object) {
   const folder = hashOfBytes(checkout)
   await storeFolders(world.runtime.bucket, 'default', new Map([[folder, filesOf(checkout)]]))
   await world.engine().ledger.update(targetPage('prod'), (draft) => {
-    draft.bindings[SKILL] = { ...draft.bindings[SKILL], folder }
+    draft.bindings.set(SKILL, { ...draft.bindings.get(SKILL), folder })
   })
   return world
 }
 
-const boundHash = async (world: World) => (await world.engine().ledger.read(targetPage('prod'))).bindings[SKILL].folder
+const boundHash = async (world: World) =>
+  (await world.engine().ledger.read(targetPage('prod'))).bindings.get(SKILL).folder
 
 describe('a skill', () => {
   it('gets no new version from a checkout with other line endings', async () => {

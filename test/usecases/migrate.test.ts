@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest'
 import { published } from '../../shared/declared/published.ts'
 import { readProject } from '../../shared/declared/working-tree.ts'
-import { emptyPage, type Page, pageSchema } from '../../shared/ledger/page.ts'
+import { emptyPage, pageFrom, pageSchema, plainPage } from '../../shared/ledger/page.ts'
 import { apply } from '../../shared/usecases/commands/apply.ts'
 import { migrate } from '../../shared/usecases/commands/migrate.ts'
 import { mergePage } from '../../shared/usecases/commands/migrate-pages.ts'
@@ -82,11 +82,11 @@ it("takes in every key of a page but its write ids, its comparisons and where it
       if (schema.safeParse([side]).success) return [key, [side]]
       return [key, schema.safeParse([]).success ? [entry] : { [side]: entry }]
     })
-    return Object.fromEntries(keys) as Page
+    return pageFrom(Object.fromEntries(keys))
   }
   const draft = pageOf('stack')
   for (const _ of [1, 2]) mergePage(draft, pageOf('local'))
-  const { writes, migratedTo, comparisons, revision, readAt, ...merged } = draft
+  const { writes, migratedTo, comparisons, revision, readAt, ...merged } = plainPage(draft)
   expect([comparisons, revision, readAt].flatMap(Object.keys)).toEqual(['stack', 'stack', 'stack'])
   expect([writes, migratedTo]).toEqual([['stack'], 'stack'])
   for (const [key, section] of Object.entries(merged)) expect(Object.keys(section), key).toHaveLength(2)

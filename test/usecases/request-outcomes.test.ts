@@ -293,7 +293,7 @@ describe('any other reconcile', () => {
 describe('a request to rotate', () => {
   const keyed = () => appliedWorld([secret('key', RANDOM), vault(), bearer('c', 'key')])
   const generationOf = async (world: World, name = 'key') =>
-    (await world.engine().ledger.read('bundles/default')).secrets[`default/secret/${name}`]?.generation
+    (await world.engine().ledger.read('bundles/default')).secrets.get(`default/secret/${name}`)?.generation
 
   it.each([
     ['is no longer declared', [vault()], /no longer declared/],
@@ -458,6 +458,6 @@ describe('a request to revoke', () => {
     const terms = { name: 'secrets/default/secret/busy', requestMs: 30 * SECOND }
     await withLease(world.engine(), terms, () => world.settled({}))
     const { secrets } = await world.engine().ledger.read('bundles/default')
-    expect(secrets['default/secret/key']).toMatchObject({ generation: 2, changedAt: askedAt })
+    expect(secrets.get('default/secret/key')).toMatchObject({ generation: 2, changedAt: askedAt })
   })
 })

@@ -1,8 +1,8 @@
 import type { Problem } from '../../core/errors.ts'
+import { once } from '../../core/once.ts'
 import type { CheckedBundle } from '../check/bundle.ts'
 import type { Declaration } from '../check/declaration.ts'
 import { placeOf, problemIn } from '../entry.ts'
-import { once } from '../once.ts'
 import { type Conflict, cycleProblem, type Owner, overlapProblem, ownersOf } from './link.ts'
 
 /** The keys that a revision owns, and those that it refers to. It is worked out only if a conflict asks. */

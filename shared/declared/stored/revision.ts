@@ -1,9 +1,9 @@
 import * as z from 'zod'
 import type { Problem } from '../../core/errors.ts'
+import { once } from '../../core/once.ts'
 import { printable } from '../../core/text.ts'
 import { type Entry, problemAt, provenanceSchema } from '../entry.ts'
 import { LIMITS, TOO_MANY } from '../limits.ts'
-import { once } from '../once.ts'
 import { decode, encode, sha256 } from './format.ts'
 
 const externalSchema = z.object({

@@ -10,6 +10,7 @@ import { Journal } from '../../ledger/journal.ts'
 import { LeaseLost } from '../../ledger/lease.ts'
 import { type Page, SERVICE_PAGE } from '../../ledger/page.ts'
 import { isSameFailure } from '../../ledger/retry.ts'
+import { declaredOn } from '../../reconcile/observe/declarations.ts'
 import { readVersions, type Version } from '../../reconcile/observe/versions.ts'
 import { alertAbout, type Engine, servicePage, updateService } from '../engine.ts'
 import { MAX_ACTIVE } from './enforce.ts'
@@ -32,12 +33,14 @@ export async function contain(
   known: Known,
   only?: Session,
 ): Promise<void> {
-  const { desired, target, bindings } = known
-  const subjects = [...desired.resources.values()].flatMap((resource) => {
-    const binding = resource.target === target.name && isContained(resource) && bindings.get(resource.address)
-    // One that is only matched by name may be anybody's.
-    return binding && !binding.matched ? subjectOf(known, resource.kind, binding.id, resource.address) : []
-  })
+  const { target, bindings } = known
+  const subjects = declaredOn(known)
+    .withContain()
+    .flatMap((resource) => {
+      const binding = isContained(resource) && bindings.get(resource.address)
+      // One that is only matched by name may be anybody's.
+      return binding && !binding.matched ? subjectOf(known, resource.kind, binding.id, resource.address) : []
+    })
   if (subjects.length === 0) return
   const isPaused = async (): Promise<boolean> => pauseOn(await servicePage(engine), target.name) !== undefined
   if (await isPaused()) return

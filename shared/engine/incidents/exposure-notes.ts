@@ -2,10 +2,10 @@ import type { Address } from '../../core/address.ts'
 import { sameJson } from '../../core/data.ts'
 import { SECOND } from '../../core/duration.ts'
 import { type FindingDraft, isAtLeast } from '../../core/finding.ts'
+import { once } from '../../core/once.ts'
 import { inParallel } from '../../core/parallel.ts'
 import { plural, someOf } from '../../core/text.ts'
 import { NO_VALUES } from '../../core/value-digest.ts'
-import { once } from '../../declared/once.ts'
 import { type Investigation, saveInvestigation } from '../../ledger/investigation.ts'
 import { findingKey } from '../../ledger/journal.ts'
 import { type Found, type TargetState, unmanagedAddress } from '../../reconcile/observe/target-state.ts'
@@ -31,7 +31,7 @@ export async function exposureNotes(
   drafts: readonly FindingDraft[],
 ): Promise<Map<Address, string>> {
   const isNews = ({ address, type, severity, changes, message }: FindingDraft): boolean => {
-    const open = state.open[findingKey(address, type)]?.finding
+    const open = state.open.get(findingKey(address, type))?.finding
     return open?.severity !== severity || open.message !== message || !sameJson(open.changes, changes)
   }
   const grave = drafts.filter(isGrave)
@@ -39,7 +39,7 @@ export async function exposureNotes(
     [...grave.filter(isNews), ...revertedFindings(state).filter(isGrave)].map(({ address }) => address),
   )
   const stillGrave = new Set(grave.map(({ address }) => address))
-  const ended = Object.values(state.open).flatMap(({ finding }) =>
+  const ended = [...state.open.values()].flatMap(({ finding }) =>
     isGrave(finding) && !stillGrave.has(finding.address) ? finding.address : [],
   )
   if (alerted.size + ended.length === 0) return new Map()

@@ -1,7 +1,7 @@
 import type { Target } from '../../core/desired-state.ts'
 import { SECOND } from '../../core/duration.ts'
+import { once } from '../../core/once.ts'
 import type { Session } from '../../core/session.ts'
-import { once } from '../../declared/once.ts'
 import type { Lease } from '../../ledger/lease.ts'
 import type { Page } from '../../ledger/page.ts'
 import type { Quarantine } from '../../ledger/quarantine.ts'

@@ -75,8 +75,8 @@ async function resume(
 /** Without this, a pause and a resume between two scans would pass for someone else's change that was undone. */
 async function expectWrite({ ledger }: Engine, { target, address }: Resource): Promise<void> {
   await ledger.update(targetPage(target), ({ bindings }) => {
-    const binding = bindings[address]
-    if (binding?.seen) bindings[address] = { ...binding, seen: { ...binding.seen, content: undefined } }
+    const binding = bindings.get(address)
+    if (binding?.seen) bindings.set(address, { ...binding, seen: { ...binding.seen, content: undefined } })
   })
 }
 

@@ -4,7 +4,7 @@ import { UserError } from '../../core/errors.ts'
 import type { Kind } from '../../core/kind.ts'
 import type { Sessions } from '../../core/session.ts'
 import { suggest } from '../../declared/nearest.ts'
-import type { Binding } from '../../ledger/binding.ts'
+import { BINDINGS_BY_ID, type Binding } from '../../ledger/binding.ts'
 import { DamagedPage, onlyDamage } from '../../ledger/damage.ts'
 import { openFindings } from '../../ledger/journal.ts'
 import { emptyPage, type Page, targetPage } from '../../ledger/page.ts'
@@ -37,13 +37,12 @@ export async function readKnown(
 ): Promise<Known & { page: Page }> {
   const stored = await engine.ledger.read(targetPage(target.name)).catch(onlyDamage)
   const page = stored instanceof DamagedPage ? emptyPage() : stored
-  const declared = [...desired.resources.values()].filter((resource) => resource.target === target.name)
-  return { desired, target, page, bindings: ledgerIn(page, desired, declared).bindings }
+  return { desired, target, page, bindings: ledgerIn(page, desired, target).bindings }
 }
 
 /** The address of a live resource: its declaration's or, where it has none, the one that its id makes. */
 export function addressOfId({ target, bindings }: Known, kind: string, id: string): Address {
-  for (const [address, binding] of bindings) if (binding.id === id && isOfKind(address, kind)) return address
+  for (const [address] of BINDINGS_BY_ID.find(bindings, id)) if (isOfKind(address, kind)) return address
   return addressOf(target.name, kind, id)
 }
 

@@ -112,7 +112,7 @@ class Applier {
     if (this.#intended.size === 0) return
     await this.#request.writer.save(next)
     // From here on, rotation counts the new resources as consumers. So a value read now cannot be revoked under them.
-    next.secrets = new Map(await this.#request.readSecrets())
+    next.secrets = await this.#request.readSecrets()
   }
 
   #withdrawUnsentIntents(): void {
@@ -146,7 +146,7 @@ class Applier {
     const resource = this.#next.matches.get(steps[0]?.address ?? '')?.resource
     if (resource && !resource.kind.batch) await this.#runAlone(resource)
     else await this.#perform(this.#tasksTogether(steps))
-    if (this.#request.writer.isSaveDue(this.#next)) await this.#request.writer.save(this.#next)
+    if (this.#request.writer.isSaveDue) await this.#request.writer.save(this.#next)
   }
 
   async #heedPause(): Promise<void> {

@@ -22,6 +22,7 @@ export interface StepOutcome {
 }
 
 const MAX_PATHS = 10
+const SAVE_EVERY = 200
 
 const DONE: Record<Action, string> = {
   create: 'Created',
@@ -76,9 +77,9 @@ export class LedgerWriter {
     return results
   }
 
-  /** Saving after a fixed share of the page keeps a large run's bytes in step with its work. Markers cover the gaps. */
-  isSaveDue({ bindings, intents }: TargetLedger): boolean {
-    return this.#unreported.length >= Math.max(200, (bindings.size + intents.size) / 4)
+  /** Markers cover what was done since the last save. */
+  get isSaveDue(): boolean {
+    return this.#unreported.length >= SAVE_EVERY
   }
 
   async save(state: TargetState, alongside?: (journal: Journal, draft: Page) => void): Promise<Page> {
@@ -90,9 +91,9 @@ export class LedgerWriter {
     return this.#run.ledger.update(name, (draft) => {
       this.#lease.assertHeld()
       const renames = renamesBetween(draft.bindings, state.bindings)
-      draft.bindings = Object.fromEntries(state.bindings)
-      draft.intents = Object.fromEntries(state.intents)
-      draft.attempts = Object.fromEntries(state.attempts)
+      draft.bindings = state.bindings.copy()
+      draft.intents = state.intents.copy()
+      draft.attempts = state.attempts.copy()
       if (state.spent.size > 0) draft.spent = [...state.spent]
       const journal = new Journal(this.#run, name, draft)
       journal.renamed(renames)
@@ -106,11 +107,13 @@ export class LedgerWriter {
 /** The live resources that have left one address and are bound to a new one. */
 function renamesBetween(before: Page['bindings'], after: TargetLedger['bindings']): Omit<Rename, 'at'>[] {
   const keyAt = (address: Address, id: string | undefined): string => keyOf(parseAddress(address).kind, id ?? '')
-  const left = Object.keys(before).filter((address) => !after.has(address))
+  const changed = after.changedSince(before)
+  const left = changed.filter((address) => !after.has(address))
   if (left.length === 0) return []
-  const former = new Map(left.map((address) => [keyAt(address, before[address]?.id), address]))
-  return [...after].flatMap(([to, { id, replaced }]) => {
-    const from = !replaced && !Object.hasOwn(before, to) && former.get(keyAt(to, id))
+  const former = new Map(left.map((address) => [keyAt(address, before.get(address)?.id), address]))
+  return changed.flatMap((to) => {
+    const binding = after.get(to)
+    const from = binding && !binding.replaced && !before.has(to) && former.get(keyAt(to, binding.id))
     return from ? [{ from, to }] : []
   })
 }

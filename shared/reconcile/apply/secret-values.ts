@@ -62,8 +62,8 @@ export class SecretValues {
     const value = await secrets.read(record.location, record.current)
     if (!value || !current || current.flaws || flawsIn(value).length === 0) return value
     await ledger.update(bundlePage(parseAddress(address).scope), (draft) => {
-      const stored = draft.secrets[address]
-      if (stored) draft.secrets[address] = withFlawsOf(stored, current.id, value)
+      const stored = draft.secrets.get(address)
+      if (stored) draft.secrets.set(address, withFlawsOf(stored, current.id, value))
     })
     return value
   }
@@ -74,7 +74,7 @@ export class SecretValues {
     const there = await secrets.current(record.location)
     if (!there || there.id === record.current) return
     // Read after the store, so that it has any rotation that is under way.
-    const fresh = (await ledger.read(bundlePage(parseAddress(address).scope))).secrets[address] ?? record
+    const fresh = (await ledger.read(bundlePage(parseAddress(address).scope))).secrets.get(address) ?? record
     const known = fresh.values.find(({ id }) => id === there.id)
     if (known ? !isNewVersion(fresh, there, clock.now()) : !isIssuedId(there.id)) return
     throw new Error(`The store has moved on to another value of ${address}, so the one on record is not sent`)

@@ -23,15 +23,16 @@ export interface KnownId {
   address: Address
 }
 
-export function knownIds(state: TargetState, declared: Resource[]): KnownId[] {
+/** Of these declarations, and of the orphans among `bound`. */
+export function knownIds(state: TargetState, declared: readonly Resource[], bound: Iterable<Address>): KnownId[] {
   const ofDeclarations = declared.map((resource) => ({
     address: resource.address,
     id: idOf(state, resource)?.id,
     kind: resource.kind,
   }))
-  const ofOrphans = [...state.bindings]
-    .filter(([address]) => !state.desired.resources.has(address))
-    .map(([address, { id }]) => ({ address, id, kind: kindAt(state, address) }))
+  const ofOrphans = [...bound]
+    .filter((address) => !state.desired.resources.has(address))
+    .map((address) => ({ address, id: state.bindings.get(address)?.id, kind: kindAt(state, address) }))
   return [...ofDeclarations, ...ofOrphans].flatMap(({ address, kind, id }) =>
     kind && id ? [{ address, kind, id }] : [],
   )
@@ -44,7 +45,7 @@ export async function confirmAbsences(
   declared: Resource[],
   expectEmpty: boolean,
 ): Promise<void> {
-  const known = knownIds(state, declared)
+  const known = knownIds(state, declared, state.bindings.keys())
   const isFound = ({ kind, id }: KnownId): boolean => inventory.get(kind, id) !== undefined
   const fetch = ({ kind, id, address }: KnownId): Promise<void> =>
     inventory.fetch(kind, id, isFreshlyWritten(state.bindings.get(address), state.startedAt))

@@ -1,12 +1,14 @@
 import type { Address } from '../../core/address.ts'
 import { sameData } from '../../core/data.ts'
-import type { DesiredState, Resource } from '../../core/desired-state.ts'
+import type { DesiredState, Resource, Target } from '../../core/desired-state.ts'
 import type { Live } from '../../core/kind.ts'
+import { type Table, TableIndex } from '../../core/table.ts'
 import type { Binding, Ownership } from '../../ledger/binding.ts'
 import type { Page } from '../../ledger/page.ts'
 import { generationHeld, isAhead } from '../../ledger/secret-record.ts'
 import { mintedId } from '../minting.ts'
 import { assess, holdsFolder, recordFor } from './assess.ts'
+import { declaredOn } from './declarations.ts'
 import { picksOf } from './expected.ts'
 import { seenAfterRead } from './last-seen.ts'
 import { stampOf } from './marker.ts'
@@ -27,24 +29,25 @@ export function ownershipOf({ bundle, policy, ownPolicy = {} }: Resource): Owner
   return { bundle, mode: policy.mode, prune: policy.prune || undefined, window: policy.window, own }
 }
 
+const SPENDERS = new TableIndex(({ spent }: Binding) => spent && 'spent')
+
 /** A target's page with each `moved_from` carried out. What an orphan has spent is kept apart, to outlive its binding. */
-export function ledgerIn(page: Page, desired: DesiredState, declared: readonly Resource[]): LedgerDraft {
-  const bindings = new Map(Object.entries(page.bindings))
-  const intents = new Map(Object.entries(page.intents))
-  for (const { address, movedFrom, bundle } of declared) {
+export function ledgerIn(page: Page, desired: DesiredState, target: Target): LedgerDraft {
+  const [bindings, intents] = [page.bindings.copy(), page.intents.copy()]
+  for (const { address, movedFrom, bundle } of declaredOn({ desired, target }).moved()) {
     if (!movedFrom || desired.resources.has(movedFrom)) continue
-    for (const entries of [bindings, intents] as Map<Address, Ownership>[]) {
+    for (const entries of [bindings, intents] as Table<Ownership>[]) {
       const entry = entries.get(movedFrom)
       if (entry?.bundle !== bundle || entries.has(address)) continue
       entries.set(address, entry)
       entries.delete(movedFrom)
     }
   }
-  const ofOrphans = [...bindings].flatMap(([address, { spent }]) =>
-    spent && !desired.resources.has(address) ? spent : [],
+  const ofOrphans = [...SPENDERS.find(bindings, 'spent')].flatMap(([address, { spent = [] }]) =>
+    desired.resources.has(address) ? [] : spent,
   )
   const spent = new Set([...(page.spent ?? []), ...ofOrphans])
-  return { bindings, intents, spent, attempts: new Map(Object.entries(page.attempts)) }
+  return { bindings, intents, spent, attempts: page.attempts.copy() }
 }
 
 /** The id that a declaration stands for, and whether that makes the resource ours to write. */

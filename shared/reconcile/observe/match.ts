@@ -1,4 +1,4 @@
-import { type Address, parseAddress } from '../../core/address.ts'
+import type { Address } from '../../core/address.ts'
 import type { Resource } from '../../core/desired-state.ts'
 import type { External } from '../../core/external.ts'
 import type { Live, Note } from '../../core/kind.ts'
@@ -10,6 +10,7 @@ import type { Sighting } from './bind.ts'
 import { idOf, pinIfMatching, see } from './bind.ts'
 import { expectedSpec } from './expected.ts'
 import { firstSeenIn, liveHashes } from './external.ts'
+import { Holders } from './holders.ts'
 import { placeOf } from './intents.ts'
 import type { Inventory } from './inventory.ts'
 import { seenAfterRead } from './last-seen.ts'
@@ -23,21 +24,12 @@ type Lookup = Sighting & { refusal?: string }
 export class Matcher {
   readonly #state: StateDraft
   readonly #inventory: Inventory
-  /** The address that each live resource is bound to. */
-  readonly #holders = new Map<string, Address>()
+  readonly #holders: Holders
 
-  constructor(state: StateDraft, inventory: Inventory, declared: readonly Resource[]) {
+  constructor(state: StateDraft, inventory: Inventory) {
     this.#state = state
     this.#inventory = inventory
-    for (const [address, { id, gone }] of state.bindings) {
-      if (!gone) this.#holders.set(keyOf(parseAddress(address).kind, id), address)
-    }
-    // An `id:` outranks a match by name, whichever declaration comes first.
-    for (const { kind, id, address } of declared) {
-      if (!id) continue
-      const holder = this.#holders.get(keyOf(kind.name, id))
-      if (!holder || state.bindings.get(holder)?.matched) this.#holders.set(keyOf(kind.name, id), address)
-    }
+    this.#holders = new Holders(state)
   }
 
   /** Give them in dependency order, since an identity may hold the id of what it refs. */
@@ -92,7 +84,7 @@ export class Matcher {
       const ids = someOf(candidates.map(({ id }) => id).sort())
       return { refusal: `Several live resources have its name (${ids}). Add \`id:\` to say which one is meant.` }
     }
-    const orphan = this.#state.bindings.get(this.#holders.get(keyOf(kind.name, live.id)) ?? '')
+    const orphan = this.#state.bindings.get(this.#holders.get(kind.name, live.id) ?? '')
     const renamed = orphan?.bundle === resource.bundle && !orphan.matched
     return this.#take(resource, live, renamed || (wasOurs && placeOf(kind, live.spec) === placeOf(kind, expected)))
   }
@@ -101,14 +93,14 @@ export class Matcher {
   #take(resource: Resource, live: Live, ours: boolean): Sighting {
     const { bindings, cleared } = this.#state
     const { kind, address } = resource
-    const former = this.#holders.get(keyOf(kind.name, live.id))
+    const former = this.#holders.get(kind.name, live.id)
     const inherited = former !== undefined && former !== address && bindings.get(former)
     if (inherited && inherited.id === live.id) {
       bindings.set(address, inherited)
       bindings.delete(former)
       cleared.add(former)
     }
-    this.#holders.set(keyOf(kind.name, live.id), address)
+    this.#holders.set(kind.name, live.id, address)
     return this.#see(resource, { id: live.id, ours }, live)
   }
 
@@ -120,7 +112,7 @@ export class Matcher {
 
   #declaredHolder(resource: Resource, id: string): Address | undefined {
     const { kind, address } = resource
-    const holder = this.#holders.get(keyOf(kind.name, id))
+    const holder = this.#holders.get(kind.name, id)
     const isRival = holder !== undefined && holder !== address && this.#state.desired.resources.has(holder)
     return isRival ? holder : this.#ownerElsewhere(resource, id)
   }
@@ -149,7 +141,7 @@ export class Matcher {
 
   #foreignHolder({ bundle }: Resource, kind: string, id: string): { address: Address; bundle: string } | undefined {
     const { desired, bindings } = this.#state
-    const address = this.#holders.get(keyOf(kind, id)) ?? ''
+    const address = this.#holders.get(kind, id) ?? ''
     const owner = (desired.resources.get(address) ?? bindings.get(address))?.bundle
     const allowed = owner === undefined || owner === bundle || desired.config.bundles.get(bundle)?.uses.includes(owner)
     return allowed ? undefined : { address, bundle: owner }

@@ -3,6 +3,7 @@ import { own } from '../../core/data.ts'
 import type { Kind, Live, Need, Note, Reader } from '../../core/kind.ts'
 import { all } from '../../core/parallel.ts'
 import { findingKey } from '../../ledger/journal.ts'
+import { declaredOn } from './declarations.ts'
 import type { Inventory } from './inventory.ts'
 import { keyOf, type StateDraft, type TargetState } from './target-state.ts'
 
@@ -13,20 +14,18 @@ import { keyOf, type StateDraft, type TargetState } from './target-state.ts'
 export async function checkNeeds(state: StateDraft, inventory: Inventory, reader: Reader<unknown>): Promise<void> {
   const checker = new NeedsChecker(state, inventory, reader)
   const checks = [...state.matches].flatMap(([address, { resource, live, lagging }]) => {
-    const isWanted = resource.kind.needs && (state.full || state.open[findingKey(address, 'unhealthy')])
+    const isWanted = resource.kind.needs && (state.full || state.open.get(findingKey(address, 'unhealthy')))
     return isWanted && live && !lagging ? checker.check(address, resource.kind, live) : []
   })
   await all(checks)
 }
 
 /** Whether the end of a resource of this kind could stop one that is declared on the target. */
-export function mayBeNeeded({ desired, target }: TargetState, { name }: Kind): boolean {
-  const users = target.kinds.filter(
+export function mayBeNeeded(state: TargetState, { name }: Kind): boolean {
+  const users = state.target.kinds.filter(
     ({ needs, traits }) => needs && Object.values(traits).some(({ ref }) => ref === name),
   )
-  return [...desired.resources.values()].some(
-    (resource) => resource.target === target.name && users.includes(resource.kind),
-  )
+  return users.some((kind) => declaredOn(state).ofKind(kind).length > 0)
 }
 
 class NeedsChecker {

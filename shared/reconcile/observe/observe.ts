@@ -3,18 +3,19 @@ import { addressOf } from '../../core/address.ts'
 import type { Clock } from '../../core/clock.ts'
 import type { DesiredState, Resource, Target } from '../../core/desired-state.ts'
 import type { Reader } from '../../core/kind.ts'
-import { inDependencyOrder } from '../../core/order.ts'
 import { all } from '../../core/parallel.ts'
 import type { Hint } from '../../core/platform.ts'
 import type { ValueFinder } from '../../core/value-digest.ts'
 import { NO_VALUES } from '../../core/value-digest.ts'
+import { BINDINGS_BY_ID } from '../../ledger/binding.ts'
 import { openFindings } from '../../ledger/journal.ts'
 import type { Page } from '../../ledger/page.ts'
 import type { ConsumersOf, SecretRecords } from '../../ledger/secret-record.ts'
-import { withHolders } from '../minting.ts'
+import { isMinted, withHolders } from '../minting.ts'
 import type { KnownId } from './absences.ts'
 import { assertSameWorkspace, confirmAbsences, knownIds } from './absences.ts'
 import { idOf, ledgerIn } from './bind.ts'
+import { declaredOn } from './declarations.ts'
 import { disputesIn } from './disputes.ts'
 import { expectedSpec } from './expected.ts'
 import { findExposures } from './exposures.ts'
@@ -54,8 +55,6 @@ export interface ReadRequest {
 
 interface Reading {
   state: StateDraft
-  /** The target's declarations, in dependency order. */
-  declared: Resource[]
   reader: Reader<unknown>
   inventory: Inventory
 }
@@ -63,9 +62,8 @@ interface Reading {
 /** Reads a target, and writes nothing anywhere. It either reads all that it needs or throws: there is no partial state. */
 export async function observe(request: ReadRequest): Promise<TargetState> {
   const { focus, hint } = request
-  const { state, declared, reader, inventory } =
-    (focus && (await readFocus(request, focus))) ?? (await readAll(request))
-  state.disputes = disputesIn(state, declared)
+  const { state, reader, inventory } = (focus && (await readFocus(request, focus))) ?? (await readAll(request))
+  state.disputes = disputesIn(state, holdersOfSecrets(state))
   await findReverted(state, reader)
   await findExposures(state, () => request.readFinder(state.secrets))
   // An open finding that was not checked for again would seem to have resolved.
@@ -81,16 +79,17 @@ export async function observe(request: ReadRequest): Promise<TargetState> {
 async function readAll(request: ReadRequest): Promise<Reading> {
   const { clock, target } = request
   const reading = start(request, true)
-  const { state, declared, inventory } = reading
+  const { state, inventory } = reading
+  const declared = declaredOn(state).ordered()
   await inventory.list(target.kinds)
   // Read after the lists, so that any token in them that a rotation minted is already on record.
-  state.secrets = new Map(await request.readSecrets())
+  state.secrets = await request.readSecrets()
   recoverIntents(state, inventory, clock.now())
   await identify(request, reading)
   const active = declared.filter(({ bundle }) => !state.suspended.has(bundle))
   await confirmAbsences(state, inventory, active, request.expectEmpty === true)
   suspendUnfound(state, inventory, active)
-  new Matcher(state, inventory, declared).matchEach(declared)
+  new Matcher(state, inventory).matchEach(declared)
   findOrphans(state, inventory, clock.now())
   state.unmanaged = findUnmanaged(state, inventory, declared)
   return reading
@@ -99,14 +98,16 @@ async function readAll(request: ReadRequest): Promise<Reading> {
 /** Gives up, in favour of a full read, wherever direct reads alone could mislead. */
 async function readFocus(request: ReadRequest, focus: Focus): Promise<Reading | undefined> {
   const reading = start(request, false)
-  const { state, declared, inventory } = reading
-  state.secrets = new Map(await request.readSecrets())
+  const { state, inventory } = reading
+  const declared = declaredOn(state)
+  state.secrets = await request.readSecrets()
   const addresses = new Set(focus.addresses)
-  const known = knownIds(state, declared).filter(
+  const candidates = new Set([...addresses, ...(focus.live ? mayStandFor(state, focus.live) : [])])
+  const known = knownIds(state, declared.at(candidates), candidates).filter(
     ({ address, kind, id }) => addresses.has(address) || (kind.name === focus.live?.kind && id === focus.live.id),
   )
   const wanted = new Set(known.map(({ address }) => address))
-  const resources = declared.filter(({ address }) => wanted.has(address))
+  const resources = declared.at(wanted)
   if (state.intents.size > 0 || resources.length < Math.max(wanted.size, addresses.size)) return undefined
   if (known.some(({ kind }) => !kind.get)) return undefined
   if (focus.live && known.length === 0) return readUndeclared(request, reading, focus.live)
@@ -118,8 +119,23 @@ async function readFocus(request: ReadRequest, focus: Focus): Promise<Reading | 
   }
   if (!known.every(isSettled)) return undefined
   await identify(request, reading)
-  new Matcher(state, inventory, declared).matchEach(resources)
+  new Matcher(state, inventory).matchEach(resources)
   return reading
+}
+
+/** Each address that `idOf` could lead to a live resource. */
+function mayStandFor(state: TargetState, live: NonNullable<Focus['live']>): Address[] {
+  const declared = declaredOn(state)
+  const minted = state.target.kinds.filter(isMinted).flatMap((kind) => declared.ofKind(kind))
+  const bound = [...BINDINGS_BY_ID.find(state.bindings, live.id)].map(([address]) => address)
+  return [...bound, ...[...declared.withId(live.id), ...minted].map(({ address }) => address)]
+}
+
+/** Every declaration here that holds a secret of what was read. Any of them may show that its record is behind. */
+function holdersOfSecrets(state: TargetState): Resource[] {
+  const declared = declaredOn(state)
+  const secrets = [...state.matches.values()].flatMap(({ resource }) => resource.secrets.map(({ address }) => address))
+  return declared.at([...new Set(secrets)].flatMap((secret) => declared.holding(secret)).map(({ address }) => address))
 }
 
 async function readUndeclared(
@@ -127,16 +143,17 @@ async function readUndeclared(
   reading: Reading,
   live: NonNullable<Focus['live']>,
 ): Promise<Reading | undefined> {
-  const { state, declared, inventory } = reading
+  const { state, inventory } = reading
+  const declared = declaredOn(state)
   const address = addressOf(state.target.name, live.kind, live.id)
   const kind = kindAt(state, address)
   if (!kind) return reading
-  const couldMatchByName = declared.some((resource) => resource.kind === kind && !idOf(state, resource)?.ours)
+  const couldMatchByName = declared.ofKind(kind).some((resource) => !idOf(state, resource)?.ours)
   if (!kind.get || couldMatchByName) return undefined
   await inventory.fetch(kind, live.id)
   if (inventory.active(kind).length === 0 && mayBeNeeded(state, kind)) return undefined
   await identify(request, reading)
-  state.unmanaged = findUnmanaged(state, inventory, declared).filter((found) => wouldBeListed(state, found))
+  state.unmanaged = findUnmanaged(state, inventory, declared.ordered()).filter((found) => wouldBeListed(state, found))
   state.cleared.add(address)
   return reading
 }
@@ -150,13 +167,9 @@ async function identify(request: ReadRequest, { state, inventory }: Reading): Pr
 }
 
 function start({ desired, target, page, client, clock, everything }: ReadRequest, full: boolean): Reading {
-  const declared = inDependencyOrder(
-    [...desired.resources.values()].filter((resource) => resource.target === target.name),
-    (resource) => resource.dependsOn.map((address) => desired.resources.get(address)),
-  )
   const state: StateDraft = {
     ...{ desired, target, full, startedAt: clock.now(), open: page.findings },
-    ...ledgerIn(page, desired, declared),
+    ...ledgerIn(page, desired, target),
     ...{
       secrets: new Map(),
       disputes: new Map(),
@@ -170,7 +183,7 @@ function start({ desired, target, page, client, clock, everything }: ReadRequest
     ...{ recovered: new Set(), cleared: new Set(), suspended: new Map() },
   }
   const reader = createReader(state, client, everything)
-  return { state, declared, reader, inventory: new Inventory(reader, clock) }
+  return { state, reader, inventory: new Inventory(reader, clock) }
 }
 
 async function runChecks(state: StateDraft, reader: Reader<unknown>, unchecked: ReadonlySet<Address>): Promise<void> {

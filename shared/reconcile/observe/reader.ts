@@ -1,7 +1,8 @@
 import { isOfKind } from '../../core/address.ts'
-import type { Resource, Target } from '../../core/desired-state.ts'
+import type { Target } from '../../core/desired-state.ts'
 import type { Kind, Live, Reader } from '../../core/kind.ts'
 import { unmanagedPolicy } from '../../core/policy.ts'
+import { declaredOn } from './declarations.ts'
 import type { TargetState } from './target-state.ts'
 import { isFreshlyWritten } from './timing.ts'
 
@@ -30,7 +31,9 @@ export function createReader(known: Known, client: unknown, everything = false):
       if (everything || !skipsUnusedParents(target, name)) return lives.map(({ id }) => id)
       const ids = idsInUse(known, name)
       // A declaration with no binding yet is matched by name.
-      const unbound = declaredOn(known).filter((resource) => resource.kind === kind && !bindings.has(resource.address))
+      const unbound = declaredOn(known)
+        .ofKind(kind)
+        .filter(({ address }) => !bindings.has(address))
       const identities = new Set(unbound.map(({ spec }) => kind.identity(spec)))
       return lives.filter(({ id, spec }) => ids.has(id) || identities.has(kind.identity(spec))).map(({ id }) => id)
     },
@@ -59,13 +62,9 @@ export function skipsUnusedParents({ kinds, policy }: Target, kind: string): boo
 /** The ids of a kind that are bound, or that a declaration gives or names. */
 function idsInUse(known: Known, kind: string): Set<string> {
   const bound = [...known.bindings].flatMap(([address, { id, gone }]) => (!gone && isOfKind(address, kind) ? id : []))
-  const named = declaredOn(known).flatMap((resource) => [
+  const named = declaredOn(known).all.flatMap((resource) => [
     resource.kind.name === kind ? resource.id : undefined,
     ...resource.refs.map(({ trait, id }) => (trait.ref === kind ? id : undefined)),
   ])
   return new Set([...bound, ...named.filter((id) => id !== undefined)])
-}
-
-function declaredOn({ desired, target }: Known): Resource[] {
-  return [...desired.resources.values()].filter((resource) => resource.target === target.name)
 }

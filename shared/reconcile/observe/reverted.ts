@@ -67,7 +67,7 @@ function isUnexplained(state: TargetState, match: MatchedResource, { resource, l
   if (external && Object.values(kind.traits).some(({ secret }) => secret)) return false
   if (secrets.some(({ segments }) => isIgnored(policy.ignore, kind.traits, segments))) return false
   const { differences, unmendable } = assess(state, match)
-  return differences.length + unmendable.length === 0 && !state.open[findingKey(address, 'changed')]
+  return differences.length + unmendable.length === 0 && !state.open.get(findingKey(address, 'changed'))
 }
 
 /** What each version between changed that is no longer so, and was not a change towards the declaration. */

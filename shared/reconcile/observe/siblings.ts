@@ -2,6 +2,7 @@ import type { Address } from '../../core/address.ts'
 import { own } from '../../core/data.ts'
 import type { Config, DesiredState, Target } from '../../core/desired-state.ts'
 import type { Page } from '../../ledger/page.ts'
+import { declaredOn } from './declarations.ts'
 import { expectedSpec } from './expected.ts'
 import type { Inventory } from './inventory.ts'
 import type { SiblingClaim } from './target-state.ts'
@@ -38,11 +39,10 @@ export function claimsOf(
   const claim = (key: string, address: Address, owns: boolean): void => {
     if (!claims.get(key)?.owns) claims.set(key, { address, owns })
   }
-  for (const { name, bindings: entries } of siblings) {
-    const bindings = new Map(Object.entries(entries))
-    for (const resource of desired.resources.values()) {
-      const { address, kind, id, policy, target } = resource
-      if (target !== name || kind.onlyAsserts?.(resource.spec)) continue
+  for (const { name, bindings } of siblings) {
+    for (const resource of declaredOn({ desired, target: { name } }).all) {
+      const { address, kind, id, policy } = resource
+      if (kind.onlyAsserts?.(resource.spec)) continue
       const binding = bindings.get(address)
       const isBound = binding && !binding.gone
       if (isBound) claim(keyOf(kind.name, binding.id), address, !binding.matched && policy.mode !== 'observe')

@@ -3,11 +3,12 @@ import { addressOf } from '../../core/address.ts'
 import type { Fields } from '../../core/data.ts'
 import type { DesiredState, Resource, Target } from '../../core/desired-state.ts'
 import type { Kind, Live, Note } from '../../core/kind.ts'
+import type { ReadonlyTable, Table } from '../../core/table.ts'
 import type { Difference } from '../../core/trait.ts'
 import type { Occurrence, ValueFinder } from '../../core/value-digest.ts'
 import type { Attempts, Binding, CreateIntent } from '../../ledger/binding.ts'
 import type { Holding } from '../../ledger/evidence.ts'
-import type { Page } from '../../ledger/page.ts'
+import type { OpenFinding } from '../../ledger/page.ts'
 import type { Quarantine } from '../../ledger/quarantine.ts'
 import type { SecretRecords } from '../../ledger/secret-record.ts'
 
@@ -49,9 +50,9 @@ export interface Reversion {
 
 /** What a target's page records of its resources. Only the holder of the target's lease may save it. */
 export interface TargetLedger {
-  readonly bindings: ReadonlyMap<Address, Binding>
-  readonly intents: ReadonlyMap<Address, CreateIntent>
-  readonly attempts: ReadonlyMap<Address, Attempts>
+  readonly bindings: ReadonlyTable<Binding>
+  readonly intents: ReadonlyTable<CreateIntent>
+  readonly attempts: ReadonlyTable<Attempts>
   readonly spent: ReadonlySet<string>
 }
 
@@ -92,24 +93,32 @@ export interface TargetState extends TargetLedger {
   /** Those of every target, since two targets may open one workspace. */
   readonly quarantines?: readonly Quarantine[]
   /** The findings that were open before this read. */
-  readonly open: Readonly<Page['findings']>
+  readonly open: ReadonlyTable<OpenFinding>
 }
 
-type Writable<T> = T extends ReadonlyMap<infer K, infer V> ? Map<K, V> : T extends ReadonlySet<infer V> ? Set<V> : T
+type Writable<T> =
+  T extends ReadonlyTable<infer V>
+    ? Table<V>
+    : T extends ReadonlyMap<infer K, infer V>
+      ? Map<K, V>
+      : T extends ReadonlySet<infer V>
+        ? Set<V>
+        : T
 
 /** A state that is still being made. Whoever makes one keeps it private, and hands on only the `TargetState`. */
-export type StateDraft = { -readonly [Key in keyof TargetState]: Writable<TargetState[Key]> }
+export type StateDraft = {
+  -readonly [Key in keyof TargetState]: Key extends 'secrets' | 'open' ? TargetState[Key] : Writable<TargetState[Key]>
+}
 export type LedgerDraft = Pick<StateDraft, keyof TargetLedger>
 
 /** A copy to make the next state from. Its entries are shared, so they are replaced and never edited. */
 export function copyOf(state: TargetState): StateDraft {
   return {
     ...state,
-    bindings: new Map(state.bindings),
-    intents: new Map(state.intents),
-    attempts: new Map(state.attempts),
+    bindings: state.bindings.copy(),
+    intents: state.intents.copy(),
+    attempts: state.attempts.copy(),
     spent: new Set(state.spent),
-    secrets: new Map(state.secrets),
     disputes: new Map(state.disputes),
     matches: new Map(state.matches),
     reverted: new Map(state.reverted),

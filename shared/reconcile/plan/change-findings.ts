@@ -47,7 +47,7 @@ export function revertedFindings(state: TargetState): FindingDraft[] {
 export function mendsUnreported(state: TargetState, { address }: Step): boolean {
   const match = state.matches.get(address)
   const [statement] = match ? ofChanges(state, match, assess(state, match)) : []
-  const reported = state.open[findingKey(address, 'changed')]?.finding.changes
+  const reported = state.open.get(findingKey(address, 'changed'))?.finding.changes
   return statement !== undefined && !sameJson(statement.changes, reported)
 }
 

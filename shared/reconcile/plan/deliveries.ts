@@ -27,7 +27,7 @@ export function withDeliveryStatus(
     const { expected, valueless } = assess(state, match)
     if (valueless.length > 0) return draft
 
-    const open = state.open[findingKey(address, type)]
+    const open = state.open.get(findingKey(address, type))
     const because = (trouble: string): FindingDraft => ({ ...draft, message: `Its delivery ${trouble}. ${message}` })
     if (failuresAt(state.attempts.get(address), workToMatch(state, match.resource, expected)))
       return because('has failed')

@@ -43,7 +43,7 @@ export function findingsOf(state: TargetState, held: ReadonlyMap<Address, Verdic
   const unmanaged = state.unmanaged
     .filter(({ kind }) => unmanagedPolicy(state.target.policy, kind.name) !== 'ignore')
     .filter((found) => !declaredElsewhere(state, found))
-    .filter((found) => !isLocked || state.open[findingKey(unmanagedAddress(state, found), 'unmanaged')])
+    .filter((found) => !isLocked || state.open.get(findingKey(unmanagedAddress(state, found), 'unmanaged')))
   return [
     ...[...state.suspended].flatMap(([bundle, why]) =>
       why ? about(bundle, bundle, [say('unreadable', 'high', why)]) : [],

@@ -18,7 +18,7 @@ import type { Verdict } from './permissions.ts'
 /** Once healing has stopped it stays stopped until a person steps in, since the quiet that follows is only ours. */
 export function fight(input: DecisionInput): Verdict | undefined {
   const { state, permissions, resource, expected, now } = input
-  const since = state.open[findingKey(resource.address, 'blocked')]?.finding.first_seen
+  const since = state.open.get(findingKey(resource.address, 'blocked'))?.finding.first_seen
   const undone = healsUndone(
     state.attempts.get(resource.address),
     workToMatch(state, resource, expected),

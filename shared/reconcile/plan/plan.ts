@@ -25,7 +25,7 @@ export function planTarget(
   failed?: ReadonlySet<Address>,
 ): TargetPlan {
   // Later steps are planned as if the earlier ones had been taken.
-  const bindings = new Map(state.bindings)
+  const bindings = state.bindings.copy()
   const input = { state: { ...state, bindings }, permissions, now }
   const isReady = (address: Address): boolean => !failed?.has(address) && isUsable(input.state, address)
   const { steps, mints, held }: TargetPlan = { steps: [], mints: [], held: new Map() }

@@ -1,4 +1,5 @@
 import {
+  DeleteObjectCommand,
   GetObjectCommand,
   ListObjectVersionsCommand,
   PutObjectCommand,
@@ -58,6 +59,12 @@ export class S3Bucket implements Bucket {
       throw awsError(`list s3://${this.#name}/${prefix}`, error)
     }
     return objects
+  }
+
+  async delete(key: string): Promise<void> {
+    await this.#client.send(new DeleteObjectCommand({ Bucket: this.#name, Key: key })).catch((error: unknown) => {
+      throw awsError(`delete s3://${this.#name}/${key}`, error)
+    })
   }
 
   /** One listing has up to 1,000, which is more than a recovery tries. A key's own come before those of longer keys. */

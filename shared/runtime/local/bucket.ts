@@ -51,6 +51,10 @@ export class FolderBucket implements Bucket {
     return result
   }
 
+  async delete(key: string): Promise<void> {
+    for (const path of [this.#spareOf(key), this.pathOf(key)]) await rm(path, { force: true })
+  }
+
   async *versions(key: string): AsyncIterable<ObjectVersion> {
     const path = this.#spareOf(key)
     const body = await readFile(path).catch(unless('ENOENT'))

@@ -62,7 +62,8 @@ async function hasForeignVersion({ ledger }: Engine, resource: Resource): Promis
   if (!path) return false
   const { findings } = await ledger.read(targetPage(resource.target))
   return (
-    findings[findingKey(resource.address, 'changed')]?.finding.changes.some((change) => change.path === path) ?? false
+    findings.get(findingKey(resource.address, 'changed'))?.finding.changes.some((change) => change.path === path) ??
+    false
   )
 }
 

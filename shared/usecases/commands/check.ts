@@ -26,7 +26,7 @@ export async function checkCredential(engine: Engine, address: Address): Promise
     )
   }
   const target = targetNamed(config, resource.target)
-  const binding = (await engine.ledger.read(targetPage(target.name))).bindings[address]
+  const binding = (await engine.ledger.read(targetPage(target.name))).bindings.get(address)
   if (!binding || binding.gone) throw new UserError(`${address} is not known to be live: run \`driftwarden scan\``)
 
   const diagnosis = await resource.kind.diagnose(await connect(engine, target), binding.id)

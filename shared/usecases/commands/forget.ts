@@ -74,8 +74,8 @@ export async function forget(engine: Engine, start: string, { bundle }: { bundle
         () => 'unwatched',
       )
       for (const { address, id } of forgotten) {
-        delete draft.bindings[address]
-        delete draft.attempts[address]
+        draft.bindings.delete(address)
+        draft.attempts.delete(address)
         journal.audit('forget', address, `Stopped tracking ${id}.`)
       }
     })
@@ -102,9 +102,9 @@ async function forgetSecret(engine: Engine, desired: DesiredState, address: Addr
 /** The value goes on working, and is no longer reported. Declaring its secret again takes it back. */
 async function letGo({ ledger }: Engine, address: Address, isMeant: (value: SecretValue) => boolean): Promise<void> {
   await ledger.update(bundlePage(parseAddress(address).scope), (draft) => {
-    const record = draft.secrets[address]
+    const record = draft.secrets.get(address)
     const last = currentValue(record)
-    if (record && last && isMeant(last)) draft.secrets[address] = amend(record, last.id, { forgotten: true })
+    if (record && last && isMeant(last)) draft.secrets.set(address, amend(record, last.id, { forgotten: true }))
   })
 }
 
@@ -117,9 +117,9 @@ interface Orphan {
 }
 
 function orphansIn({ bindings }: Page, { resources }: DesiredState): Orphan[] {
-  const unbound = [...resources.values()].filter(({ address }) => !Object.hasOwn(bindings, address))
+  const unbound = [...resources.values()].filter(({ address }) => !bindings.has(address))
   const moving = new Set(unbound.map(({ movedFrom, bundle }) => `${bundle} ${movedFrom}`))
-  return Object.entries(bindings)
+  return [...bindings]
     .filter(([address]) => !resources.has(address))
     .map(([address, { id, bundle }]) => ({ address, id, bundle, isMoving: moving.has(`${bundle} ${address}`) }))
 }

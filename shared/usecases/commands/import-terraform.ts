@@ -130,7 +130,7 @@ async function apartFrom(
 ): Promise<{ free: Candidate[]; taken: Skipped[] }> {
   const targets = [...new Set(candidates.map(({ target }) => target))]
   const pages = await Promise.all(targets.map((target) => ledger.read(targetPage(target))))
-  const bound = new Map(pages.flatMap(({ bindings }) => Object.entries(bindings)))
+  const bound = new Map(pages.flatMap(({ bindings }) => [...bindings]))
   const holders = new Map(
     declared.map((one) => [`${one.target} ${one.kind.name} ${one.id ?? bound.get(one.address)?.id}`, one]),
   )

@@ -12,6 +12,7 @@ import { InvalidFiles, UserError } from '../../core/errors.ts'
 import { isRemote } from '../../core/external.ts'
 import { fieldsWith } from '../../core/field-path.ts'
 import { secretLocation } from '../../core/secret-location.ts'
+import { Table } from '../../core/table.ts'
 import { plural } from '../../core/text.ts'
 import type { Project } from '../../declared/working-tree.ts'
 import { alertAbout, asPerson, assertNotMigrated, type Engine, targetNamed } from '../../engine/engine.ts'
@@ -136,7 +137,7 @@ function withDiscardedReleased(read: TargetState, grant: BundleGrant): { state: 
   const released = new Set(discarded.map(({ address }) => address))
   const without = <T>(entries: ReadonlyMap<Address, T>): Map<Address, T> =>
     new Map([...entries].filter(([address]) => !released.has(address)))
-  const [orphans, bindings] = [without(read.orphans), without(read.bindings)]
+  const [orphans, bindings] = [without(read.orphans), new Table(without(read.bindings))]
   return { state: { ...read, orphans, bindings, unmanaged: [...read.unmanaged, ...discarded] }, released }
 }
 
@@ -210,8 +211,8 @@ async function takeOver(
   await lease.keep()
   await engine.ledger.update(name, (draft) => {
     lease.assertHeld()
-    for (const address of released) delete draft.bindings[address]
-    draft.bindings = { ...draft.bindings, ...Object.fromEntries(bindings) }
+    for (const address of released) draft.bindings.delete(address)
+    for (const [address, binding] of bindings) draft.bindings.set(address, binding)
     const journal = new Journal(engine, name, draft)
     journal.observe([], ({ address }) => settled.has(address))
     journal.audit('import', state.target.name, `Imported ${plural(declared.length, 'resource')}.`)

@@ -1,9 +1,11 @@
+import { Table } from '../../core/table.ts'
 import type { Page } from '../../ledger/page.ts'
 
 type Merge<T> = (stack: T, local: T) => T
 
 const stacksOwn = <T>(stack: T): T => stack
 const byKey = <T>(stack: Record<string, T>, local: Record<string, T>): Record<string, T> => ({ ...stack, ...local })
+const byAddress = <T>(stack: Table<T>, local: Table<T>): Table<T> => new Table([...stack, ...local])
 
 /** Where both have an entry, the second's stands. */
 function union<T>(first: readonly T[], second: readonly T[], keyOf: (entry: T) => string): T[] {
@@ -19,11 +21,11 @@ const MERGES: { [Key in keyof Required<Page>]: Merge<Page[Key]> } = {
   comparisons: stacksOwn,
   revision: stacksOwn,
   readAt: stacksOwn,
-  bindings: byKey,
-  intents: byKey,
-  attempts: byKey,
-  secrets: byKey,
-  findings: byKey,
+  bindings: byAddress,
+  intents: byAddress,
+  attempts: byAddress,
+  secrets: byAddress,
+  findings: byAddress,
   workspaces: (stack, local) => (local ? byKey(stack ?? {}, local) : stack),
   spent: (stack, local) => (local ? union(stack ?? [], local, String) : stack),
   alertGroups: (stack, local) => (local ? byKey(stack ?? {}, local) : stack),

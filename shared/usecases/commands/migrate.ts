@@ -74,7 +74,7 @@ export async function migrate(migration: Migration): Promise<Migrated> {
   await copyAppliedStates(migration)
   if (!isStateUrl(name)) await publish(stack, project)
 
-  const bindings = [...pages.values()].reduce((sum, page) => sum + Object.keys(page.bindings).length, 0)
+  const bindings = [...pages.values()].reduce((sum, page) => sum + page.bindings.size, 0)
   await audit(stack, 'migrate', name, `Took over ${plural(bindings, 'binding')} from a local project.`)
   await overwrite(stack.bucket, MARKER, encode({ id, done: true }))
   await setPause(stack, false)
@@ -89,9 +89,11 @@ async function checkFiles({ local, name, project }: Migration): Promise<void> {
 
 async function checkUnused({ stack, name }: Migration): Promise<void> {
   const pages = [...(await stack.ledger.readAll()).values()]
-  const [address] = pages.flatMap(({ bindings, intents, secrets }) =>
-    Object.keys({ ...bindings, ...intents, ...secrets }),
-  )
+  const [address] = pages.flatMap(({ bindings, intents, secrets }) => [
+    ...bindings.keys(),
+    ...intents.keys(),
+    ...secrets.keys(),
+  ])
   if (address === undefined) return
   const advice = isStateUrl(name) ? 'choose another prefix' : 'deploy a new stage, and migrate to that'
   throw new UserError(`${describe(name)} already manages ${address}, and two ledgers cannot be merged: ${advice}`)

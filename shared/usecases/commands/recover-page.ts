@@ -1,15 +1,23 @@
-import { mapValues } from '../../core/data.ts'
 import { RemoteError } from '../../core/errors.ts'
+import { Table } from '../../core/table.ts'
 import { plural } from '../../core/text.ts'
 import { alertAbout, type Engine, updateService } from '../../engine/engine.ts'
 import type { Binding } from '../../ledger/binding.ts'
 import { DamagedPage, onlyDamage } from '../../ledger/damage.ts'
 import { Journal } from '../../ledger/journal.ts'
 import type { EarlierPage, Edit } from '../../ledger/ledger.ts'
-import { draftOf, emptyPage, type Page, type PageName, SERVICE_PAGE, type WorkRequest } from '../../ledger/page.ts'
+import {
+  draftOf,
+  emptyPage,
+  type Page,
+  type PageName,
+  plainPage,
+  SERVICE_PAGE,
+  type WorkRequest,
+} from '../../ledger/page.ts'
 import { keyOfPage, subjectOf } from '../../ledger/page-keys.ts'
 import { isAboutTarget } from '../../ledger/requests.ts'
-import { overlay, salvage } from '../../ledger/salvage.ts'
+import { overlay } from '../../ledger/salvage.ts'
 import { endStandIn, isStandIn } from '../../ledger/service-stand-in.ts'
 
 /** A page that is to be rebuilt, and what from. */
@@ -47,9 +55,10 @@ export async function examinePage(engine: Engine, name: PageName): Promise<PageE
   const { earlier, refusal } = await findEarlier(engine, name, (page) => !isStandIn(page))
   if (!isDamaged && !earlier) return { name, page: sound, dropped: [] }
 
-  const salvaged = damage ? salvage(damage.stored.body) : {}
+  const salvaged = damage ? await engine.ledger.salvage(damage) : {}
   const base = earlier?.page ?? emptyPage()
-  const page = overlay({ ...base, bindings: mapValues(base.bindings, withoutPruning), requests: [] }, salvaged)
+  const bindings = new Table([...base.bindings].map(([address, binding]) => [address, withoutPruning(binding)]))
+  const page = overlay({ ...base, bindings, requests: [] }, salvaged)
   const { writes: _writes, ...sections } = salvaged
   const recovery: PageRecovery = {
     name,
@@ -97,7 +106,7 @@ export async function savePage(engine: Engine, evidence: PageEvidence, edit?: Ed
   if (name === SERVICE_PAGE) {
     const saved = await updateService(engine, (draft) => {
       // The events of an earlier version could now arrive after those that followed them.
-      Object.assign(draft, draftOf(overlay({ ...page, outbox: [] }, draft)))
+      Object.assign(draft, draftOf(overlay({ ...page, outbox: [] }, plainPage(draft))))
       endStandIn(engine, draft)
       finish(draft)
     })
@@ -112,7 +121,7 @@ export async function savePage(engine: Engine, evidence: PageEvidence, edit?: Ed
     return replaced
   }
   const saved = await engine.ledger.update(name, (draft) => {
-    if (recovery) Object.assign(draft, draftOf(overlay(page, draft)))
+    if (recovery) Object.assign(draft, draftOf(overlay(page, plainPage(draft))))
     finish(draft)
   })
   await alertAbout(engine, saved)

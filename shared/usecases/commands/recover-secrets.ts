@@ -153,7 +153,7 @@ async function holdingsOf(
   const { sound } = await ledger.pages(targetPage(''))
   const holdings = [...config.targets.keys()].flatMap((name) => {
     const read = states.find(({ target }) => target.name === name)?.bindings
-    const bindings = [...(read ?? Object.entries(sound.get(targetPage(name))?.bindings ?? {}))]
+    const bindings = [...(read ?? sound.get(targetPage(name))?.bindings ?? [])]
     return bindings.flatMap(([address, binding]) =>
       Object.keys(binding.gone ? {} : (binding.sent ?? {})).flatMap((path) => holdingOf(address, binding, path) ?? []),
     )

@@ -3,6 +3,7 @@ import { groupBy } from '../../core/data.ts'
 import type { DesiredState, Resource, Target } from '../../core/desired-state.ts'
 import type { FindingDraft } from '../../core/finding.ts'
 import type { Kind, Live } from '../../core/kind.ts'
+import { Table } from '../../core/table.ts'
 import type { Engine } from '../../engine/engine.ts'
 import { readTarget, wasRead } from '../../engine/read-target.ts'
 import type { Binding } from '../../ledger/binding.ts'
@@ -66,8 +67,8 @@ export async function examineTarget(
 
   // An old page may be bound to what has since been made anew. The successor shows only once that binding is set aside.
   const ended = new Set(withPossibleSuccessor(first, isSelected))
-  const others = Object.entries(page.bindings).filter(([address]) => !ended.has(address))
-  const state = ended.size > 0 ? await read({ ...page, bindings: Object.fromEntries(others) }) : first
+  const others = [...page.bindings].filter(([address]) => !ended.has(address))
+  const state = ended.size > 0 ? await read({ ...page, bindings: new Table(others) }) : first
   if (!wasRead(state)) return state
 
   const bindings = new Map(state.bindings)
@@ -105,13 +106,13 @@ export async function saveTarget(
   const spent = new Set([
     ...state.spent,
     ...state.unmanaged.flatMap(({ kind, live }) => spentBy(kind, live)),
-    ...[...bindings.values(), ...Object.values(evidence.page.bindings)].flatMap((binding) => binding.spent ?? []),
+    ...[...bindings.values(), ...evidence.page.bindings.values()].flatMap((binding) => binding.spent ?? []),
   ])
   await lease.keep()
   return savePage(engine, evidence, (draft) => {
     lease.assertHeld()
-    draft.bindings = Object.fromEntries(bindings)
-    draft.intents = Object.fromEntries(state.intents)
+    draft.bindings = new Table(bindings)
+    draft.intents = state.intents.copy()
     if (spent.size > 0) draft.spent = [...spent]
     const journal = new Journal(engine, name, draft)
     for (const finding of revertedFindings(state)) journal.reverted(finding)
@@ -134,7 +135,7 @@ async function propose(
   })
   const byName = found.filter(({ binding }) => binding.matched)
   const ownedIn = (page: Page | undefined, { resource, binding }: (typeof found)[number]): Binding | undefined => {
-    const old = page?.bindings[resource.address]
+    const old = page?.bindings.get(resource.address)
     return old?.id === binding.id && old.bundle === resource.bundle && !old.matched ? old : undefined
   }
   // A page that was put back from a backup has later versions behind it.
@@ -180,7 +181,7 @@ function withUnlistable(page: Page, { resources }: DesiredState, target: Target)
     const live = resource.target === target.name && isWritten(resource) && resource.kind.presume?.(resource.spec)
     return live ? [[resource.address, { ...ownershipOf(resource), id: live.id, matched: true }]] : []
   })
-  return { ...page, bindings: { ...Object.fromEntries(presumed), ...page.bindings } }
+  return { ...page, bindings: new Table([...presumed, ...page.bindings]) }
 }
 
 /** A name match whose marker does not say what it holds may hold any old value, and so keeps them all from being revoked. */

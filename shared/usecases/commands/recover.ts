@@ -139,7 +139,7 @@ async function select(
     ...[...configured, ...names].map((name) => subjectOf(name).address),
     ...resources.keys(),
     ...secrets.keys(),
-    ...[...sound.values()].flatMap((page) => Object.keys(page.secrets)),
+    ...[...sound.values()].flatMap((page) => [...page.secrets.keys()]),
   ]
   if (address !== undefined && !known.some((candidate) => covers(address, candidate)))
     throw new UserError(`nothing has the address ${address}: ${suggest(address, known)}`)

@@ -49,7 +49,7 @@ export async function tryReconcileRequest(engine: Engine, { address }: WorkReque
   const reasons = whatRemains(asked, result, page)
   const written = new Set(outcomes.map((outcome) => outcome.address))
   const doubtful = asked.flatMap(({ address }) => {
-    const binding = page.bindings[address]
+    const binding = page.bindings.get(address)
     const mayLag = binding?.revision !== undefined && isFreshlyWritten(binding, startedAt)
     return mayLag && !written.has(address) && !reasons.has(address) ? address : []
   })
@@ -70,7 +70,7 @@ function whatRemains(asked: readonly Resource[], result: Reconciled, { findings 
   const reasons = new Map<Address, string>()
   for (const { address } of asked.filter(({ address }) => !reported.has(address))) {
     const { blocked, waits } = held.get(address) ?? {}
-    const [finding] = UNMENDED.flatMap((type) => findings[findingKey(address, type)]?.finding ?? [])
+    const [finding] = UNMENDED.flatMap((type) => findings.get(findingKey(address, type))?.finding ?? [])
     const reason = blocked ?? waits ?? finding?.message
     if (reason) reasons.set(address, reason)
   }

@@ -106,16 +106,16 @@ export async function describeSteps(
   const isEdited = (address: Address, resource: Resource | undefined): boolean => {
     if (baseline) return baseline.resources.get(address)?.hash !== resource?.hash
     return resource
-      ? bindings[resource.movedFrom ?? address]?.applied !== resource.hash &&
-          bindings[address]?.applied !== resource.hash
-      : bindings[address]?.orphanedAt === undefined
+      ? bindings.get(resource.movedFrom ?? address)?.applied !== resource.hash &&
+          bindings.get(address)?.applied !== resource.hash
+      : bindings.get(address)?.orphanedAt === undefined
   }
   const wasThereBefore = ({ address, kind, spec }: Resource, difference: Difference): boolean => {
     const before = baseline?.resources.get(address)?.spec
     const at = (fields: Fields): string => canonicalJson(valueAt(kind.traits, fields, difference.segments))
     if (before) return at(before) === at(spec)
     const change = toChange(difference, state.values)
-    const known = findings[findingKey(address, 'changed')]?.finding.changes ?? []
+    const known = findings.get(findingKey(address, 'changed'))?.finding.changes ?? []
     return known.some((one) => one.path === change.path && canonicalJson(one) === canonicalJson(change))
   }
 

@@ -65,7 +65,7 @@ async function idAt({ declared, ledger }: Engine, address: Address): Promise<str
   const { scope, kind, name } = parseAddress(address)
   const [{ resources }, page] = await Promise.all([declared.load(), ledger.read(targetPage(scope))])
   const resource = resources.get(address)
-  const binding = own(page.bindings, address)
+  const binding = page.bindings.get(address)
   // An `id:` that has changed since the binding was made outranks it.
   const id = resource?.id === binding?.declaredId ? binding?.id : (resource?.id ?? binding?.id)
   if (id !== undefined) return id
@@ -73,7 +73,7 @@ async function idAt({ declared, ledger }: Engine, address: Address): Promise<str
     throw new UserError(`${address} has no live id yet: run \`driftwarden scan\`, or \`apply\` to create it`)
   // What nobody has declared is reported under an address that ends in its id.
   if (openFindings(page).some((finding) => finding.address === address)) return name
-  const known = [...new Set([...resources.keys(), ...Object.keys(page.bindings)])].filter((one) => isOfKind(one, kind))
+  const known = [...new Set([...resources.keys(), ...page.bindings.keys()])].filter((one) => isOfKind(one, kind))
   throw new UserError(`nothing has the address ${address}: ${suggest(address, known, 'give its id')}`)
 }
 

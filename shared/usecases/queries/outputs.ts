@@ -27,7 +27,7 @@ export async function outputs(engine: Engine, { bundle }: { bundle?: string } = 
   const { resources, secrets, config } = await engine.declared.load()
   assertBundleExists(config, bundle)
   const pages = await Promise.all([...config.targets.keys()].map((target) => engine.ledger.read(targetPage(target))))
-  const bindings = new Map(pages.flatMap((page) => Object.entries(page.bindings)))
+  const bindings = new Map(pages.flatMap((page) => [...page.bindings]))
   const selected = <T extends { bundle: string }>(things: Iterable<T>): T[] =>
     [...things].filter((thing) => thing.bundle === (bundle ?? thing.bundle))
   return {

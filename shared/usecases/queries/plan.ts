@@ -3,6 +3,7 @@ import type { DesiredState } from '../../core/desired-state.ts'
 import { InvalidFiles } from '../../core/errors.ts'
 import type { FindingDraft } from '../../core/finding.ts'
 import { all } from '../../core/parallel.ts'
+import { Table } from '../../core/table.ts'
 import { asPerson, assertBundleExists, type Engine } from '../../engine/engine.ts'
 import { findLeftBehind } from '../../engine/left-behind.ts'
 import { readTargets } from '../../engine/read-target.ts'
@@ -56,7 +57,7 @@ export async function plan(base: Engine, selection: Selection = {}, baseline?: D
     ...state,
     secrets: records,
     disputes: new Map(),
-    intents: new Map(),
+    intents: new Table(),
   })
   const plans = states.map((state) => ({ state, ...planTarget(foreseen(state), permissions, now) }))
   const described = await all(plans.map(({ state, steps }) => describeSteps(engine, state, steps, rotations, baseline)))

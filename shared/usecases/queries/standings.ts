@@ -1,5 +1,5 @@
 import type { Address } from '../../core/address.ts'
-import { groupBy, own } from '../../core/data.ts'
+import { groupBy } from '../../core/data.ts'
 import type { Engine } from '../../engine/engine.ts'
 import { recordOf } from '../../ledger/secret-record.ts'
 import { listSecrets, type SecretSummary } from './list-secrets.ts'
@@ -49,7 +49,7 @@ export async function standings(engine: Engine, { bundle }: { bundle?: string } 
     ({ address }) => address,
   )
   const resources = [...facts.desired.resources.values()].map((resource): StandingResource => {
-    const binding = own(facts.targets.get(resource.target)?.page.bindings ?? {}, resource.address)
+    const binding = facts.targets.get(resource.target)?.page.bindings.get(resource.address)
     const listed = faults.get(resource.address)?.flatMap((consumer) => consumer.faults) ?? []
     const held = distinct([...listed, ...faultsOfMatched(facts, resource, binding)])
     return { ...outputOf(resource, binding), standing: resourceStanding(facts, resource, held) }

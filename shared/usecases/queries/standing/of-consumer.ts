@@ -1,6 +1,6 @@
 import { type Address, parseAddress } from '../../../core/address.ts'
-import { own } from '../../../core/data.ts'
 import type { Resource } from '../../../core/desired-state.ts'
+import { Table } from '../../../core/table.ts'
 import { sentence } from '../../../core/text.ts'
 import type { Binding } from '../../../ledger/binding.ts'
 import { silenceOn } from '../../../ledger/controls.ts'
@@ -42,7 +42,7 @@ export function faultsOfConsumer(facts: Facts, secret: Address, record: SecretRe
 /** What is only matched by name is on no secret's list of consumers, and is behind all the same. */
 export function faultsOfMatched(facts: Facts, resource: Resource, binding: Binding | undefined): Reason[] {
   if (!binding?.matched || binding.gone) return []
-  const known = { desired: facts.desired, secrets: facts.records, bindings: new Map([[resource.address, binding]]) }
+  const known = { desired: facts.desired, secrets: facts.records, bindings: new Table([[resource.address, binding]]) }
   return fieldsBehind(known, resource).flatMap((field) => {
     const record = recordFor(known, field)
     const consumer = { address: resource.address, path: field.path, generation: 0 }
@@ -56,7 +56,7 @@ function whyBehind(facts: Facts, record: SecretRecord, address: Address): { why:
   const nextRun = facts.now.toISOString()
   const resource = facts.desired.resources.get(address)
   const blocked = facts.findings.get(address)?.find(({ type }) => type === 'blocked')
-  const { failures } = own(facts.targets.get(target)?.page.attempts ?? {}, address) ?? {}
+  const { failures } = facts.targets.get(target)?.page.attempts.get(address) ?? {}
   const [[outage], [pause]] = [targetOutage(facts, target), pauseFor(facts, target)]
   const isUrgent = record.urgent && (record.changedAt ?? '') >= (pause?.since ?? '')
 

@@ -1,5 +1,4 @@
 import { type Address, parseAddress } from '../../../core/address.ts'
-import { own } from '../../../core/data.ts'
 import type { Resource } from '../../../core/desired-state.ts'
 import { comparedAt, declarationHash } from '../../../engine/comparisons.ts'
 import { isPast } from '../../../ledger/scan-status.ts'
@@ -38,13 +37,13 @@ export function undeclaredStanding(facts: Facts, address: Address): Standing {
 function lastCompared(facts: Facts, resource: Resource): { checkedAt?: string; whyNot?: string } {
   const { desired, targets, findings, now } = facts
   const known = targets.get(resource.target)
-  const last = own(known?.page.comparisons ?? {}, resource.address)
+  const last = known?.page.comparisons.get(resource.address)
   if (last && last.declaration !== declarationHash(resource, desired.config))
     return {
       whyNot: `Its declaration, or the config that it is held to, has changed since it was last compared. ${SCAN}`,
     }
   // Of a kind that cannot be read back, all that is known is what we sent.
-  const { sent = {} } = own(known?.page.bindings ?? {}, resource.address) ?? {}
+  const { sent = {} } = known?.page.bindings.get(resource.address) ?? {}
   if (last && !last.found && resource.kind.presume && !Object.values(sent).some(({ generation }) => generation > 0))
     return { whyNot: 'It cannot be read, and has not been sent a value.' }
   // Only a comparison may clear what a comparison found.

@@ -34,7 +34,8 @@ export function targetStanding(facts: Facts, name: string, { findings, resources
     const [worst] = standingOf(reasons.toSorted(silencedLast), undefined).reasons
     return worst ? [{ ...worst, message: `${name} has ${plural(reasons.length, 'resource')} ${label}` }] : []
   }
-  const hasLostOne = !isPartial && Object.keys(page?.comparisons ?? {}).some((one) => !facts.desired.resources.has(one))
+  const hasLostOne =
+    !isPartial && [...(page?.comparisons.keys() ?? [])].some((one) => !facts.desired.resources.has(one))
   const lost = {
     cause: 'not_compared',
     message: `A declaration on ${name} has gone since it was read. ${SCAN}`,
