@@ -7,13 +7,13 @@ import { join, resolve } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { promisify } from 'node:util'
 
-const INSTALL = 'micromamba create -y -p ./.peers -c conda-forge gitea=1.25 vault=2.0 postgresql=18'
+const INSTALL = 'micromamba create -y -p ./.peers -c conda-forge gitea=1.25 vault=2.0 postgresql=18 seaweedfs=4.18'
 const NOBODY = { uid: 65534, gid: 65534 }
 
-export function program(name: string): string {
+export function program(name: string, install = INSTALL): string {
   const path = resolve(import.meta.dirname, '../../../.peers/bin', name)
   if (existsSync(path)) return path
-  throw new Error(`${name} is not in .peers/bin. Install it with:\n\n  ${INSTALL}\n`)
+  throw new Error(`${name} is not in .peers/bin. Install it with:\n\n  ${install}\n`)
 }
 
 export async function freePort(): Promise<number> {
