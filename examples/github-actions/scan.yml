@@ -30,7 +30,7 @@ jobs:
           path: driftwarden
       - uses: actions/setup-node@v4
         with: { node-version: 24 }
-      - run: npm ci && npm run build -- --only-cli && npm link
+      - run: npm ci && npm link
         working-directory: driftwarden
 
       # The role's policy is in docs/self-hosting.md.

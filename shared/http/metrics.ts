@@ -5,9 +5,8 @@ import { SECOND } from '../core/duration.ts'
 import { FINDING_TYPES, SEVERITIES } from '../core/finding.ts'
 import type { Fetch } from '../core/http.ts'
 import { type Measurements, measurements } from '../usecases/queries/measurements.ts'
-import type { Env, RequestContext } from './context.ts'
-import { grantFor, readGrants } from './keys.ts'
-import { refusal } from './problem.ts'
+import type { Env } from './context.ts'
+import { authenticate } from './tokens.ts'
 
 /** Counts the requests that this process sends to the platforms. Each try of a request counts. */
 export class RequestMetrics {
@@ -45,7 +44,7 @@ export class RequestMetrics {
 /** Prometheus text. Only `serve` imports this file, so no function's bundle holds the library. */
 export function metrics(requests: RequestMetrics, signInToken: string | undefined): Hono<Env> {
   return new Hono<Env>().get('/metrics', async (c) => {
-    await assertBearer(c, signInToken)
+    await authenticate(c, signInToken)
     const measured = await measurements(c.var.engine)
     const now = c.var.engine.clock.now()
     // A new registry for each scrape, so that a target or secret that is gone leaves no series behind.
@@ -56,13 +55,6 @@ export function metrics(requests: RequestMetrics, signInToken: string | undefine
     addDestinations(registry, measured)
     return c.body(await registry.metrics(), 200, { 'content-type': registry.contentType })
   })
-}
-
-async function assertBearer(c: RequestContext, signInToken: string | undefined): Promise<void> {
-  const token = /^Bearer (.+)$/i.exec(c.req.header('authorization') ?? '')?.[1]
-  if (token && grantFor(await readGrants(c.var.engine, signInToken), token)) return
-  c.header('www-authenticate', 'Bearer')
-  throw refusal(401, 'send `Authorization: Bearer TOKEN`, with the value of `http.read_token` of driftwarden.yaml')
 }
 
 function addFindings(registry: Registry, { findings, targets }: Measurements): void {

@@ -2,11 +2,9 @@ import { randomUUID } from 'node:crypto'
 import { RemoteError, UserError } from '../core/errors.ts'
 import type { Bucket, ObjectVersion } from '../core/runtime.ts'
 
-type Deleting = Bucket & { delete?(key: string): Promise<void> }
-
 /** The part of an S3-compatible bucket that lies under one prefix. */
 export class SharedBucket implements Bucket {
-  readonly #bucket: Deleting
+  readonly #bucket: Bucket
   readonly #prefix: string
 
   constructor(bucket: Bucket, prefix: string) {
@@ -51,7 +49,7 @@ export class SharedBucket implements Bucket {
  * Tries both conditions on an object of its own. Many servers take the headers and ignore them, and on one of those two
  * runs would each hold the same lease, and overwrite each other's records.
  */
-export async function assertConditionalWrites(bucket: Deleting, url: string): Promise<void> {
+export async function assertConditionalWrites(bucket: Bucket, url: string): Promise<void> {
   const key = `probes/${randomUUID()}`
   const refusal = (fault: string): UserError =>
     new UserError(

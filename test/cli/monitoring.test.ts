@@ -36,6 +36,7 @@ describe('/metrics', () => {
     await project.tamper()
     const { scrape, shows } = await serve(project)
     await shows({ [CHANGED]: 1, [CHANGED.replace('prod', 'fleet')]: 0 })
+    await shows({ 'driftwarden_target_readable{target="prod"}': 1 })
     const series = await scrape()
     expect(series['driftwarden_scan_age_seconds{target="prod"}']).toBeLessThan(60)
     expect(series['driftwarden_platform_requests_total{target="prod",method="GET",status="200"}']).toBeGreaterThan(0)
@@ -109,7 +110,7 @@ describe('a stop', () => {
 describe('serve --host', () => {
   it.each([
     ['no token or sign-in', {}, /needs tokens or sign-in/],
-    ['tokens that have no value', { http }, /READ is not set/],
+    ['tokens that have no value', { http }, /WRITE is not set/],
   ])('refuses another address with %s', async (_, config, message) => {
     const project = await createProject([], config)
     const ended = await project.run('serve', '--host', '127.0.0.2', '--port', '0')

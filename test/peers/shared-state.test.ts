@@ -4,9 +4,12 @@ import { rm } from 'node:fs/promises'
 import { createServer, request } from 'node:http'
 import { join } from 'node:path'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
+import { SILENT } from '../../cli/terminal/logger.ts'
+import { HOUR } from '../../shared/core/duration.ts'
 import { Secret } from '../../shared/core/secret.ts'
 import { sharedStateOf } from '../../shared/core/shared-state.ts'
 import { loadKey } from '../../shared/ledger/fingerprint.ts'
+import { startService } from '../../shared/wiring/local/serve.ts'
 import { sharedRuntime } from '../../shared/wiring/local/shared-runtime.ts'
 import { agent, appliedProject, configFor, createProject, RANDOM, VAULT } from '../cli/project.ts'
 import { runtimeContract } from '../runtime/contract.ts'
@@ -25,7 +28,7 @@ async function sharedProject(more = {}) {
 }
 
 /** Puts a server in front of the bucket that takes one header and drops it, as those without the feature do. */
-async function ignoring(header: string) {
+async function ignoring(header = '') {
   const server = createServer((incoming, outgoing) => {
     // With no signature, which covers that header, the request goes in as the one that anyone may make.
     const { [header]: _ignored, authorization: _signature, ...headers } = incoming.headers
@@ -36,10 +39,12 @@ async function ignoring(header: string) {
   }).listen(0, '127.0.0.1')
   await new Promise((listening) => server.once('listening', listening))
   vi.stubEnv('AWS_ENDPOINT_URL_S3', `http://127.0.0.1:${server.address().port}`)
+  const close = () => server.close().closeAllConnections()
   onTestFinished(() => {
     vi.stubEnv('AWS_ENDPOINT_URL_S3', undefined)
-    server.close().closeAllConnections()
+    close()
   })
+  return { close }
 }
 
 describe('a runtime on SeaweedFS and Vault', () => {
@@ -133,5 +138,42 @@ describe('a project with state:', () => {
     await rm(join(project.dir, '.driftwarden'), { recursive: true })
     expect(await project.json('scan')).toMatchObject({ code: 0, findings: [] })
     expect([project.delivered(), await place.stored('tracker-token')]).toEqual([value, value])
+  })
+})
+
+describe('serve with state:', () => {
+  async function serve({ dir, env }) {
+    const service = await startService({ dir, env, port: 0, intervalMs: HOUR, log: SILENT })
+    onTestFinished(service.stop)
+    await service.idle()
+    return service
+  }
+
+  it('leaves a target to the replica that has just scanned it', async () => {
+    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] })
+    onTestFinished(() => void vi.useRealTimers())
+    const { project } = await sharedProject()
+    const service = await serve(project)
+    const lastScan = async () => (await project.json('status')).targets[0].lastScan.startedAt
+    const tick = async (minutesLater: number) => {
+      vi.spyOn(Date, 'now').mockReturnValueOnce(Date.now() + minutesLater * 60_000)
+      vi.advanceTimersByTime(HOUR)
+      await service.idle()
+      return lastScan()
+    }
+    onTestFinished(() => void vi.restoreAllMocks())
+    const first = await lastScan()
+    expect(await tick(20)).toBe(first)
+    expect(await tick(40)).not.toBe(first)
+  })
+
+  it('is alive and not ready while the bucket is out of reach, and tells a stranger no more', async () => {
+    const { project } = await sharedProject()
+    const { close } = await ignoring()
+    const { url } = await serve(project)
+    close()
+    const reply = await fetch(`${url}/readyz`)
+    expect([reply.status, await reply.json()]).toEqual([503, { status: 'unavailable' }])
+    expect((await fetch(`${url}/healthz`)).status).toBe(200)
   })
 })

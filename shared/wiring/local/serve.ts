@@ -8,6 +8,7 @@ import { createApp } from '../../http/app.ts'
 import { signInPath } from '../../http/dashboard/links.ts'
 import { metrics, RequestMetrics } from '../../http/metrics.ts'
 import { probes } from '../../http/probes.ts'
+import { tokenKeys } from '../../http/tokens.ts'
 import { Ledger } from '../../ledger/ledger.ts'
 import { runJobs } from '../../usecases/jobs/run-job.ts'
 import { createEngine, type EngineOptions } from '../engine.ts'
@@ -88,12 +89,11 @@ export async function startService(options: ServiceOptions): Promise<Service> {
 
 /** A service that others can reach has no sign-in link, so the config must let somebody in. */
 async function assertWayIn(engine: Engine, host: string): Promise<void> {
-  const { http } = await engine.declared.config()
-  const tokens = [http.readToken, http.writeToken].filter((token) => token !== undefined)
+  const config = await engine.declared.config()
+  if (config.http.oidc) return
+  const tokens = tokenKeys(config).flatMap(({ reference }) => reference ?? [])
   if (tokens.length === 0) {
-    throw new UserError(
-      `--host ${host} needs tokens or sign-in: set http.read_token, http.write_token or http.oidc in driftwarden.yaml`,
-    )
+    throw new UserError(`--host ${host} needs tokens or sign-in: set http.tokens or http.oidc in driftwarden.yaml`)
   }
   await Promise.any(tokens.map((token) => credential(engine, 'http', token))).catch(({ errors }: AggregateError) => {
     throw errors[0]
