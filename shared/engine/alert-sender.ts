@@ -63,6 +63,8 @@ export class AlertSender {
       }
     } catch (error) {
       this.sent.failure = { error, left: due }
+      // The run itself reports it only when it ends, which may be minutes away.
+      this.#engine.log.info({ alert: this.#alert.name, error: this.#engine.redactor.explain(error) }, 'could not alert')
     }
   }
 
