@@ -8,7 +8,6 @@ import type { Env } from './context.ts'
 import { dashboard } from './dashboard/dashboard.tsx'
 import { Keyring } from './keyring.ts'
 import { answerWithProblem, refusal } from './problem.ts'
-import { authenticate } from './tokens.ts'
 import { webhooks } from './webhooks.ts'
 
 export interface AppOptions {
@@ -53,8 +52,6 @@ export function createApp({ engine, signInToken, secure = false, extraRoutes = [
     await next()
   })
 
-  // Checked against memory first, so that a wrong token costs no read.
-  app.use('/metrics', (c, next) => authenticate(c, signInToken).then(() => next()))
   for (const routes of extraRoutes) app.route('/', routes)
   app.route('/webhooks', webhooks())
   app.route(API_ROOT, api(signInToken))

@@ -25,7 +25,7 @@ export async function freePort(): Promise<number> {
 }
 
 /** A temporary folder, and the means to run a server's programs in it with none of our environment. */
-export function serverHome({ unprivileged = false } = {}) {
+export function serverHome({ unprivileged = false, stopSignal = 'SIGINT' } = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'driftwarden-peer-'))
   // PostgreSQL and Gitea refuse to run as root.
   const user = unprivileged && process.getuid() === 0 ? NOBODY : undefined
@@ -50,7 +50,7 @@ export function serverHome({ unprivileged = false } = {}) {
         })
       }
       async function stop() {
-        child.kill('SIGINT')
+        child.kill(stopSignal)
         await exited
         rmSync(dir, { recursive: true, force: true })
       }

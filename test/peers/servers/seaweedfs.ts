@@ -11,7 +11,8 @@ export type SeaweedFs = Awaited<ReturnType<typeof startSeaweedFs>>
 
 /** A real SeaweedFS on loopback, with one bucket behind its S3 gateway. */
 export async function startSeaweedFs() {
-  const home = serverHome()
+  // Asked politely, it takes 30 seconds to stop.
+  const home = serverHome({ stopSignal: 'SIGKILL' })
   const names = ['s3', 'master', 'volume', 'filer'].flatMap((part) => [`${part}.port`, `${part}.port.grpc`])
   const ports = await Promise.all(names.map(freePort))
   const url = `http://127.0.0.1:${ports[0]}`
@@ -31,7 +32,10 @@ export async function startSeaweedFs() {
   const client = new S3Client(settings)
   const isReady = async () => {
     await client.send(new CreateBucketCommand({ Bucket: BUCKET })).catch(() => undefined)
-    return client.send(new PutObjectCommand({ Bucket: BUCKET, Key: 'ready', Body: 'yes' }))
+    // A new server can take 20 seconds over its second write, which is as long as Driftwarden waits for one.
+    for (const Key of ['ready', 'warm/up'])
+      await client.send(new PutObjectCommand({ Bucket: BUCKET, Key, Body: 'yes' }))
+    return true
   }
   const stop = await home.serve('weed', ['server', ...flags], isReady)
 
