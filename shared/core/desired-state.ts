@@ -74,7 +74,7 @@ export interface Config {
     url?: string
     readToken?: CredentialRef
     writeToken?: CredentialRef
-    tokens?: readonly ApiToken[]
+    tokens: readonly ApiToken[]
     oidc?: OidcSettings
     webhookKey?: CredentialRef
   }

@@ -1,4 +1,4 @@
-import type { ClientAuth } from 'oauth4webapi'
+import * as oauth from 'oauth4webapi'
 import * as z from 'zod'
 import { endpoint, type Fetch } from './http.ts'
 import { jsonFields } from './redactor.ts'
@@ -28,12 +28,11 @@ export async function oauthClient(
   clientSecret: Secret,
   fetch: Fetch,
 ): Promise<OAuthClient> {
-  const oauth = await import('oauth4webapi')
   const { token_url, client_id, auth_method, scope, audience, resource } = settings
   const server = { issuer: token_url, token_endpoint: token_url }
-  const proof = clientProof(oauth, auth_method, clientSecret)
+  const proof = clientProof(auth_method, clientSecret)
   const parameters = { ...(scope && { scope }), ...(audience && { audience }), ...(resource && { resource }) }
-  const options = requestOptions(oauth, fetch)
+  const options = requestOptions(fetch)
   return {
     requestToken: () => oauth.clientCredentialsGrantRequest(server, { client_id }, proof, parameters, options),
     requestRevocation: (url, token) =>
@@ -44,19 +43,15 @@ export async function oauthClient(
   }
 }
 
-/** It is loaded only when it is needed, so it is passed in. */
-type Library = typeof import('oauth4webapi')
-
 /** Every URL must have passed `endpoint`, which keeps plain http to loopback. */
-export function requestOptions(oauth: Library, fetch: Fetch) {
+export function requestOptions(fetch: Fetch) {
   return { [oauth.customFetch]: fetch, [oauth.allowInsecureRequests]: true }
 }
 
 export function clientProof(
-  oauth: Library,
   method: z.infer<typeof oauthClientSchema>['auth_method'],
   clientSecret: Secret,
-): ClientAuth {
+): oauth.ClientAuth {
   return (method === 'client_secret_post' ? oauth.ClientSecretPost : basicProof)(clientSecret.reveal())
 }
 
@@ -64,7 +59,7 @@ export function clientProof(
  * The library's own also escapes `-`, `_`, `.` and `~`, and many servers never unescape. Left as they are, those
  * characters read the same to a server of either sort.
  */
-function basicProof(clientSecret: string): ClientAuth {
+function basicProof(clientSecret: string): oauth.ClientAuth {
   return (_server, { client_id }, _body, headers) => {
     headers.set('authorization', `Basic ${btoa([client_id, clientSecret].map(encodeURIComponent).join(':'))}`)
   }

@@ -1,4 +1,4 @@
-import type { AuthorizationServer } from 'oauth4webapi'
+import * as oauth from 'oauth4webapi'
 import * as z from 'zod'
 import type { OidcSettings } from './access.ts'
 import { type Fields, isFields, own } from './data.ts'
@@ -43,8 +43,7 @@ export interface IdentityProvider {
 }
 
 export async function discoverProvider(settings: OidcSettings, fetch: Fetch): Promise<IdentityProvider> {
-  const oauth = await import('oauth4webapi')
-  const options = requestOptions(oauth, fetch)
+  const options = requestOptions(fetch)
   const client = { client_id: settings.client_id }
   const issuer = new URL(settings.issuer)
   const discovery = await oauth.discoveryRequest(issuer, options)
@@ -83,7 +82,7 @@ export async function discoverProvider(settings: OidcSettings, fetch: Fetch): Pr
 
     async finish(answer, { state, nonce, verifier }, redirectUri, clientSecret) {
       const code = oauth.validateAuthResponse(server, client, answer, state)
-      const proof = clientProof(oauth, settings.auth_method, clientSecret)
+      const proof = clientProof(settings.auth_method, clientSecret)
       const reply = await oauth.authorizationCodeGrantRequest(
         server,
         client,
@@ -111,7 +110,7 @@ export async function discoverProvider(settings: OidcSettings, fetch: Fetch): Pr
   }
 }
 
-function endpointsOf(server: AuthorizationServer): z.infer<typeof metadataSchema> {
+function endpointsOf(server: oauth.AuthorizationServer): z.infer<typeof metadataSchema> {
   const parsed = metadataSchema.safeParse(server)
   if (parsed.success) return parsed.data
   const [issue] = parsed.error.issues
@@ -119,7 +118,7 @@ function endpointsOf(server: AuthorizationServer): z.infer<typeof metadataSchema
 }
 
 /** Some providers send groups only for that scope, and others refuse a scope that they do not know. */
-function scopeOf({ scope }: OidcSettings, { scopes_supported: supported }: AuthorizationServer): string {
+function scopeOf({ scope }: OidcSettings, { scopes_supported: supported }: oauth.AuthorizationServer): string {
   const wanted = scope?.match(/\S+/g) ?? ['email', 'profile', ...(supported?.includes('groups') ? ['groups'] : [])]
   return [...new Set(['openid', ...wanted])].join(' ')
 }

@@ -21,7 +21,7 @@ export interface Token {
 
 /** The strongest first, and a named one before a shared one, should two have the same value. */
 export function tokenKeys({ http }: Config): (Key & Omit<Token, 'value'>)[] {
-  const { tokens = [], readToken: read, writeToken: write } = http
+  const { tokens, readToken: read, writeToken: write } = http
   const shared = { read, write }
   return ROLES.flatMap((role) => [
     ...tokens.filter((one) => one.role === role).map(({ name, token }) => ({ role, name, reference: token })),

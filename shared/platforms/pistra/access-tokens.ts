@@ -1,3 +1,4 @@
+import * as oauth from 'oauth4webapi'
 import { MINUTE, SECOND } from '../../core/duration.ts'
 import { messageOf, RemoteError } from '../../core/errors.ts'
 import { oauthClient, oauthErrorIn } from '../../core/oauth.ts'
@@ -44,7 +45,6 @@ export class AccessTokens {
     const { credential, fetch } = this.#connection
     const response = await (await oauthClient(this.#settings, await credential(client_secret), fetch)).requestToken()
     const stated = await oauthErrorIn(response)
-    const oauth = await import('oauth4webapi')
     const server = { issuer: new URL(token_url).origin }
     return oauth.processClientCredentialsResponse(server, { client_id }, response).catch((error: unknown) => {
       const cause = stated?.text ?? messageOf(error)

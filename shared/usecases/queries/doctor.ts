@@ -101,7 +101,7 @@ function inboundKeys({ http }: Config, targets: readonly Target[]): [string, Cre
     ['webhook key for scans', http.webhookKey],
     ['read token', http.readToken],
     ['write token', http.writeToken],
-    ...(http.tokens ?? []).map(({ name, token }): [string, CredentialRef] => [`API token ${name}`, token]),
+    ...http.tokens.map(({ name, token }): [string, CredentialRef] => [`API token ${name}`, token]),
     ['client secret for sign-in', http.oidc?.client_secret],
   ]
   return keys.flatMap(([name, key]) => (key ? [[name, key]] : []))
