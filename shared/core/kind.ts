@@ -60,6 +60,8 @@ export interface Live {
   readonly createdAt?: string
   readonly updatedAt?: string
   readonly expiresAt?: string
+  /** When its schedule last started it. */
+  readonly lastRunAt?: string
   readonly notes?: readonly Note[]
 }
 
@@ -68,6 +70,15 @@ export interface Diagnosis {
   works: boolean
   /** The cause, and what to do. One that works has this too, unless what had failed was tried and has succeeded. */
   trouble?: string
+}
+
+/** What one request for a list gave. */
+export interface ListPart {
+  lives: readonly Live[]
+  /** Where the list goes on. */
+  next: string | null
+  /** A hash of the reply. */
+  contents?: string
 }
 
 /** One read of a target. */
@@ -83,6 +94,11 @@ export interface Reader<Client> {
   parents(kind: string): Promise<string[]>
   /** Runs `load` once for each read and argument, so that kinds can share a read. */
   once<T>(load: (reader: Reader<Client>, argument: string) => Promise<T>, argument?: string): Promise<T>
+  /**
+   * One request of a kind's list, which `query` names. A scan may have its answer already, or stop here and go on in
+   * another run. `earlier` is what the last scan got, to give back if the reply is the very same.
+   */
+  part(kind: string, query: string, read: (earlier?: ListPart) => Promise<ListPart>): Promise<ListPart>
 }
 
 export interface Creation<Spec> {

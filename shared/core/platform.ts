@@ -51,6 +51,8 @@ export interface LeaseHooks {
   beforeWrite?(): Promise<void>
   /** Awaited before each read, and during a long wait. It makes the lease outlast one more request, and never throws. */
   keepAlive?(): Promise<void>
+  /** True while a scan reads without the lease. Under a pace, any other request to the target then goes first. */
+  givesWay?(): boolean
 }
 
 /**
@@ -66,6 +68,8 @@ export interface Platform<Client = unknown, Settings = Fields> {
   sessionVariable?: string
   /** How fast a target reads unless it sets `requests_per_minute`, where others share the quota. */
   readPace?: ReadPace
+  /** Its kinds list through `Reader.part` and have `get`, so a scan can read the lists before it takes the lease. */
+  listsInParts?: true
   /** Sends nothing. Loads the platform's SDK, so that other runs need not. */
   connect(settings: Settings, connection: Connection): Promise<Client>
   /** Proves the endpoint and the credential, and that each list which these kinds need answers. By default, all kinds. */

@@ -31,7 +31,7 @@ export interface Bucket {
   delete?(key: string): Promise<void>
 }
 
-/** A hint that there is work. `scope` is also its FIFO group. */
+/** A hint that there is work. Jobs of one `scope` take turns. */
 export const jobSchema = z.object({
   type: z.enum(['scan', 'reconcile', 'rotate', 'notify']),
   /** A target for `scan` and `reconcile`, a bundle for `rotate`, or `*` for all. */
@@ -44,10 +44,17 @@ export const jobSchema = z.object({
   location: z.string().optional(),
   /** A scan that began after this time has already done the job, which is how a burst becomes a few scans. */
   requestedAt: z.string().optional(),
+  /** How many runs have passed this work on, each for lack of time. */
+  hops: z.int().optional(),
   /** The correlation id. */
   trace: z.string(),
 })
 export type Job = z.infer<typeof jobSchema>
+
+/** It may take minutes, so it is queued apart from the scans that a webhook asks for. */
+export function isFullScan({ type, only, sessions }: Job): boolean {
+  return type === 'scan' && !only && !sessions
+}
 
 export const EVERY_SCOPE = '*'
 

@@ -16,10 +16,23 @@ import { issuerContext, secretBeside } from './issuer-context.ts'
 
 /** A client for a target's platform. Given a lease, it sends no write that could outlast it. */
 export function connect(engine: Engine, target: Target, lease?: Lease): Promise<unknown> {
+  return connectWith(engine, target, lease && hooksOf(lease))
+}
+
+/** A client for a scan, which only reads. It gives way to others until `held` has a lease, and then keeps that alive. */
+export function connectAhead(engine: Engine, target: Target, held: () => Lease | undefined): Promise<unknown> {
+  const keepAlive = async (): Promise<void> => {
+    const lease = held()
+    if (lease) await hooksOf(lease).keepAlive?.()
+  }
+  return connectWith(engine, target, { keepAlive, givesWay: () => !held() })
+}
+
+function connectWith(engine: Engine, target: Target, hooks: LeaseHooks | undefined): Promise<unknown> {
   const { platform, settings } = target
   const { sessionVariable } = platform
   return platform.connect(settings, {
-    fetch: engine.transport(target, lease && hooksOf(lease)),
+    fetch: engine.transport(target, hooks),
     clock: engine.clock,
     credential: (reference) => credential(engine, 'targets', reference),
     protect: (value) => engine.redactor.remember(new Secret(value)),

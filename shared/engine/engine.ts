@@ -50,6 +50,15 @@ export function enqueue(engine: Engine, type: Job['type'], scopes: Iterable<stri
   return engine.queue.send([...new Set(scopes)].map((scope) => ({ type, scope, trace: engine.trace })))
 }
 
+/** Lambda drops a chain of messages at about 16, and the work that follows a job adds a few. */
+const MAX_HOPS = 8
+
+/** Queues a job again that has got somewhere, and has run out of time. After a few hops the schedule takes the rest. */
+export async function goOn({ queue }: Engine, job: Job): Promise<void> {
+  const { hops = 0 } = job
+  if (hops < MAX_HOPS) await queue.send([{ ...job, hops: hops + 1 }])
+}
+
 /** The service's page or, if that is damaged, a stand-in on which everything is paused. It writes nothing. */
 export async function readService(engine: Engine): Promise<Page> {
   const page = await engine.ledger.read(SERVICE_PAGE).catch(onlyDamage)

@@ -17,7 +17,7 @@ import { isSameFailure } from '../ledger/retry.ts'
 import { isMinted } from '../reconcile/minting.ts'
 import { WrongAccount } from '../reconcile/observe/absences.ts'
 import type { ReadRequest } from '../reconcile/observe/observe.ts'
-import { observe } from '../reconcile/observe/observe.ts'
+import { NeedsFullRead, observe } from '../reconcile/observe/observe.ts'
 import { type Sibling, siblingsOf } from '../reconcile/observe/siblings.ts'
 import type { TargetState } from '../reconcile/observe/target-state.ts'
 import { connect } from './connect.ts'
@@ -30,7 +30,7 @@ const LASTING = 4 * MINUTE
 
 const BINDINGS_BY_BUNDLE = new TableIndex(({ bundle }: Binding) => bundle)
 
-export interface ReadOptions extends Pick<ReadRequest, 'focus' | 'hint' | 'everything' | 'expectEmpty'> {
+export interface ReadOptions extends Pick<ReadRequest, 'focus' | 'hint' | 'listing' | 'everything' | 'expectEmpty'> {
   lease?: Lease
   /** Stands in for the target's page, for a recovery. */
   page?: Page
@@ -38,7 +38,7 @@ export interface ReadOptions extends Pick<ReadRequest, 'focus' | 'hint' | 'every
   connection?: () => Promise<unknown>
 }
 
-/** Scans take the lease as writers do. So none sees a write half done, and no older read is saved over a newer. */
+/** A scan takes the lease to conclude, as a writer does to write. So none sees a write half done. */
 export function withTarget<T>(engine: Engine, target: Target, work: (lease: Lease) => Promise<T>): Promise<T> {
   return withLease(engine, { name: targetPage(target.name), requestMs: target.timeoutMs }, work)
 }
@@ -78,7 +78,7 @@ export async function readTarget(
     const known = hasUnknownSibling ? { ...state, orphans: new Map() } : state
     return withoutUnknownSecrets({ ...known, quarantines }, engine.ledger.knownDamaged())
   } catch (error) {
-    if (error instanceof LeaseLost) throw error
+    if (error instanceof LeaseLost || error instanceof NeedsFullRead) throw error
     const about = { address: target.name, bundle: null, changes: [] }
     const cause = engine.redactor.explain(error)
     engine.log.warn({ target: target.name, error: cause }, 'a target could not be read')

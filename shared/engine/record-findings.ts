@@ -33,7 +33,8 @@ export async function recordFindings(
   const lookedFor = (finding: Finding): boolean => wasLookedFor(state, finding)
   const skips = [...state.matches.values()].some(({ lagging }) => lagging)
   const lastScan = skips ? await readScanStatus(engine.bucket, state.target.name) : undefined
-  const notes = await exposureNotes(engine, state, drafts)
+  const imminent = new Set(isScan && !state.full ? plan.steps.map(({ address }) => address) : [])
+  const notes = await exposureNotes(engine, state, drafts, imminent)
   const page = await writer.save(state, (journal, draft) => {
     const now = engine.clock.now()
     journal.observe(drafts, lookedFor, (finding) => resolutionOf(state, finding))
@@ -41,7 +42,8 @@ export async function recordFindings(
     recordComparisons(draft, state, lastFullRead(draft, lastScan?.lastRead, now), now)
     if (state.full && !isScan) draft.readAt = state.startedAt.toISOString()
   })
-  await alertAbout(engine, page)
+  // The heal queues an alert that waits for its count. Should that fail to run, the schedule sends it without.
+  if (![...notes.values()].some(({ text, uncounted }) => text && uncounted)) await alertAbout(engine, page)
   return page
 }
 

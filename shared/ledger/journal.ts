@@ -20,6 +20,15 @@ export const SERVICE_ACTOR = 'driftwarden'
 type Author = Pick<Run, 'clock' | 'actor' | 'trace'>
 type Audience = Pick<OutboxEntry, 'reach' | 'quiet'>
 
+export interface AlertNote {
+  /** What a new alert ends with. */
+  text?: string
+  /** The versions that `text` has no count for yet. */
+  uncounted?: number[]
+  /** Puts that count into the message of an earlier alert, which has not gone out. */
+  amend?(message: string, uncounted: readonly number[]): string
+}
+
 /** Writes findings and their events into one draft, so that neither is ever saved without the other. */
 export class Journal {
   readonly #run: Author
@@ -71,14 +80,19 @@ export class Journal {
    * Ends the `high` alerts that this journal has raised with a note for their address. The finding stays as it is, so a
    * note may hold what moves by itself, such as a count.
    */
-  annotate(notes: ReadonlyMap<Address, string>): void {
+  annotate(notes: ReadonlyMap<Address, AlertNote>): void {
     const { outbox } = this.#draft
     for (const [index, entry] of notes.size > 0 ? outbox.entries() : []) {
-      const { event } = entry
-      const note = index >= this.#earlier && notes.get(event.subject)
+      const { event, uncounted } = entry
+      const note = notes.get(event.subject)
       if (!note || !isFindingEvent(event) || event.type === 'driftwarden.finding.resolved') continue
-      const data = { ...event.data, message: `${event.data.message} ${note}` }
-      if (isAtLeast(data.severity, 'high')) outbox[index] = { ...entry, event: { ...event, data } }
+      const isNew = index >= this.#earlier && isAtLeast(event.data.severity, 'high')
+      const { message } = event.data
+      const amended = uncounted && !entry.inHistory ? note.amend?.(message, uncounted) : undefined
+      const text = isNew && note.text ? `${message} ${note.text}` : amended
+      if (text === undefined) continue
+      const noted = { ...event, data: { ...event.data, message: text } }
+      outbox[index] = { ...entry, event: noted, uncounted: isNew ? note.uncounted : undefined }
     }
   }
 

@@ -102,6 +102,11 @@ export class Ledger {
     return [...this.#damaged]
   }
 
+  /** Each as it was last read or written here, or else empty. It reads nothing. */
+  lastRead(names: readonly PageName[]): Page[] {
+    return names.map((name) => this.#snapshots.get(name)?.page ?? emptyPage())
+  }
+
   /** The newest version that the bucket has kept, that parses and that is `wanted`. It may be the current one. */
   async earlier(name: PageName, wanted = (_page: Page): boolean => true): Promise<EarlierPage | undefined> {
     let tried = 0

@@ -36,6 +36,8 @@ const outboxEntrySchema = z.object({
   quiet: z.literal(true).optional(),
   /** By destination: why it was refused for good. It is not sent there again until someone redrives it. */
   refused: z.record(z.string(), z.string()).optional(),
+  /** The versions whose sessions its message is to count, once the heal that it called for is done. */
+  uncounted: z.array(z.number()).optional(),
   /** Later events may have overtaken it. */
   redriven: z.literal(true).optional(),
 })

@@ -35,7 +35,7 @@ type Limits = Pick<Target, 'concurrency' | 'requestsPerMinute' | 'timeoutMs'>
  * may have landed, and sending it again could make a second resource.
  */
 export function createTransport(limits: Limits, options: TransportOptions): Fetch {
-  const { fetch, clock, readPace, rateLimiter = new RateLimiter(), beforeWrite, keepAlive } = options
+  const { fetch, clock, readPace, rateLimiter = new RateLimiter(), beforeWrite, keepAlive, givesWay } = options
   const deadline = options.deadline?.getTime() ?? Infinity
   const limit = pLimit(limits.concurrency)
   const ownPace = limits.requestsPerMinute ? { burst: 1, perMinute: limits.requestsPerMinute } : undefined
@@ -49,10 +49,12 @@ export function createTransport(limits: Limits, options: TransportOptions): Fetc
     const asked = now()
     const earliest = Math.max(asked, throttledUntil)
     const pace = ownPace ?? (isRead ? readPace : undefined)
-    const turn = pace ? rateLimiter.reserve(pace, earliest, latest) : earliest
+    // One that gives way takes a turn only when that has come, so it never stands in line ahead of another.
+    const soon = givesWay?.() ? Math.min(earliest + 1, latest) : latest
+    const turn = pace ? rateLimiter.reserve(pace, earliest, soon) : earliest
     if (turn > latest) return false
     await wait(turn - asked)
-    return true
+    return turn <= soon || takeTurn(isRead, latest)
   }
 
   async function send(...[url, init]: Parameters<Fetch>): Promise<Response | RemoteError> {

@@ -77,6 +77,7 @@ export async function connectDirectly(
       full: true,
       bound: (kind) => bound[kind] ?? [],
       reads: () => true,
+      part: (_kind, _query, read) => read(),
       parents: async (kind) => (await kindOf(platform, kind).list(reader)).map(({ id }) => id),
       once(load, argument = '') {
         const results = loads.get(load) ?? new Map()

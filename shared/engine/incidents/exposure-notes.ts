@@ -7,7 +7,8 @@ import { inParallel } from '../../core/parallel.ts'
 import { plural, someOf } from '../../core/text.ts'
 import { NO_VALUES } from '../../core/value-digest.ts'
 import { type Investigation, saveInvestigation } from '../../ledger/investigation.ts'
-import { findingKey } from '../../ledger/journal.ts'
+import { type AlertNote, findingKey } from '../../ledger/journal.ts'
+import { targetPage } from '../../ledger/page.ts'
 import { type Found, type TargetState, unmanagedAddress } from '../../reconcile/observe/target-state.ts'
 import { revertedFindings } from '../../reconcile/plan/change-findings.ts'
 import { connect } from '../connect.ts'
@@ -23,13 +24,15 @@ const TIMEOUT = 5 * SECOND
 
 /**
  * By address, the sentence that a grave alert about an agent ends with: how many sessions ran on that version. Each
- * investigation is saved for the dashboard, and once more when its finding ends. It never throws.
+ * investigation is saved for the dashboard, and once more when its finding ends. A heal that is `imminent` does not wait
+ * for those reads: the count is put in afterwards. It never throws.
  */
 export async function exposureNotes(
   engine: Engine,
   state: TargetState,
   drafts: readonly FindingDraft[],
-): Promise<Map<Address, string>> {
+  imminent: ReadonlySet<Address>,
+): Promise<Map<Address, AlertNote>> {
   const isNews = ({ address, type, severity, changes, message }: FindingDraft): boolean => {
     const open = state.open.get(findingKey(address, type))?.finding
     return open?.severity !== severity || open.message !== message || !sameJson(open.changes, changes)
@@ -42,10 +45,14 @@ export async function exposureNotes(
   const ended = [...state.open.values()].flatMap(({ finding }) =>
     isGrave(finding) && !stillGrave.has(finding.address) ? finding.address : [],
   )
-  if (alerted.size + ended.length === 0) return new Map()
+  const [page] = engine.ledger.lastRead([targetPage(state.target.name)])
+  const waiting = (page?.outbox ?? []).flatMap(({ event, uncounted, inHistory }) =>
+    uncounted && !inHistory ? event.subject : [],
+  )
+  if (alerted.size + ended.length + waiting.length === 0) return new Map()
 
   const agents = agentsIn(state)
-  const subjects = [...new Set([...alerted, ...ended])].filter((address) => agents.has(address))
+  const subjects = [...new Set([...alerted, ...waiting, ...ended])].filter((address) => agents.has(address))
   const { target } = state
   const connection = once(() => connect(engine, { ...target, timeoutMs: Math.min(target.timeoutMs, TIMEOUT) }))
   const look = async (address: Address, { kind, live }: Found): Promise<Investigation> => {
@@ -58,14 +65,20 @@ export async function exposureNotes(
     await saveInvestigation(engine.bucket, found).catch(warn(engine, address))
     return found
   }
-  const notes = await inParallel([...subjects.entries()], async ([index, address]): Promise<[Address, string][]> => {
+  const notes = await inParallel([...subjects.entries()], async ([index, address]): Promise<[Address, AlertNote][]> => {
     const agent = agents.get(address)
     if (!agent) return []
-    const found = index < MAX_SUBJECTS ? await look(address, agent).catch(warn(engine, address)) : undefined
+    const isPutOff = imminent.has(address)
+    const found =
+      index < MAX_SUBJECTS && !isPutOff ? await look(address, agent).catch(warn(engine, address)) : undefined
     const undone = state.reverted.get(address)?.versions.map(({ version }) => version) ?? []
     const versions = stillGrave.has(address) ? [...undone, Number(agent.live.revision)] : undone
     const next = `run \`driftwarden investigate ${address}\`.`
-    return alerted.has(address) ? [[address, `${countOn(versions, found)}: ${next}`]] : []
+    const text = alerted.has(address) ? `${countOn(versions, found)}: ${next}` : undefined
+    if (isPutOff) return [[address, { text, uncounted: versions }]]
+    const amend: AlertNote['amend'] = (message, uncounted) =>
+      message.replace(countOn(uncounted, undefined), () => countOn(uncounted, found))
+    return [[address, { text, amend }]]
   })
   return new Map(notes.flat())
 }

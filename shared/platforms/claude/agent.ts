@@ -9,9 +9,10 @@ import type { Client } from './client.ts'
 import { omitDefaults } from './defaults.ts'
 import { missingSkills } from './existence.ts'
 import { keyOfId } from './ids.ts'
+import { listInRanges } from './lists.ts'
 import { marked } from './metadata.ts'
 import { multiagentToSend, multiagentTraits } from './multiagent.ts'
-import { everyPage, everyRange, PAGE } from './paging.ts'
+import { everyPage, PAGE } from './paging.ts'
 import { projection } from './projection.ts'
 import { malformed, one } from './reply.ts'
 import { found, liveOf, patchOf, removed } from './resource.ts'
@@ -67,10 +68,8 @@ export const agent = defineKind<Client, Agent, AgentSpec>({
   recognisedBy: 'marker',
   removals: ['archive'],
 
-  async list(reader) {
-    const { agents } = reader.client.api
-    return (await everyRange(reader.bound(KIND), (query) => agents.list({ ...query, limit: PAGE }))).map(toLive)
-  },
+  list: (reader) =>
+    listInRanges(reader, KIND, (query) => reader.client.api.agents.list({ ...query, limit: PAGE }), toLive),
   get: ({ client }, id) => found(client.api.agents.retrieve(id), toLive),
   async versions({ client }, id, from) {
     const newestFirst = await everyPage(

@@ -8,9 +8,10 @@ import type { Client } from './client.ts'
 import { authToCreate, authToUpdate } from './credential-auth.ts'
 import { type Credential, credentialSchema, normaliseCredential } from './credential-schema.ts'
 import { keyOfId } from './ids.ts'
+import { listOf } from './lists.ts'
 import { marked } from './metadata.ts'
 import { diagnose } from './oauth-diagnosis.ts'
-import { everyPage, PAGE } from './paging.ts'
+import { PAGE } from './paging.ts'
 import { projection } from './projection.ts'
 import { malformed, one, unlessNotFound } from './reply.ts'
 import { found, liveOf, patchOf, removed } from './resource.ts'
@@ -99,8 +100,14 @@ export const credential = defineKind<Client, Credential>({
     // A few at a time, so that these many short lists do not hold up the long lists of other kinds.
     const lists = await inParallel(await reader.parents('claude.vault'), async (id) => {
       // A vault may be deleted between the two reads.
-      const items = await unlessNotFound(everyPage((cursor) => credentials.list(id, { ...cursor, limit: PAGE })))
-      return (items ?? []).map(toLive)
+      const list = listOf(
+        reader,
+        'claude.credential',
+        (cursor) => credentials.list(id, { ...cursor, limit: PAGE }),
+        toLive,
+        id,
+      )
+      return (await unlessNotFound(list)) ?? []
     })
     return lists.flat()
   },

@@ -21,12 +21,13 @@ import { deploymentWarnings } from './deployment-warnings.ts'
 import { missingFiles } from './existence.ts'
 import { keyOfId } from './ids.ts'
 import { EVENT_DEFAULTS } from './initial-events.ts'
+import { listInRanges } from './lists.ts'
 import { marked } from './metadata.ts'
-import { everyRange, PAGE } from './paging.ts'
+import { PAGE } from './paging.ts'
 import { projection } from './projection.ts'
 import { malformed, one } from './reply.ts'
 import { found, liveOf, patchOf, removed } from './resource.ts'
-import { newestRun, newestRuns } from './runs.ts'
+import { newestRun } from './runs.ts'
 import { sameCron } from './schedule.ts'
 import { unknownFields } from './unknown-fields.ts'
 import { sameUrl } from './url.ts'
@@ -38,12 +39,6 @@ const KIND = 'claude.deployment'
 
 const declarable = projection(deploymentSchema)
 
-async function allDeployments(reader: Reader<Client>): Promise<Map<string, Item>> {
-  const { deployments } = reader.client.api
-  const items = await everyRange(reader.bound(KIND), (query) => deployments.list({ ...query, limit: PAGE }))
-  return new Map(items.map((item) => [item.id, item]))
-}
-
 /** A deployment that the platform paused has no `desired_status`: nobody asked for that pause, and it is not ours to undo. */
 function toLive(item: Item): Live {
   if (!item.agent || !Array.isArray(item.initial_events)) throw malformed(`in ${item.id}`)
@@ -51,7 +46,8 @@ function toLive(item: Item): Live {
   const unknown = unknownFields(deployment.traits, item, known)
   const { desired_status: _default, ...spec } = normaliseDeployment(known, item.name)
   if (item.paused_reason?.type !== 'error') {
-    const live = liveOf(item, item.name, { ...spec, desired_status: item.status }, unknown)
+    const lastRunAt = item.schedule?.last_run_at ?? undefined
+    const live = { ...liveOf(item, item.name, { ...spec, desired_status: item.status }, unknown), lastRunAt }
     return mayBeFromRun(item) ? { ...live, selfRevised: true } : live
   }
   const cause = item.paused_reason.error.type
@@ -69,7 +65,7 @@ async function failedRun(reader: Reader<Client>, live: Live): Promise<Note[]> {
   if (live.ended || live.notes) return []
   const run = await newestRun(reader, live.id)
   if (!run?.error) return []
-  const lastFired = reader.full && (await reader.once(allDeployments)).get(live.id)?.schedule?.last_run_at
+  const lastFired = reader.full && live.lastRunAt
   if (lastFired && Date.parse(lastFired) > Date.parse(run.created_at)) return []
   const message = `its latest run failed with ${run.error.type}: see why in its deployment-runs, with \`driftwarden get\``
   return [{ type: 'unhealthy', message }]
@@ -125,12 +121,8 @@ export const deployment = defineKind<Client, Deployment, DeploymentSpec>({
   recognisedBy: 'marker',
   removals: ['archive'],
 
-  async list(reader) {
-    const lives = [...(await reader.once(allDeployments)).values()].map(toLive)
-    // The checks will ask for these, and would otherwise wait for every other list first.
-    if (reader.bound(KIND).length > 0) await reader.once(newestRuns)
-    return lives
-  },
+  list: (reader) =>
+    listInRanges(reader, KIND, (query) => reader.client.api.deployments.list({ ...query, limit: PAGE }), toLive),
   get: ({ client }, id) => found(client.api.deployments.retrieve(id), toLive),
   async check(reader, spec, match) {
     const notes = [missingFiles(reader, filesOf(spec as Deployment)), match ? failedRun(reader, match.live) : []]

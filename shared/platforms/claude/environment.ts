@@ -5,8 +5,9 @@ import { RemoteError } from '../../core/errors.ts'
 import { defineKind, type Live, type Warning } from '../../core/kind.ts'
 import type { Client } from './client.ts'
 import { omitDefaults } from './defaults.ts'
+import { listOf } from './lists.ts'
 import { marked, metadata } from './metadata.ts'
-import { everyPage, LARGE_PAGE } from './paging.ts'
+import { LARGE_PAGE } from './paging.ts'
 import { projection } from './projection.ts'
 import { one } from './reply.ts'
 import { archiveOrDelete, found, liveOf, patchOf } from './resource.ts'
@@ -146,8 +147,13 @@ export const environment = defineKind<Client, Environment, Spec>({
   recognisedBy: 'marker',
   removals: ['archive', 'delete'],
 
-  list: async ({ client }) =>
-    (await everyPage((cursor) => client.api.environments.list({ ...cursor, limit: LARGE_PAGE }))).map(toLive),
+  list: (reader) =>
+    listOf(
+      reader,
+      'claude.environment',
+      (cursor) => reader.client.api.environments.list({ ...cursor, limit: LARGE_PAGE }),
+      toLive,
+    ),
   get: ({ client }, id) => found(client.api.environments.retrieve(id), toLive),
   create: ({ api }, { spec, marker }) =>
     one(api.environments.create(marked(omitDefaults(toSend(spec), { config: { type: 'cloud' } }), marker))).then(

@@ -3,8 +3,9 @@ import * as z from 'zod'
 import { defineKind, type Live } from '../../core/kind.ts'
 import type { Client } from './client.ts'
 import { omitDefaults } from './defaults.ts'
+import { listOf } from './lists.ts'
 import { marked, metadata } from './metadata.ts'
-import { everyPage, PAGE } from './paging.ts'
+import { PAGE } from './paging.ts'
 import { projection } from './projection.ts'
 import { one } from './reply.ts'
 import { archiveOrDelete, found, liveOf, patchOf } from './resource.ts'
@@ -46,8 +47,13 @@ export const memoryStore = defineKind<Client, MemoryStore, Required<MemoryStore>
   recognisedBy: 'marker',
   removals: ['archive', 'delete'],
 
-  list: async ({ client }) =>
-    (await everyPage((cursor) => client.api.memoryStores.list({ ...cursor, limit: PAGE }))).map(toLive),
+  list: (reader) =>
+    listOf(
+      reader,
+      'claude.memory_store',
+      (cursor) => reader.client.api.memoryStores.list({ ...cursor, limit: PAGE }),
+      toLive,
+    ),
   get: ({ client }, id) => found(client.api.memoryStores.retrieve(id), toLive),
   create: ({ api }, { spec, marker }) =>
     one(api.memoryStores.create(marked(omitDefaults(spec, { description: '' }), marker))).then(toLive),

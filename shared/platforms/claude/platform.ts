@@ -23,6 +23,7 @@ export const claude: Platform = definePlatform<Client, Settings>({
   kinds,
   queries,
   readPace: { burst: 300, perMinute: READ_QUOTA / 2 },
+  listsInParts: true,
   connect,
   ping: (client, names = kindNames) => ping(client, names),
   workspaceOf: ({ api }) => api.answeredFor,

@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import { isFields } from '../../core/data.ts'
 import { RemoteError } from '../../core/errors.ts'
+import { jsonFields } from '../../core/redactor.ts'
 
 /** A call of the SDK. Its own parsing is skipped, since that reads a maintenance page as an empty list. */
 export type Call<T> = Promise<T> & { asResponse(): Promise<Response> }
@@ -42,9 +43,22 @@ export async function one<Item>(call: Call<Item>): Promise<Item> {
 }
 
 export async function page<Item>(call: Call<Page<Item>>): Promise<Page<Item> & Pick<Reply, 'call'>> {
+  return pageIn(await replyOf(call))
+}
+
+interface Unparsed {
+  body: Uint8Array
+  call: string
+}
+
+export async function replyOf(call: Call<unknown>): Promise<Unparsed> {
   const reply = await replyTo(call)
-  const body = await jsonOf(reply)
-  if (!isFields(body) || !Array.isArray(body.data) || !body.data.every(hasId)) throw malformed(reply.call)
+  return { body: new Uint8Array(await reply.arrayBuffer().catch(() => new ArrayBuffer(0))), call: reply.call }
+}
+
+export function pageIn<Item>(reply: Unparsed): Page<Item> & Pick<Reply, 'call'> {
+  const body = jsonFields(new TextDecoder().decode(reply.body))
+  if (!body || !Array.isArray(body.data) || !body.data.every(hasId)) throw malformed(reply.call)
   const next = body.next_page || null
   if (next === null ? body.has_more : typeof next !== 'string') throw malformed(reply.call)
   return { data: body.data, next_page: next as string | null, call: reply.call }

@@ -4,7 +4,8 @@ import { UserError } from '../../core/errors.ts'
 import { type Creation, defineKind, type Live, type Reader } from '../../core/kind.ts'
 import { folderRef } from '../../core/placeholder.ts'
 import type { Client } from './client.ts'
-import { everyPage, PAGE } from './paging.ts'
+import { listOf } from './lists.ts'
+import { everyPage, PAGE, type Pager } from './paging.ts'
 import { malformed, one } from './reply.ts'
 import { found, removed } from './resource.ts'
 import type { Body, Same, Shape } from './sdk-shape.ts'
@@ -28,8 +29,16 @@ type Skill = z.infer<typeof schema>
 type Spec = Skill & { display_name: string }
 export type MatchesSdk = Same<Shape<Omit<Skill, 'content'>>, Shape<Omit<Body<Beta.SkillCreateParams>, 'files'>>>
 
-export function allSkills({ client }: Reader<Client>, source: string): Promise<Beta.BetaSkill[]> {
-  return everyPage((cursor) => client.api.skills.list({ ...cursor, source, limit: PAGE }))
+export function allSkills(reader: Reader<Client>, source: string): Promise<{ id: string }[]> {
+  return source === 'custom' ? reader.once(customSkills) : everyPage(pagerOf(reader, source))
+}
+
+function customSkills(reader: Reader<Client>): Promise<Live[]> {
+  return listOf(reader, 'claude.skill', pagerOf(reader, 'custom'), toLive)
+}
+
+function pagerOf({ client }: Reader<Client>, source: string): Pager<Beta.BetaSkill> {
+  return (cursor) => client.api.skills.list({ ...cursor, source, limit: PAGE })
 }
 
 function toLive({ id, display_name, latest_version_id, created_at, updated_at }: Beta.BetaSkill): Live {
@@ -63,7 +72,7 @@ export const skill = defineKind<Client, Skill, Spec>({
   recognisedBy: 'creation time',
   removals: ['delete'],
 
-  list: async (reader) => (await reader.once(allSkills, 'custom')).map(toLive),
+  list: (reader) => reader.once(customSkills),
   get: ({ client }, id) => found(client.api.skills.retrieve(id), toLive),
   async create({ api }, creation) {
     const files = await uploads(creation)

@@ -2,8 +2,9 @@ import type { Beta } from '@anthropic-ai/sdk/resources/beta/beta'
 import * as z from 'zod'
 import { defineKind, type Live, type Reader } from '../../core/kind.ts'
 import type { Client } from './client.ts'
+import { listOf } from './lists.ts'
 import { marked, metadata } from './metadata.ts'
-import { everyPage, PAGE } from './paging.ts'
+import { PAGE } from './paging.ts'
 import { projection } from './projection.ts'
 import { one } from './reply.ts'
 import { archiveOrDelete, found, liveOf, patchOf } from './resource.ts'
@@ -18,8 +19,8 @@ type Vault = z.infer<typeof schema>
 export type MatchesSdk = Same<Shape<Vault>, Shape<Body<Beta.VaultCreateParams>>>
 
 /** Read once, though the engine lists vaults again to find the parents of credentials. */
-function allVaults({ client }: Reader<Client>): Promise<Beta.BetaManagedAgentsVault[]> {
-  return everyPage((cursor) => client.api.vaults.list({ ...cursor, limit: PAGE }))
+function allVaults(reader: Reader<Client>): Promise<Live[]> {
+  return listOf(reader, 'claude.vault', (cursor) => reader.client.api.vaults.list({ ...cursor, limit: PAGE }), toLive)
 }
 
 const declarable = projection(schema)
@@ -38,7 +39,7 @@ export const vault = defineKind<Client, Vault, Required<Vault>>({
   recognisedBy: 'marker',
   removals: ['archive', 'delete'],
 
-  list: async (reader) => (await reader.once(allVaults)).map(toLive),
+  list: (reader) => reader.once(allVaults),
   get: ({ client }, id) => found(client.api.vaults.retrieve(id), toLive),
   create: ({ api }, { spec, marker }) => one(api.vaults.create(marked(spec, marker))).then(toLive),
   update: ({ api }, update) => one(api.vaults.update(update.live.id, patchOf(update))).then(toLive),

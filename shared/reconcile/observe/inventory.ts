@@ -34,6 +34,12 @@ export class Inventory {
     if (live) this.#of(kind).set(id, live)
   }
 
+  /** Puts a direct read in the place of what a list said. */
+  async fetchAgain(kind: Kind, id: string): Promise<void> {
+    this.#of(kind).delete(id)
+    await this.fetch(kind, id)
+  }
+
   add(kind: Kind, live: Live): void {
     this.#of(kind).set(live.id, live)
   }

@@ -22,6 +22,7 @@ import { findExposures } from './exposures.ts'
 import { recoverIntents } from './intents.ts'
 import { Inventory } from './inventory.ts'
 import { findOrphans, findUnmanaged, kindAt } from './leftovers.ts'
+import { changedSince, type Listing, maskedIn, partsOf } from './listing.ts'
 import { Matcher } from './match.ts'
 import { checkNeeds, mayBeNeeded } from './needs.ts'
 import { createReader, wouldBeListed } from './reader.ts'
@@ -45,6 +46,8 @@ export interface ReadRequest {
   readSiblings(workspace: string | undefined): Promise<Sibling[]>
   /** Without one, or where it would not be enough, the whole target is read. */
   focus?: Focus
+  /** Lists that were read before the lease was taken. */
+  listing?: Listing
   /** Trouble that a webhook told of, and that no read can show. */
   hint?: Hint
   /** Also list what the target's policy has no interest in. */
@@ -52,6 +55,8 @@ export interface ReadRequest {
   /** A person has said that it is right for everything to be gone. */
   expectEmpty?: boolean
 }
+
+export class NeedsFullRead extends Error {}
 
 interface Reading {
   state: StateDraft
@@ -77,11 +82,14 @@ export async function observe(request: ReadRequest): Promise<TargetState> {
 }
 
 async function readAll(request: ReadRequest): Promise<Reading> {
-  const { clock, target } = request
+  const { clock, target, focus, listing, page } = request
+  if (focus?.orNothing) throw new NeedsFullRead()
   const reading = start(request, true)
   const { state, inventory } = reading
   const declared = declaredOn(state).ordered()
   await inventory.list(target.kinds)
+  const outdated = listing ? [...changedSince(listing, page, target), ...maskedIn(listing, target)] : []
+  await all(outdated.map(({ kind, id }) => inventory.fetchAgain(kind, id)))
   // Read after the lists, so that any token in them that a rotation minted is already on record.
   state.secrets = await request.readSecrets()
   recoverIntents(state, inventory, clock.now())
@@ -160,15 +168,15 @@ async function readUndeclared(
 
 /** Once the platform has answered, it is known which workspace this is, and so who else has things in it. */
 async function identify(request: ReadRequest, { state, inventory }: Reading): Promise<void> {
-  state.workspace = request.target.platform.workspaceOf?.(request.client)
+  state.workspace = request.target.platform.workspaceOf?.(request.client) ?? request.listing?.workspace
   if (!request.expectEmpty) assertSameWorkspace(state, request.pinned)
   suspendBundles(state)
   state.elsewhere = claimsOf(state.desired, await request.readSiblings(state.workspace), inventory)
 }
 
-function start({ desired, target, page, client, clock, everything }: ReadRequest, full: boolean): Reading {
+function start({ desired, target, page, client, clock, everything, listing }: ReadRequest, full: boolean): Reading {
   const state: StateDraft = {
-    ...{ desired, target, full, startedAt: clock.now(), open: page.findings },
+    ...{ desired, target, full, startedAt: listing?.startedAt ?? clock.now(), open: page.findings },
     ...ledgerIn(page, desired, target),
     ...{
       secrets: new Map(),
@@ -182,7 +190,10 @@ function start({ desired, target, page, client, clock, everything }: ReadRequest
     ...{ exposures: new Map(), values: NO_VALUES },
     ...{ recovered: new Set(), cleared: new Set(), suspended: new Map() },
   }
-  const reader = createReader(state, client, everything)
+  // The bindings decide where a long list is cut, and so which parts are asked for.
+  const reader = listing
+    ? createReader({ ...state, bindings: listing.page.bindings }, client, { part: partsOf(listing) })
+    : createReader(state, client, { everything })
   return { state, reader, inventory: new Inventory(reader, clock) }
 }
 

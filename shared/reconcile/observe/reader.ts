@@ -8,13 +8,21 @@ import { isFreshlyWritten } from './timing.ts'
 
 type Known = Pick<TargetState, 'target' | 'desired' | 'bindings' | 'full' | 'startedAt'>
 
+interface ReaderOptions {
+  /** Also list what the target's policy has no interest in. */
+  everything?: boolean
+  part?: Reader<unknown>['part']
+}
+
 /** What a kind reads through. Its `once` lasts as long as this reader does. */
-export function createReader(known: Known, client: unknown, everything = false): Reader<unknown> {
+export function createReader(known: Known, client: unknown, options: ReaderOptions = {}): Reader<unknown> {
   const { target, bindings, full, startedAt: now } = known
+  const { everything, part = (_kind, _query, read) => read() } = options
   const loads = new Map<unknown, Map<string, Promise<unknown>>>()
   const reader: Reader<unknown> = {
     client,
     full,
+    part,
     bound: (kind) =>
       [...bindings]
         .filter(([address, binding]) => !binding.gone && isOfKind(address, kind))

@@ -137,6 +137,8 @@ export interface Focus {
   /** Those of them that are there only to have a pin moved. They are compared, and their health is left to scans. */
   followers?: readonly Address[]
   live?: { kind: string; id: string }
+  /** Where direct reads would not be enough, `NeedsFullRead` is thrown, and the whole target is not read. */
+  orNothing?: true
 }
 
 export function keyOf(kind: string, id: string): string {

@@ -4,7 +4,7 @@ import type { Clock } from '../../core/clock.ts'
 import { groupBy } from '../../core/data.ts'
 import { RemoteError } from '../../core/errors.ts'
 import { jsonFields } from '../../core/redactor.ts'
-import { type Job, jobSchema, type Queue } from '../../core/runtime.ts'
+import { isFullScan, type Job, jobSchema, type Queue } from '../../core/runtime.ts'
 import { awsError, chunks } from './calls.ts'
 
 export const QUEUE_OF = { scan: 'scans', reconcile: 'drift', rotate: 'rotations', notify: 'alerts' } as const
@@ -40,7 +40,7 @@ export class SqsQueue implements Queue {
     let entries = jobs.map((job, index) => ({
       Id: String(index),
       MessageBody: JSON.stringify(job),
-      MessageGroupId: job.scope,
+      MessageGroupId: job.type === 'scan' && !isFullScan(job) ? `${job.scope}/webhooks` : job.scope,
       // An id made from the job would swallow a real second request for five minutes.
       MessageDeduplicationId: randomUUID(),
     }))

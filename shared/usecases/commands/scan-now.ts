@@ -25,7 +25,7 @@ export async function scanNow(engine: Engine, { bundle }: { bundle?: string } = 
   await reviewDeclared(engine, desired)
   await noticeSecrets(engine, desired, secrets)
   // A damaged page has just been reported, and stops only its own target.
-  const scans = await all(targets.map((target) => scanTarget(engine, target, {}).catch(onlyDamage)))
+  const scans = await all(targets.map((target) => scanTarget(engine, target).catch(onlyDamage)))
   await reviewSecrets(engine, desired, secrets)
   await enqueue(engine, 'rotate', [bundle ?? EVERY_SCOPE])
   await enqueue(engine, 'notify', [EVERY_SCOPE])

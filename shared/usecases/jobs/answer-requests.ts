@@ -7,7 +7,7 @@ import { alertAbout, type Engine, servicePage } from '../../engine/engine.ts'
 import { pauseOn } from '../../ledger/controls.ts'
 import { DamagedPage } from '../../ledger/damage.ts'
 import { Journal } from '../../ledger/journal.ts'
-import type { PageName, Pause, WorkRequest } from '../../ledger/page.ts'
+import type { Page, PageName, Pause, WorkRequest } from '../../ledger/page.ts'
 import { hasWaitedTooLong, isAboutTarget, isDue, LONGEST_WAIT, withWait } from '../../ledger/requests.ts'
 
 /** What came of one try at a request. Each `message` is whole sentences, and safe to show. */
@@ -84,6 +84,10 @@ export async function answerRequests(
     await record(asker, page, request, answer).catch((error: unknown) => errors.push(error))
   }
   return errors
+}
+
+export function hasAnsweredOne(before: Page, after: Page): boolean {
+  return before.requests.some(({ id }) => !after.requests.some((request) => request.id === id))
 }
 
 async function answerTo(engine: Engine, request: WorkRequest, tryRequest: TryRequest): Promise<Answer> {

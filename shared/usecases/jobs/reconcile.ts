@@ -1,9 +1,9 @@
 import type { Job } from '../../core/runtime.ts'
-import { type Engine, enqueue, forJob } from '../../engine/engine.ts'
+import { type Engine, forJob, goOn } from '../../engine/engine.ts'
 import { reconcileUnattended } from '../../engine/reconcile-target.ts'
 import { DamagedPage, onlyDamage } from '../../ledger/damage.ts'
-import { targetPage } from '../../ledger/page.ts'
-import { answerRequests } from './answer-requests.ts'
+import { type Page, targetPage } from '../../ledger/page.ts'
+import { answerRequests, hasAnsweredOne } from './answer-requests.ts'
 import { tryInvestigateRequest } from './investigate-request.ts'
 import { tryReconcileRequest } from './reconcile-request.ts'
 
@@ -12,13 +12,18 @@ export async function handleReconcile(base: Engine, job: Job): Promise<void> {
   const engine = forJob(base, job)
   const page = targetPage(job.scope)
   // A scan reports the damage, and trying again would not help.
-  if ((await engine.ledger.read(page).catch(onlyDamage)) instanceof DamagedPage) return
+  const before = await engine.ledger.read(page).catch(onlyDamage)
+  if (before instanceof DamagedPage) return
   const errors = await answerRequests(engine, [page], (asker, request) =>
     (request.action === 'investigate' ? tryInvestigateRequest : tryReconcileRequest)(asker, request),
   )
   const desired = await engine.declared.load()
   const target = desired.config.targets.get(job.scope)
   if (target && !engine.shouldStop()) await reconcileUnattended(engine, desired, target)
-  if (engine.shouldStop()) await enqueue(engine, 'reconcile', [job.scope])
+  if (engine.shouldStop() && hasGotSomewhere(before, await engine.ledger.read(page))) await goOn(engine, job)
   if (errors.length > 0) throw errors[0]
+}
+
+function hasGotSomewhere(before: Page, after: Page): boolean {
+  return hasAnsweredOne(before, after) || after.bindings.changedSince(before.bindings).length > 0
 }

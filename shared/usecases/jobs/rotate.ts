@@ -1,6 +1,6 @@
 import { type DesiredState, mintingTarget } from '../../core/desired-state.ts'
 import { EVERY_SCOPE, type Job } from '../../core/runtime.ts'
-import { bundlesOnRecord, type Engine, enqueue, forJob, servicePage } from '../../engine/engine.ts'
+import { bundlesOnRecord, type Engine, enqueue, forJob, goOn, servicePage } from '../../engine/engine.ts'
 import { noticeSecrets } from '../../engine/notice-secrets.ts'
 import { retireSecrets } from '../../engine/retire-secrets.ts'
 import { reviewSecrets } from '../../engine/review-secrets.ts'
@@ -8,10 +8,10 @@ import { rotateEach } from '../../engine/rotate-each.ts'
 import { type SecretScope, secretsIn } from '../../engine/secret-scope.ts'
 import { readCadence } from '../../ledger/cadence.ts'
 import { pauseOn } from '../../ledger/controls.ts'
-import { bundlePage, targetPage } from '../../ledger/page.ts'
+import { bundlePage, type Page, targetPage } from '../../ledger/page.ts'
 import { recordOf } from '../../ledger/secret-record.ts'
 import { dueUnattended, unattendedShare } from '../../rotation/schedule.ts'
-import { answerRequests } from './answer-requests.ts'
+import { answerRequests, hasAnsweredOne } from './answer-requests.ts'
 import { trySecretRequest } from './secret-request.ts'
 
 /** Notices new values, rotates what is due, revokes what is done with, and queues the deliveries. */
@@ -23,6 +23,7 @@ export async function handleRotate(base: Engine, job: Job): Promise<void> {
     suspects: ({ location }) => job.location !== undefined && isSamePlace(location, job.location),
   }
   const service = await servicePage(engine)
+  const before = engine.ledger.lastRead(scope.bundles.map(bundlePage))
   // First, so that a leak is not kept waiting by a sweep that may fail.
   const errors = await answerRequests(engine, scope.bundles.map(bundlePage), trySecretRequest)
   try {
@@ -42,8 +43,18 @@ export async function handleRotate(base: Engine, job: Job): Promise<void> {
     await enqueue(engine, 'reconcile', await reviewSecrets(engine, desired, scope))
   }
   if (job.scope === EVERY_SCOPE) await enqueue(engine, 'reconcile', await formerTargetsWithRequests(engine, desired))
-  if (engine.shouldStop()) await engine.queue.send([job])
+  if (engine.shouldStop() && hasGotSomewhere(before, engine.ledger.lastRead(scope.bundles.map(bundlePage))))
+    await goOn(engine, job)
   if (errors.length > 0) throw errors[0]
+}
+
+function hasGotSomewhere(earlier: readonly Page[], pages: readonly Page[]): boolean {
+  return pages.some((after, index) => {
+    const before = earlier[index] ?? after
+    const generationOn = (page: Page, address: string): number => page.secrets.get(address)?.generation ?? 0
+    const changed = after.secrets.changedSince(before.secrets)
+    return hasAnsweredOne(before, after) || changed.some((one) => generationOn(after, one) > generationOn(before, one))
+  })
 }
 
 /** No scan comes to a target that has left the config, so this sweep has its requests answered. */

@@ -12,7 +12,7 @@ export async function handleScan(base: Engine, job: Job): Promise<void> {
   const target = targets.get(job.scope)
   if (job.sessions) return target && guardSessions(engine, target, job.sessions.id)
   const only = target && job.only && (await diagnoseHint(engine, target, job.only))
-  const scanned = target && (await scanTarget(engine, target, { ...job, only }).catch(onlyDamage))
+  const scanned = target && (await scanTarget(engine, target, { only, job }).catch(onlyDamage))
   // A damaged page is a finding, and no failure of the job: trying again would not help.
   if (scanned instanceof DamagedPage || job.scope === EVERY_SCOPE)
     await reviewDeclared(engine, await engine.declared.load({ accept: true }))

@@ -1,6 +1,6 @@
 import { groupBy } from '../../core/data.ts'
 import { SECOND } from '../../core/duration.ts'
-import type { Job } from '../../core/runtime.ts'
+import { isFullScan, type Job } from '../../core/runtime.ts'
 import type { MemoryQueue } from '../../runtime/local/queue.ts'
 
 /** As a stack's queues have it. After that, the schedule finds whatever is still to do. */
@@ -56,7 +56,9 @@ export class Workers {
   }
 }
 
-/** A target's scans and heals take one lease, so they share a lane. Alerts have their own, and hold up neither. */
-function laneOf({ type, scope }: Job): string {
+/** A target's webhooks and heals take one lease, so they share a lane. Its full scans and alerts hold up neither. */
+function laneOf(job: Job): string {
+  const { type, scope } = job
+  if (isFullScan(job)) return `scans/${scope}`
   return type === 'scan' || type === 'reconcile' ? `targets/${scope}` : type
 }

@@ -1,0 +1,62 @@
+import { type Address, parseAddress } from '../../core/address.ts'
+import type { Target } from '../../core/desired-state.ts'
+import type { Kind, ListPart, Reader } from '../../core/kind.ts'
+import { findingKey } from '../../ledger/journal.ts'
+import type { Page } from '../../ledger/page.ts'
+import { kindAt } from './leftovers.ts'
+import { keyOf } from './target-state.ts'
+
+/** A part of a list, as a scan holds it. */
+export interface HeldPart extends ListPart {
+  kind: string
+  /** The ids of those that were masked to be stored, and so cannot be compared. */
+  masked?: readonly string[]
+}
+
+/** A target's lists, as they were read without its lease. */
+export interface Listing {
+  startedAt: Date
+  /** The target's page before the first request. */
+  page: Page
+  /** As the replies named it. */
+  workspace?: string
+  parts: Map<string, HeldPart>
+}
+
+export interface Outdated {
+  kind: Kind
+  id: string
+}
+
+/** For a reader that takes each part from a listing, if that has it. */
+export function partsOf({ parts }: Listing): Reader<unknown>['part'] {
+  return async (kind, query, read) => parts.get(keyOf(kind, query)) ?? read()
+}
+
+/** What another run has written, or read and found changed, since a listing began. What that saw of it no longer counts. */
+export function changedSince({ page: before }: Listing, page: Page, target: Target): Outdated[] {
+  const ofFindings = page.findings.changedSince(before.findings).flatMap((key) => {
+    const open = page.findings.get(key) ?? before.findings.get(key)
+    return open ? open.finding.address : []
+  })
+  const outdated = new Map<string, Outdated>()
+  for (const address of new Set([...page.bindings.changedSince(before.bindings), ...ofFindings])) {
+    const kind = kindAt({ target }, address)
+    if (kind) for (const id of idsAt(address, [before, page])) outdated.set(keyOf(kind.name, id), { kind, id })
+  }
+  return [...outdated.values()]
+}
+
+export function maskedIn({ parts }: Listing, { kinds }: Target): Outdated[] {
+  return [...parts.values()].flatMap(({ kind: name, masked = [] }) => {
+    const kind = kinds.find((candidate) => candidate.name === name)
+    return kind ? masked.map((id) => ({ kind, id })) : []
+  })
+}
+
+/** What nobody declared has its id for a name. */
+function idsAt(address: Address, pages: readonly Page[]): string[] {
+  const bound = pages.flatMap(({ bindings }) => bindings.get(address)?.id ?? [])
+  const isUnmanaged = pages.some(({ findings }) => findings.has(findingKey(address, 'unmanaged')))
+  return bound.length === 0 && isUnmanaged ? [parseAddress(address).name] : bound
+}
