@@ -60,8 +60,9 @@ export async function listAhead(
   const desired = await engine.declared.load({ accept: true })
   const basis = basisOf(desired, target)
   const saved = resumable ? await readProgress(bucket, target.name) : undefined
-  const { listing, progress } =
+  const { progress, ...begun } =
     (saved && (await resume(engine, target, saved, basis))) ?? (await begin(engine, target, basis))
+  const listing: Listing = { ...begun.listing, desired }
   const { startedAt, parts } = listing
   const fresh = new Map<string, HeldPart>()
   const earlier = lastListed(target)
@@ -106,7 +107,7 @@ export async function listAhead(
 }
 
 interface Begun {
-  listing: Listing
+  listing: Omit<Listing, 'desired'>
   progress: ScanProgress
 }
 

@@ -139,7 +139,8 @@ class Scan {
     // The files are read under the lease, or what its last holder has just applied would look like drift.
     const desired = await engine.declared.load({ accept: true })
     const page = await engine.ledger.read(targetPage(target.name))
-    if (basisOf(desired, target) !== basis || changedSince(listing, page, target).length > MAX_REREADS) return undefined
+    if (basisOf(desired, target) !== basis || changedSince(listing, { page, desired, target }).length > MAX_REREADS)
+      return undefined
     return this.#readAndRecord({ ...options, listing }, startedAt, desired)
   }
 

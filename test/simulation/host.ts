@@ -2,6 +2,7 @@ import { RemoteError } from '../../shared/core/errors.ts'
 import type { Bucket, SecretStore } from '../../shared/core/runtime.ts'
 import { published } from '../../shared/declared/published.ts'
 import { Ledger } from '../../shared/ledger/ledger.ts'
+import { pageAt } from '../../shared/ledger/page-keys.ts'
 import { catalog } from '../../shared/wiring/catalog.ts'
 import { createEngine } from '../../shared/wiring/engine.ts'
 import { Network } from '../../shared/wiring/network.ts'
@@ -36,6 +37,9 @@ interface Call<T> {
   lose?(): T
 }
 
+/** A chunk's name is random, and must not decide the order of calls. */
+const labelOf = (key: string) => (key.startsWith('ledger/chunks/') ? 'chunk' : key)
+
 /** A process: the real engine with its caches, and every way out of it leading through the scheduler and the faults. */
 export class Host {
   readonly #simulation: Simulation
@@ -51,7 +55,7 @@ export class Host {
       now: () => new Date(scheduler.time + this.#worker.skew),
       sleep: (milliseconds) => scheduler.sleep(this.#worker, milliseconds),
     }
-    const bucket = this.#bucket(state.bucket)
+    const bucket = this.#bucket(state)
     const send = async (jobs) => {
       if (jobs.length === 0) return
       const label = `send ${jobs.map(({ type, scope }) => `${type} ${scope}`)}`
@@ -61,7 +65,7 @@ export class Host {
     this.#runtime = { bucket, queue: { send }, secrets: this.#store(state), process }
     this.#caches = {
       declared: published({ bucket, catalog }),
-      ledger: new Ledger(bucket, this.#clock),
+      ledger: new Ledger(bucket, this.#clock, simulation.headEntries),
       network: new Network(),
     }
   }
@@ -72,25 +76,31 @@ export class Host {
       worker.dead || this.#simulation.logged(worker, `${message} ${JSON.stringify(fields)}`)
     const log = { debug: write, info: write, warn: write, error: write, child: () => log }
     const actor = worker.command ? 'person' : undefined
-    const fetch = (url, init) => this.#fetch(String(url), init)
-    return createEngine({ runtime: this.#runtime, ...this.#caches, clock: this.#clock, log, env, actor, fetch })
+    const timeUp = new AbortController()
+    const fetch = (url, init) => this.#fetch(String(url), init).finally(() => worker.isShort && timeUp.abort())
+    const signal = timeUp.signal
+    return createEngine({ runtime: this.#runtime, ...this.#caches, clock: this.#clock, log, env, actor, fetch, signal })
   }
 
-  #bucket(bucket: Bucket): Bucket {
+  #bucket(state: State): Bucket {
+    const { bucket } = state
     const look = (label, perform) => this.#call({ service: 'bucket', label, risk: RISK.look, perform })
     return {
-      get: (key, etag) => look(`get ${key}`, () => bucket.get(key, etag)),
+      get: (key, etag) => look(`get ${labelOf(key)}`, () => bucket.get(key, etag)),
       list: (prefix) => look(`list ${prefix}`, () => bucket.list(prefix)),
       versions: bucket.versions?.bind(bucket),
       put: (key, body, etag) =>
         this.#call({
           service: 'bucket',
-          label: `put ${key.startsWith('history/') ? 'history' : key}`,
-          risk: key.startsWith('ledger/') ? RISK.save : RISK.read,
+          label: `put ${key.startsWith('history/') ? 'history' : labelOf(key)}`,
+          risk: pageAt(key) ? RISK.save : RISK.read,
           perform: async () => {
             const result = await bucket.put(key, body, etag)
-            if (result !== 'conflict')
-              this.#simulation.oracle.saved(key, Buffer.from(body).toString('latin1'), this.#worker)
+            if (result === 'conflict') return result
+            const text = Buffer.from(body).toString('latin1')
+            this.#simulation.oracle.saved(key, pageAt(key) ? state.whole(key, text) : text, this.#worker)
+            if (labelOf(key) === 'chunk') this.#simulation.count('chunk written')
+            if (key.endsWith('/index.json') && text.includes('"batches"')) this.#simulation.count('scan left half done')
             return result
           },
           lose: () => {

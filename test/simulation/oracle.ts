@@ -86,7 +86,8 @@ export class Oracle {
 
   saved(key: string, text: string, by: Worker) {
     this.shown(`the bucket, at ${key}`, text)
-    if (!key.startsWith('ledger/damaged/')) for (const check of this.#checks) check.saved?.(key, text, by)
+    if (!/^(ledger\/(damaged|chunks)|status\/progress)\//.test(key))
+      for (const check of this.#checks) check.saved?.(key, text, by)
   }
 
   rewound(key: string, page: object | undefined) {

@@ -18,8 +18,12 @@ export async function play({ setup, steps }: Scenario, { sabotage, verbose }: Op
   const { scheduler, oracle } = simulation
   if (verbose) simulation.listener = (line) => simulation.trace.push(`    ${line}`)
   await simulation.begin()
-  for (const { action, choice, faults, until, seed, aim } of steps) {
+  for (const [index, { action, choice, faults, until, seed, aim }] of steps.entries()) {
     if (oracle.violations.length > 0) break
+    if (index === Math.min(setup.chunksFrom, steps.length - 1)) {
+      simulation.count(index > 0 ? 'whole pages moved into chunks' : 'chunks from the start')
+      Object.assign(simulation, { headEntries: 1 }).restart()
+    }
     scheduler.random = new Random(seed)
     simulation.faults = faults
     simulation.aim = aim

@@ -32,6 +32,10 @@ export interface Setup {
   /** A second target opens the same Claude workspace. */
   twin: boolean
   window: boolean
+  /** From this step on, new processes move each section with more than one entry into chunks. */
+  chunksFrom?: number
+  /** While there are faults, a scan's first run is out of time after its first reply. */
+  shortScans?: boolean
 }
 
 export interface Step {
@@ -170,4 +174,9 @@ export const scenarios: fc.Arbitrary<Scenario> = fc
     return { setup, steps: [opening, ...rest.map(among(actionsFor(setup, theme)))] }
   })
 
-export const scenarioOf = (seed: number) => fc.sample(scenarios, { seed, numRuns: 1, unbiased: true })[0]
+export function scenarioOf(seed: number): Scenario {
+  const [{ setup, steps }] = fc.sample(scenarios, { seed, numRuns: 1, unbiased: true })
+  // Two seeds in five have chunks: one from the start, and one from some step on.
+  const chunksFrom = [0, 1 + (seed % 3)][seed % 5]
+  return { setup: { ...setup, chunksFrom, shortScans: seed % 4 === 0 }, steps }
+}

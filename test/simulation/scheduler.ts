@@ -29,6 +29,8 @@ export class Worker {
   metFault = false
   /** How far its clock is ahead. */
   skew = 0
+  /** Its time is up once a platform has answered it. */
+  isShort = false
   /** A person's command, with its flags. Absent from the service's jobs. */
   command?: { verb: string; prune?: boolean; recreate?: boolean }
 

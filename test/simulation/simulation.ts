@@ -1,3 +1,4 @@
+import { isFullScan } from '../../shared/core/runtime.ts'
 // The engine loads these two on first use, which would take a time of its own.
 import 'oauth4webapi'
 import '../../shared/platforms/claude/sdk.ts'
@@ -50,6 +51,8 @@ export class Simulation {
   resumes = 0
   needsRecovery = false
   hasMigrated = false
+  /** For each process that starts now. By default, no page here is large enough for chunks. */
+  headEntries?: number
   /** The store alone was put back, so it may have lost the value in use. */
   needsNewValue = false
   /** Told of each line that the engine logs. */
@@ -225,6 +228,8 @@ export class Simulation {
   #handle(message) {
     const { job } = message
     this.#start(`${job.type}:${job.scope}${job.only ? ':hint' : ''}`, async (worker) => {
+      worker.isShort =
+        this.project.setup.shortScans && this.faults.length > 0 && isFullScan(job) && job.scope === 'prod' && !job.hops
       if (!(await this.#work(worker, {}, (engine) => runJob(engine, job)))) this.queues.retry(message)
     })
   }

@@ -33,9 +33,30 @@ it('saves near its deadline, and goes on in a new message', async () => {
   const world = await longJob()
   await runJob(world.engine({ deadline: new Date(world.clock.now().getTime() + 10 * SECOND) }), RECONCILE)
   expect(active(world, 'agents')).toHaveLength(10)
-  expect(world.runtime.queue.take()).toContainEqual(RECONCILE)
+  expect(world.runtime.queue.take()).toContainEqual({ ...RECONCILE, hops: 1 })
   await runJob(world.engine(), RECONCILE)
   expect(active(world, 'agents')).toHaveLength(30)
+})
+
+it('goes on in eight messages at most, and leaves the rest to the schedule', async () => {
+  const world = await longJob()
+  const jobs = [RECONCILE]
+  for (const job of jobs) {
+    await runJob(world.engine({ deadline: new Date(world.clock.now().getTime() + SECOND) }), job)
+    jobs.push(...world.runtime.queue.take().filter(({ type }) => type === 'reconcile'))
+  }
+  expect([jobs.length, active(world, 'agents').length]).toEqual([9, 9])
+})
+
+it.each(['reconcile', 'scan', 'rotate'] as const)('does not queue a %s again that got nowhere', async (type) => {
+  const world = await longJob()
+  const hang = async () => {
+    world.clock.advance(30 * SECOND)
+    throw new TypeError('fetch failed')
+  }
+  const deadline = new Date(world.clock.now().getTime() + (type === 'rotate' ? 0 : 10 * SECOND))
+  await runJob(world.engine({ deadline, fetch: hang }), { ...RECONCILE, type, scope: type === 'rotate' ? '*' : 'prod' })
+  expect(world.runtime.queue.take().filter((job) => job.type === type)).toEqual([])
 })
 
 it('leaves nothing unclear after Ctrl-C', async () => {

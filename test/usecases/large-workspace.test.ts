@@ -2,6 +2,8 @@ import { beforeEach, describe, expect, it } from 'vitest'
 import { MINUTE } from '../../shared/core/duration.ts'
 import { connect } from '../../shared/engine/connect.ts'
 import { withTarget } from '../../shared/engine/read-target.ts'
+import { reconcileTarget } from '../../shared/engine/reconcile-target.ts'
+import { everything } from '../../shared/reconcile/plan/permissions.ts'
 import { scanNow } from '../../shared/usecases/commands/scan-now.ts'
 import { queueHint } from '../../shared/usecases/commands/webhook.ts'
 import { doctor } from '../../shared/usecases/queries/doctor.ts'
@@ -107,7 +109,7 @@ describe("Claude's pace of reads", () => {
     return world.clock.now().getTime() - start
   }
 
-  it('is 600 a minute after a burst of 300, and the lease is held all the while', async () => {
+  it('is 600 a minute after a burst of 300, and a reconcile holds the lease all the while', async () => {
     const world = await createWorld({ config: QUIET })
     await addVaults(world, 1500)
     const lapses: unknown[] = []
@@ -119,7 +121,9 @@ describe("Claude's pace of reads", () => {
       }
       return world.sandbox.fetch(url, init)
     }
-    const elapsed = await timed(world, () => scanNow(world.engine({ fetch })))
+    const engine = world.engine({ fetch })
+    const target = (await engine.declared.config()).targets.get('prod')
+    const elapsed = await timed(world, () => reconcileTarget(engine, target, { attended: true, covers: everything }))
     const floor = ((claudeReads(world).length - 300) / 600) * MINUTE
     expect(floor).toBeGreaterThan(2 * MINUTE)
     expect(elapsed).toBeGreaterThanOrEqual(floor)

@@ -23,14 +23,17 @@ function rig() {
 }
 
 describe('the workers of serve', () => {
-  it('start at once, side by side across targets, and in turn within one', async () => {
+  it('start at once, side by side across targets, and with no heal waiting for a full scan', async () => {
     const { queue, batches, started } = rig()
     await queue.send([job('notify', '*'), job('scan', 'prod'), job('scan', 'fleet')])
     await started()
     await queue.send([job('reconcile', 'prod'), job('scan', 'prod'), job('scan', 'prod')])
-    expect(await started()).toEqual(['notify *', 'scan prod', 'scan fleet'])
+    expect(await started()).toEqual(['notify *', 'scan prod', 'scan fleet', 'reconcile prod'])
+    await queue.send([{ ...job('scan', 'prod'), only: { kind: 'claude.agent', id: 'a' } }, job('reconcile', 'prod')])
     batches[1].end([])
-    expect((await started()).slice(3)).toEqual(['reconcile prod, scan prod'])
+    expect((await started()).slice(4)).toEqual(['scan prod'])
+    batches[3].end([])
+    expect((await started()).slice(5)).toEqual(['scan prod, reconcile prod'])
   })
 
   it('try a failing job three times', async () => {
@@ -49,7 +52,7 @@ describe('the workers of serve', () => {
     const { queue, workers, batches, started } = rig()
     await queue.send([job('scan', 'prod')])
     await started()
-    await queue.send([job('reconcile', 'prod')])
+    await queue.send([job('scan', 'prod')])
     const stopped = vi.fn()
     workers.stop().then(stopped)
     await started()

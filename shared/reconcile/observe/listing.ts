@@ -1,8 +1,9 @@
 import { type Address, parseAddress } from '../../core/address.ts'
-import type { Target } from '../../core/desired-state.ts'
+import type { DesiredState, Target } from '../../core/desired-state.ts'
 import type { Kind, ListPart, Reader } from '../../core/kind.ts'
 import { findingKey } from '../../ledger/journal.ts'
 import type { Page } from '../../ledger/page.ts'
+import { declaredOn } from './declarations.ts'
 import { kindAt } from './leftovers.ts'
 import { keyOf } from './target-state.ts'
 
@@ -18,6 +19,8 @@ export interface Listing {
   startedAt: Date
   /** The target's page before the first request. */
   page: Page
+  /** The files as they were when this run began to read. */
+  desired: DesiredState
   /** As the replies named it. */
   workspace?: string
   parts: Map<string, HeldPart>
@@ -33,14 +36,22 @@ export function partsOf({ parts }: Listing): Reader<unknown>['part'] {
   return async (kind, query, read) => parts.get(keyOf(kind, query)) ?? read()
 }
 
-/** What another run has written, or read and found changed, since a listing began. What that saw of it no longer counts. */
-export function changedSince({ page: before }: Listing, page: Page, target: Target): Outdated[] {
+interface Present {
+  page: Page
+  desired: DesiredState
+  target: Target
+}
+
+/** What has been written, found changed or declared anew since a listing began. What that saw of it no longer counts. */
+export function changedSince({ page: before, desired: was }: Listing, { page, desired, target }: Present): Outdated[] {
+  const declared = desired === was ? [] : declaredOn({ desired, target }).all
+  const redeclared = declared.flatMap(({ address, hash }) => (was.resources.get(address)?.hash === hash ? [] : address))
   const ofFindings = page.findings.changedSince(before.findings).flatMap((key) => {
     const open = page.findings.get(key) ?? before.findings.get(key)
     return open ? open.finding.address : []
   })
   const outdated = new Map<string, Outdated>()
-  for (const address of new Set([...page.bindings.changedSince(before.bindings), ...ofFindings])) {
+  for (const address of new Set([...page.bindings.changedSince(before.bindings), ...ofFindings, ...redeclared])) {
     const kind = kindAt({ target }, address)
     if (kind) for (const id of idsAt(address, [before, page])) outdated.set(keyOf(kind.name, id), { kind, id })
   }

@@ -82,13 +82,13 @@ export async function observe(request: ReadRequest): Promise<TargetState> {
 }
 
 async function readAll(request: ReadRequest): Promise<Reading> {
-  const { clock, target, focus, listing, page } = request
+  const { clock, target, focus, listing } = request
   if (focus?.orNothing) throw new NeedsFullRead()
   const reading = start(request, true)
   const { state, inventory } = reading
   const declared = declaredOn(state).ordered()
   await inventory.list(target.kinds)
-  const outdated = listing ? [...changedSince(listing, page, target), ...maskedIn(listing, target)] : []
+  const outdated = listing ? [...changedSince(listing, request), ...maskedIn(listing, target)] : []
   await all(outdated.map(({ kind, id }) => inventory.fetchAgain(kind, id)))
   // Read after the lists, so that any token in them that a rotation minted is already on record.
   state.secrets = await request.readSecrets()

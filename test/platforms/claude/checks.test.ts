@@ -71,8 +71,9 @@ describe.each([
     const histories = [[], [fire, failRun], [failRun, fire], [failRun, runNow], Array(busy).fill(fire)]
     const lives = []
     for (const history of histories) {
-      lives.push(await create('deployment', spec))
-      for (const run of history) await run(lives.at(-1).id)
+      const { id } = await create('deployment', spec)
+      for (const run of history) await run(id)
+      lives.push(await deployment.get(look(), id))
     }
     sent()
 

@@ -35,6 +35,7 @@ export async function direct({ settings, fetch } = {}) {
       full,
       bound: (kind) => bound[kind] ?? [],
       reads: () => true,
+      part: (_kind, _query, read) => read(),
       parents: async () => (await kindOf('vault').list(reader)).map(({ id }) => id),
       once(load, argument = '') {
         const results = loads.get(load) ?? loads.set(load, new Map()).get(load)

@@ -1,4 +1,5 @@
 import { inForce } from '../../../shared/declared/declared-store.ts'
+import { pageAt } from '../../../shared/ledger/page-keys.ts'
 import { pause, resume } from '../../../shared/usecases/commands/controls.ts'
 import { migrate } from '../../../shared/usecases/commands/migrate.ts'
 import { planRecovery, recover } from '../../../shared/usecases/commands/recover.ts'
@@ -63,12 +64,15 @@ export const RESTORES = {
     const keys = new Set(
       [...objects.keys(), ...backup.objects.keys()].filter((key) => prefix !== undefined && key.startsWith(prefix)),
     )
+    // As the runbook has it, chunks go back with any part of the ledger.
+    if (prefix !== undefined)
+      for (const [key, chunk] of backup.objects) if (key.startsWith('ledger/chunks/')) objects.set(key, chunk)
     for (const key of keys) {
       const object = backup.objects.get(key)
       if (object === objects.get(key)) continue
       if (object) objects.set(key, object)
       else objects.delete(key)
-      if (!key.startsWith('ledger/')) continue
+      if (!pageAt(key)) continue
       kept.delete(key)
       oracle.lost.add(sectionOf(key))
       oracle.rewound(key, state.page(key))
@@ -86,13 +90,13 @@ export const RESTORES = {
     await simulation.drain()
     const { oracle, state } = simulation
     const { objects, kept } = state.memory
-    const key = nth([...objects.keys()].filter((key) => key.startsWith('ledger/') && state.page(key)).sort(), choice)
+    const key = nth([...objects.keys()].filter((key) => pageAt(key) && state.page(key)).sort(), choice)
     if (!key) return false
     const isLost = choice >= 45
     if (isLost) kept.delete(key)
     if (isLost) oracle.lost.add(sectionOf(key))
     const [earlier] = kept.get(key) ?? []
-    oracle.rewound(key, earlier && { ...JSON.parse(String(earlier)), requests: [] })
+    oracle.rewound(key, earlier && { ...JSON.parse(state.whole(key, String(earlier))), requests: [] })
     simulation.publish(key, '{"format":2,"wri')
     await afterwards(simulation, choice % 10 < 5)
   },
