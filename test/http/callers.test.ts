@@ -1,7 +1,10 @@
+import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager'
 import { describe, expect, it, vi } from 'vitest'
 import { HOUR, SECOND } from '../../shared/core/duration.ts'
 import { RemoteError } from '../../shared/core/errors.ts'
 import { MAX_SIGN_INS_EACH } from '../../shared/engine/sign-ins.ts'
+import { SecretsManagerStore } from '../../shared/runtime/aws/secret-store.ts'
+import { refusal, scriptedAws } from '../runtime/scripted-aws.ts'
 import { createRig, HTTP, PIPELINE_KEY, PROJECT, READ, type Rig, signed, WRITE } from './rig.ts'
 import { visitor } from './visitor.ts'
 
@@ -91,6 +94,17 @@ describe('a token that cannot be read', () => {
     const rig = await withNamedTokens()
     failReads(rig, 'api-read', new RemoteError('InternalServiceError', 500))
     expect(await statuses(rig, READ, WRITE)).toEqual([503, 200])
+  })
+
+  it('is told the same when Secrets Manager throttles every try', async () => {
+    const rig = await withNamedTokens()
+    const aws = await scriptedAws(...Array(20).fill(refusal('ThrottlingException')))
+    // The SDK's own tries wait in real time.
+    const client = new SecretsManagerClient({ ...aws.client, maxAttempts: 1 })
+    const store = new SecretsManagerStore(client, { prefix: 'driftwarden/test', clock: rig.world.clock })
+    failReads(rig, 'api-read', await store.read('config/http/api-read').catch((error) => error))
+    expect(await statuses(rig, READ, WRITE)).toEqual([503, 200])
+    expect(rig.world.logs.join()).toContain('ThrottlingException')
   })
 })
 

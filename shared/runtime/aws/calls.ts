@@ -21,10 +21,16 @@ export function isNamed(error: unknown, name: string): boolean {
   return error instanceof Error && error.name === name
 }
 
+export function isThrottled(error: unknown): boolean {
+  return isNamed(error, 'ThrottlingException')
+}
+
 /** Says what was being tried, which the SDK's errors do not. */
 export function awsError(attempt: string, error: unknown): RemoteError {
   const code = error instanceof Error && error.name !== 'Error' ? `${error.name}: ` : ''
-  return new RemoteError(`Could not ${attempt}: ${code}${messageOf(error)}`, statusOf(error))
+  // AWS answers a throttled call with 400, which would pass for a refusal that lasts.
+  const status = isThrottled(error) ? 429 : statusOf(error)
+  return new RemoteError(`Could not ${attempt}: ${code}${messageOf(error)}`, status)
 }
 
 /** For something outside the stack. If it is denied, the error names the deploy parameter that grants it. */

@@ -1,5 +1,6 @@
 import type { Clock } from '../../core/clock.ts'
 import { SECOND } from '../../core/duration.ts'
+import { isThrottled } from './calls.ts'
 
 /** Under 16 seconds in all, which is well within the lease that a call is made under. */
 const WAITS = [0.5, 1, 2, 4, 8].map((seconds) => seconds * SECOND)
@@ -29,8 +30,4 @@ export function rideOutThrottling(
   clock: Clock,
 ): <Input, Output>(next: (input: Input) => Promise<Output>) => (input: Input) => Promise<Output> {
   return (next) => (input) => patiently(clock, isThrottled, () => next(input))
-}
-
-function isThrottled(error: unknown): boolean {
-  return error instanceof Error && error.name === 'ThrottlingException'
 }
