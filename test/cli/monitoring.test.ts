@@ -37,9 +37,12 @@ describe('/metrics', () => {
     const { scrape, shows } = await serve(project)
     await shows({ [CHANGED]: 1, [CHANGED.replace('prod', 'fleet')]: 0 })
     await shows({ 'driftwarden_target_readable{target="prod"}': 1 })
-    const series = await scrape()
-    expect(series['driftwarden_scan_age_seconds{target="prod"}']).toBeLessThan(60)
-    expect(series['driftwarden_platform_requests_total{target="prod",method="GET",status="200"}']).toBeGreaterThan(0)
+    // A scan saves its findings first, and its status after.
+    await eventually(async () => {
+      const series = await scrape()
+      expect(series['driftwarden_scan_age_seconds{target="prod"}']).toBeLessThan(60)
+      expect(series['driftwarden_platform_requests_total{target="prod",method="GET",status="200"}']).toBeGreaterThan(0)
+    })
 
     expect((await project.run('silence', AGENT, '--until', '1h', '--reason', 'known')).code).toBe(0)
     await shows({ [CHANGED]: 0, [CHANGED.replace('findings', 'silenced_findings')]: 1 })
