@@ -5,7 +5,7 @@ for (const name of Object.keys(process.env))
   if (/^(ANTHROPIC|AWS)_|^(https?|all|no)_proxy$/i.test(name)) delete process.env[name]
 process.env.AWS_EC2_METADATA_DISABLED = 'true'
 
-// The last four run the engine in this process, and are last because a child's peak memory starts at its parent's size.
+// The last five run the engine in this process, and are last because a child's peak memory starts at its parent's size.
 const MEASURES = new Map<string, () => Promise<{ measure: Measure }>>([
   ['scan', () => import('./measures/scan.ts')],
   ['rules', () => import('./measures/rules.ts')],
@@ -14,7 +14,9 @@ const MEASURES = new Map<string, () => Promise<{ measure: Measure }>>([
   ['apply', () => import('./measures/apply.ts')],
   ['bundles', () => import('./measures/bundles.ts')],
   ['scale', () => import('./measures/scale.ts')],
+  ['prompts', () => import('./measures/prompts.ts')],
   ['alerts', () => import('./measures/alerts.ts')],
+  ['ledger', () => import('./measures/ledger.ts')],
   ['history', () => import('./measures/history.ts')],
   ['redaction', () => import('./measures/redaction.ts')],
   ['aws', () => import('./measures/aws.ts')],

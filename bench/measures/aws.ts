@@ -1,9 +1,7 @@
 import assert from 'node:assert/strict'
 import { pino } from 'pino'
 import { EVERY_SCOPE, type Job } from '../../shared/core/runtime.ts'
-import { publishBundles, publishConfig } from '../../shared/declared/publish.ts'
 import { published } from '../../shared/declared/published.ts'
-import { readProject } from '../../shared/declared/working-tree.ts'
 import { readScanStatus } from '../../shared/ledger/scan-status.ts'
 import { localRuntime } from '../../shared/runtime/local/runtime.ts'
 import { runJob } from '../../shared/usecases/jobs/run-job.ts'
@@ -45,9 +43,7 @@ export const measure: Measure = async (bench) => {
 async function cleanTick(project: Project): Promise<Tick> {
   const runtime = localRuntime(project.dir)
   const { bucket } = runtime
-  const files = await readProject(project.dir, catalog)
-  await publishConfig(bucket, catalog, files)
-  await publishBundles(bucket, catalog, files)
+  await project.push()
 
   const { size } = project.workload
   const secrets = (await runtime.secrets.export()).length

@@ -1,36 +1,46 @@
 import assert from 'node:assert/strict'
-import type { Bench } from '../rig/bench.ts'
-import type { Run } from '../rig/project.ts'
-import { teams } from '../rig/workload.ts'
-import { atMost, type Measure, megabytes, type Row, seconds, times, type Unit } from '../row.ts'
+import type { Job } from '../../shared/core/runtime.ts'
+import { type Project, type Run, TARGET } from '../rig/project.ts'
+import { count, type Measure, type Row, seconds } from '../row.ts'
 
-interface Runs {
-  apply: Run
-  scan: Run
-}
+/** As serverless.yml has them. */
+const MEMORY = 1024 * 2 ** 20
+const TIMEOUTS = { worker: 300_000, api: 28_000 }
 
 export const measure: Measure = async (bench) => {
-  const small = await applyAndScan(bench, 10_000)
-  const large = await applyAndScan(bench, 100_000)
+  const { project, apply } = await bench.huge()
+  await project.push()
+  const job = (type: Job['type']): string => JSON.stringify({ type, scope: TARGET, trace: 'bench' })
+  const { path, description } = await tamper(project)
+  const scan = await project.invoke(job('scan'))
+  const dashboard = await project.invoke('/')
+  assert.match(dashboard.stdout, /team-0-agent-59/, 'the dashboard does not show the drift')
+  const reconcile = await project.invoke(job('reconcile'))
+  assert.equal((await project.platform.ask('call', 'GET', path)).description, description, 'it was not healed')
 
-  const growth = (name: string, of: (runs: Runs) => number, unit: Unit): Row => {
-    const detail = `${unit(of(large))} against ${unit(of(small))}`
-    return atMost(`100,000 against 10,000: ${name}`, of(large) / of(small), 12, times, detail)
-  }
+  const size = count(project.workload.size)
   return [
-    growth('first apply, time', ({ apply }) => apply.milliseconds, seconds),
-    growth('first apply, peak memory', ({ apply }) => apply.peakBytes, megabytes),
-    growth('repeat scan, time', ({ scan }) => scan.milliseconds, seconds),
-    growth('repeat scan, peak memory', ({ scan }) => scan.peakBytes, megabytes),
-    growth('bytes written by both', ({ apply, scan }) => apply.bytesWritten + scan.bytesWritten, megabytes),
+    fits(`${size} resources: a cold scan`, scan, TIMEOUTS.worker),
+    fits(`${size} resources: a cold reconcile`, reconcile, TIMEOUTS.worker),
+    fits(`${size} resources: a cold dashboard`, dashboard, TIMEOUTS.api),
+    fits(`${size} resources: a first apply, with no latency`, apply),
   ]
 }
 
-/** With no latency, which grows in step with the work and would hide whatever does not. */
-async function applyAndScan(bench: Bench, size: number): Promise<Runs> {
-  const project = await bench.declared(teams(size), 0)
-  const runs = { apply: await project.firstApply(), scan: await project.cleanScan() }
-  project.platform.stop()
-  assert.ok(runs.apply.bytesWritten > 100 * size, "the probe did not see the ledger's writes")
-  return runs
+async function tamper({ platform }: Project): Promise<{ path: string; description: unknown }> {
+  const path = (await platform.ask('pathsByName', 'agents'))['team-0-agent-59']
+  assert.ok(path)
+  const { description } = await platform.ask('call', 'GET', path)
+  await platform.ask('call', 'POST', path, { description: 'Changed by someone else' })
+  return { path, description }
+}
+
+function fits(measure: string, { peakBytes, milliseconds }: Run, timeout = Infinity): Row {
+  const mebibytes = (bytes: number): string => `${count(bytes / 2 ** 20)} MiB`
+  return {
+    measure,
+    target: `within ${mebibytes(MEMORY)}${Number.isFinite(timeout) ? ` and ${seconds(timeout)}` : ''}`,
+    result: `${mebibytes(peakBytes)}, ${seconds(milliseconds)}`,
+    holds: peakBytes <= MEMORY && milliseconds <= timeout,
+  }
 }

@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict'
-import { once } from 'node:events'
-import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Platform } from '../rig/platform.ts'
 import type { Traffic } from '../rig/platform-process.ts'
-import { TARGET } from '../rig/project.ts'
-import { atMost, count, type Measure, percentile, seconds } from '../row.ts'
+import { type Project, TARGET } from '../rig/project.ts'
+import { whileServing } from '../rig/service.ts'
+import { atMost, count, type Measure, percentile, type Row, seconds } from '../row.ts'
 
 const ROUNDS = 10
 /** With no request for this long, the service is taken to have finished. */
@@ -25,51 +24,37 @@ interface Heal {
   requests: number
 }
 
-export const measure: Measure = async (bench) => {
-  const project = await bench.large()
+export const measure: Measure = async (bench) => [
+  ...(await healsOn(await bench.large())),
+  ...(await healsOn((await bench.huge()).project)),
+]
+
+async function healsOn(project: Project): Promise<Row[]> {
   const { platform } = project
-  await platform.ask('resetTraffic')
-  const service = project.start(['serve', '--port', '0'])
   const heals: Heal[] = []
-  try {
-    service.stderr.resume()
-    const route = `${await urlIn(service.stdout)}/webhooks/claude/${TARGET}`
-    await firstScan(platform)
+  const paths = new Map<string, Record<string, string>>()
+  for (const { collection } of VICTIMS) paths.set(collection, await platform.ask('pathsByName', collection))
+  await whileServing(project, ['--interval', '1h'], async ({ url, nextScan }) => {
+    await nextScan()
+    await sleep(10 * QUIET_MS)
     await platform.ask('keepWebhooks', true)
     for (let round = 0; round < ROUNDS; round++) {
       for (const { collection, name, writes } of VICTIMS) {
-        const path = (await platform.ask('pathsByName', collection))[`team-${round}-${name}`]
+        const path = paths.get(collection)?.[`team-${round}-${name}`]
         assert.ok(path)
-        heals.push(await tamperAndWait(platform, route, path, writes))
+        heals.push(await tamperAndWait(platform, `${url}/webhooks/claude/${TARGET}`, path, writes))
       }
     }
-  } finally {
-    await platform.ask('keepWebhooks', false)
-    if (service.kill()) await once(service, 'exit')
-  }
-  await project.cleanScan()
+  }).finally(() => platform.ask('keepWebhooks', false))
 
   const durations = heals.map(({ milliseconds }) => milliseconds)
   const requests = heals.map((heal) => heal.requests)
+  const name = `Webhook to healed among ${count(project.workload.size)}`
   const median = `median ${seconds(percentile(durations, 50))} of ${heals.length}`
   return [
-    atMost('Webhook to healed: p95', percentile(durations, 95), 1000, seconds, median),
-    atMost('Webhook to healed: requests', Math.max(...requests), 5, count, `at best ${Math.min(...requests)}`),
+    atMost(`${name}: p95`, percentile(durations, 95), 400, seconds, median),
+    atMost(`${name}: requests`, Math.max(...requests), 5, count, `at best ${Math.min(...requests)}`),
   ]
-}
-
-async function urlIn(output: NodeJS.ReadableStream): Promise<string> {
-  for await (const line of createInterface(output)) {
-    const [url] = /http:\/\/[\w.]+:\d+/.exec(line) ?? []
-    if (url) return url
-  }
-  throw new Error('`serve` ended without saying where it listens')
-}
-
-/** The service begins with a full scan, and goes on comparing for a while after its last request. */
-async function firstScan(platform: Platform): Promise<void> {
-  await quietAfter(platform, ({ requests }) => requests > 0)
-  await sleep(10 * QUIET_MS)
 }
 
 async function tamperAndWait(platform: Platform, route: string, path: string, writes: number): Promise<Heal> {

@@ -3,8 +3,9 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
+import { build } from 'esbuild'
 import { Platform } from './platform.ts'
-import { Project } from './project.ts'
+import { Project, type Run } from './project.ts'
 import { LATENCY_MS } from './terms.ts'
 import { teams, type Workload } from './workload.ts'
 
@@ -16,6 +17,7 @@ export class Bench {
   readonly #root: string
   readonly #platforms: Platform[] = []
   #large: Promise<Project> | undefined
+  #huge: Promise<{ project: Project; apply: Run }> | undefined
 
   private constructor(root: string) {
     this.#root = root
@@ -27,6 +29,15 @@ export class Bench {
     const bench = new Bench(root)
     await writeFile(join(root, 'package.json'), '{ "type": "module" }')
     await promisify(execFile)(process.execPath, [...process.execArgv, BUILD_SCRIPT, bench.dist])
+    await build({
+      entryPoints: [join(import.meta.dirname, 'invocation.ts')],
+      outdir: root,
+      ...{ bundle: true, splitting: true, platform: 'node', format: 'esm', mainFields: ['module', 'main'] },
+      banner: {
+        js: "import { createRequire as requireAt } from 'node:module'; const require = requireAt(import.meta.url);",
+      },
+      logLevel: 'error',
+    })
     return bench
   }
 
@@ -36,7 +47,13 @@ export class Bench {
     this.#platforms.push(platform)
     await platform.ask('setLatency', latencyMs)
     const dir = await mkdtemp(join(this.#root, 'project-'))
-    const project = new Project(dir, workload, platform, join(this.dist, 'cli/main.js'))
+    const project = new Project(
+      dir,
+      workload,
+      platform,
+      join(this.dist, 'cli/main.js'),
+      join(this.#root, 'invocation.js'),
+    )
     await project.write()
     return project
   }
@@ -53,6 +70,16 @@ export class Bench {
   large(): Promise<Project> {
     this.#large ??= this.applied(teams(10_000))
     return this.#large
+  }
+
+  /** The same with 100,000, and the run that applied them. */
+  huge(): Promise<{ project: Project; apply: Run }> {
+    this.#huge ??= this.declared(teams(100_000), 0).then(async (project) => {
+      const apply = await project.firstApply()
+      await project.platform.ask('setLatency', LATENCY_MS)
+      return { project, apply }
+    })
+    return this.#huge
   }
 
   async close(): Promise<void> {

@@ -45,8 +45,11 @@ let stopKeeping: (() => void) | undefined
 
 const controls = {
   url: () => url,
+  /** Gives the one before. */
   setLatency(milliseconds: number) {
+    const before = latencyMs
     latencyMs = milliseconds
+    return before
   },
   traffic: () => traffic,
   resetTraffic() {

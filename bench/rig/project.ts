@@ -35,6 +35,7 @@ export class Project {
     readonly workload: Workload,
     readonly platform: Platform,
     private readonly cli: string,
+    private readonly invocation: string,
   ) {}
 
   async write(): Promise<void> {
@@ -60,16 +61,26 @@ export class Project {
     }
   }
 
-  start(command: string[]): ChildProcessWithoutNullStreams {
+  /** Puts the files in the bucket, as `push` does for a stack. */
+  async push(): Promise<void> {
+    await this.invoke('push')
+  }
+
+  /** A cold function in a process of its own: see invocation.ts. */
+  invoke(work: string): Promise<Run> {
+    return this.run([work], '', this.invocation)
+  }
+
+  start(command: string[], program = this.cli): ChildProcessWithoutNullStreams {
     const stdio = Array<'pipe'>(4).fill('pipe')
-    return spawn(process.execPath, ['--import', PROBE, this.cli, ...command], { cwd: this.dir, stdio })
+    return spawn(process.execPath, ['--import', PROBE, program, ...command], { cwd: this.dir, stdio })
   }
 
   /** Throws unless the command exits with 0 and keeps to its share of connections. */
-  async run(command: string[], stdin = ''): Promise<Run> {
+  async run(command: string[], stdin = '', program = this.cli): Promise<Run> {
     await this.platform.ask('resetTraffic')
     const startedAt = performance.now()
-    const child = this.start(command)
+    const child = this.start(command, program)
     child.stdin.end(stdin)
     const [stdout, stderr, usage, [code]] = await Promise.all([
       text(child.stdout),

@@ -38,9 +38,25 @@ export function consumersOf(secret: string, consumers: number): Workload {
   }
 }
 
+/** Secrets that Driftwarden issues itself. */
+export function issuedSecrets(size: number): Workload {
+  const spec = { issuer: { type: 'random' }, every: '30d' }
+  return {
+    size,
+    secrets: [],
+    files: [['secrets', numbered('key', size).map((name) => ({ kind: 'secret', name, spec }))]],
+  }
+}
+
+/** Agents alone, ten to a file. */
+export function longPrompts(size: number, bytes: number): Workload {
+  const agentsOf = (file: string): Fields[] => numbered(file, 10).map((name) => agent(name, bytes))
+  return { size, secrets: [], files: numbered('agents', size / 10).map((file) => [file, agentsOf(file)]) }
+}
+
 function declarationsOf(team: string): Fields[] {
   return [
-    ...numbered(`${team}-agent`, TEAM.agents).map(agent),
+    ...numbered(`${team}-agent`, TEAM.agents).map((name) => agent(name, PROMPT_BYTES)),
     ...numbered(`${team}-box`, TEAM.environments).map(environment),
     ...numbered(`${team}-notes`, TEAM.stores).map(memoryStore),
     ...numbered(`${team}-job`, TEAM.deployments).map((name, index) => deployment(name, team, index)),
@@ -49,8 +65,8 @@ function declarationsOf(team: string): Fields[] {
   ]
 }
 
-function agent(name: string): Fields {
-  const system = `You are ${name}. `.padEnd(PROMPT_BYTES, 'Answer from the handbook, and say which page you used. ')
+function agent(name: string, promptBytes: number): Fields {
+  const system = `You are ${name}. `.padEnd(promptBytes, 'Answer from the handbook, and say which page you used. ')
   const spec = {
     model: 'claude-opus-4-7',
     description: `Answers for ${name}`,
