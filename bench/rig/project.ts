@@ -45,6 +45,7 @@ export class Project {
     for (const [name, documents] of workload.files) {
       await writeFile(join(dir, 'declared', `${name}.yaml`), documents.map((one) => stringify(one)).join('---\n'))
     }
+    for (const [name, text] of workload.texts ?? []) await writeFile(join(dir, 'declared', name), text)
 
     const { secrets } = localRuntime(dir)
     const values: [location: string, value: string][] = [

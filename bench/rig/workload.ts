@@ -3,6 +3,8 @@ import type { Fields } from '../../shared/core/data.ts'
 /** What a project declares, by file, and the secrets that someone must supply. */
 export interface Workload {
   files: Iterable<[name: string, documents: Fields[]]>
+  /** Files that the declarations take in. */
+  texts?: Iterable<[name: string, text: string]>
   secrets: string[]
   size: number
 }
@@ -48,15 +50,25 @@ export function issuedSecrets(size: number): Workload {
   }
 }
 
-/** Agents alone, ten to a file. */
+/** Agents alone, each with its prompt in a file of its own. */
 export function longPrompts(size: number, bytes: number): Workload {
-  const agentsOf = (file: string): Fields[] => numbered(file, 10).map((name) => agent(name, bytes))
-  return { size, secrets: [], files: numbered('agents', size / 10).map((file) => [file, agentsOf(file)]) }
+  const names = numbered('agent', size)
+  const withFile = (name: string): Fields => agent(name, { file: `${name}.md` })
+  return {
+    size,
+    secrets: [],
+    files: [['agents', names.map(withFile)]],
+    texts: {
+      *[Symbol.iterator]() {
+        for (const name of names) yield [`${name}.md`, promptOf(name, bytes, '\n')]
+      },
+    },
+  }
 }
 
 function declarationsOf(team: string): Fields[] {
   return [
-    ...numbered(`${team}-agent`, TEAM.agents).map((name) => agent(name, PROMPT_BYTES)),
+    ...numbered(`${team}-agent`, TEAM.agents).map((name) => agent(name, promptOf(name, PROMPT_BYTES, ' '))),
     ...numbered(`${team}-box`, TEAM.environments).map(environment),
     ...numbered(`${team}-notes`, TEAM.stores).map(memoryStore),
     ...numbered(`${team}-job`, TEAM.deployments).map((name, index) => deployment(name, team, index)),
@@ -65,8 +77,11 @@ function declarationsOf(team: string): Fields[] {
   ]
 }
 
-function agent(name: string, promptBytes: number): Fields {
-  const system = `You are ${name}. `.padEnd(promptBytes, 'Answer from the handbook, and say which page you used. ')
+function promptOf(name: string, bytes: number, space: string): string {
+  return `You are ${name}. `.padEnd(bytes, `Answer from the handbook, and say which page you used.${space}`)
+}
+
+function agent(name: string, system: string | { file: string }): Fields {
   const spec = {
     model: 'claude-opus-4-7',
     description: `Answers for ${name}`,

@@ -2,6 +2,7 @@ import { digest } from '../core/data.ts'
 import type { Change } from '../core/finding.ts'
 import { hunksBetween } from '../core/hunks.ts'
 import { mask, maskTokens } from '../core/mask.ts'
+import { memoised } from '../core/memo.ts'
 import { clip } from '../core/text.ts'
 import type { Difference } from '../core/trait.ts'
 import type { ValueFinder } from '../core/value-digest.ts'
@@ -11,6 +12,15 @@ const CONTEXT = 200
 
 /** The only way from a difference to something stored or shown, so that no caller can forget to mask or bound it. */
 export function toChange(difference: Difference, values: ValueFinder): Change {
+  return changesUnder(values)(difference)
+}
+
+/** Masking a long prompt is slow, and a run asks for each change several times. */
+const changesUnder = memoised((values: ValueFinder) =>
+  memoised((difference: Difference) => describe(difference, values)),
+)
+
+function describe(difference: Difference, values: ValueFinder): Change {
   const { path, segments, declared, live } = values.hide(difference)
   const field = segments.findLast((segment) => typeof segment === 'string')
   const [shownDeclared, shownLive] = [mask(declared ?? null, field), mask(alignedWith(declared, live) ?? null, field)]

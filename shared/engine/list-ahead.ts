@@ -1,29 +1,21 @@
 import { randomUUID } from 'node:crypto'
 import { millisecondsSince } from '../core/clock.ts'
-import { digest, sameData } from '../core/data.ts'
+import { digest } from '../core/data.ts'
 import type { DesiredState, Target } from '../core/desired-state.ts'
 import { HOUR } from '../core/duration.ts'
 import { RemoteError } from '../core/errors.ts'
-import type { Live, Reader } from '../core/kind.ts'
-import { maskCredentials } from '../core/mask.ts'
+import type { Reader } from '../core/kind.ts'
 import { memoised } from '../core/memo.ts'
 import { all } from '../core/parallel.ts'
 import { targetPage } from '../ledger/page.ts'
-import {
-  dropProgress,
-  readParts,
-  readProgress,
-  type ScanProgress,
-  type StoredPart,
-  saveProgress,
-} from '../ledger/scan-progress.ts'
+import { dropProgress, readParts, readProgress, type ScanProgress, saveProgress } from '../ledger/scan-progress.ts'
 import { isPast } from '../ledger/scan-status.ts'
 import { declaredOn } from '../reconcile/observe/declarations.ts'
 import type { HeldPart, Listing } from '../reconcile/observe/listing.ts'
 import { createReader } from '../reconcile/observe/reader.ts'
 import { keyOf } from '../reconcile/observe/target-state.ts'
 import type { Engine } from './engine.ts'
-import { valueFinder } from './value-digests.ts'
+import { masked, unmasked } from './masked-parts.ts'
 
 // Nearly all of a scan's time goes on its lists. They are read before it takes the lease, so that no heal waits for them.
 
@@ -36,16 +28,17 @@ const lastListed = memoised<Target, { parts?: ReadonlyMap<string, HeldPart> }>((
 class OutOfTime extends Error {}
 
 export type ListedAhead =
-  | { outcome: 'whole'; listing: Listing; basis: string }
+  /** Call `done` once it has been recorded, or given up. */
+  | { outcome: 'whole'; listing: Listing; basis: string; isResumed: boolean; done(): Promise<void> }
   /** The run is out of time, and what it read is saved. */
   | { outcome: 'part'; madeProgress: boolean }
   | { outcome: 'failed'; startedAt: Date; error: unknown }
 
 /** Changes when a listing no longer fits the files: the target is another, or another tool has applied something. */
 export function basisOf(desired: DesiredState, target: Target): string {
-  const applied = declaredOn({ desired, target }).all.flatMap(({ address, id, hash, external }) =>
-    external ? [[address, id, hash, external.version, external.basis]] : [],
-  )
+  const applied = declaredOn({ desired, target })
+    .external()
+    .map(({ address, id, hash, external }) => [address, id, hash, external?.version, external?.basis])
   return digest([target.settings, target.kinds.map(({ name }) => name), applied])
 }
 
@@ -60,64 +53,81 @@ export async function listAhead(
   const desired = await engine.declared.load({ accept: true })
   const basis = basisOf(desired, target)
   const saved = resumable ? await readProgress(bucket, target.name) : undefined
-  const { progress, ...begun } =
-    (saved && (await resume(engine, target, saved, basis))) ?? (await begin(engine, target, basis))
-  const listing: Listing = { ...begun.listing, desired }
-  const { startedAt, parts } = listing
+  const resumed = saved && (await resume(engine, target, saved, basis))
+  const { listing, progress } = resumed ?? (await begin(engine, desired, target))
+  const isOutOfTime = (): boolean => resumable && engine.shouldStop()
+  const done = async (): Promise<void> => saved && dropProgress(bucket, target.name, saved)
   const fresh = new Map<string, HeldPart>()
+
+  engine.progress(`Reading ${target.name}`, 0, 0)
+  const failure = await readLists({ desired, target, listing, connection, fresh, isOutOfTime }).then(
+    () => undefined,
+    (error: unknown) => ({ error }),
+  )
+  if (progress.workspace !== undefined && listing.workspace !== progress.workspace) {
+    await done()
+    return listAhead(engine, target, connection, resumable)
+  }
+  // Even where the lists are whole: concluding takes requests too, and failing at those would lose them all.
+  if (isOutOfTime() && fresh.size > 0) {
+    const now = { savedAt: clock.now().toISOString(), workspace: listing.workspace }
+    await saveProgress(bucket, target.name, { ...progress, ...now }, await masked(engine, target, fresh))
+    return { outcome: 'part', madeProgress: true }
+  }
+  if (!failure) return { outcome: 'whole', listing, basis, isResumed: resumed !== undefined, done }
+  if (failure.error instanceof OutOfTime) return { outcome: 'part', madeProgress: false }
+  // Any other failure may be the refusal of a cursor that has grown old.
+  if (!(failure.error instanceof RemoteError && failure.error.passing)) await done()
+  return { outcome: 'failed', startedAt: listing.startedAt, ...failure }
+}
+
+interface Reading {
+  desired: DesiredState
+  target: Target
+  listing: Listing
+  connection(): Promise<unknown>
+  /** Takes the parts that this run reads. */
+  fresh: Map<string, HeldPart>
+  isOutOfTime(): boolean
+}
+
+/** Adds to a listing what it lacks. */
+async function readLists({ desired, target, listing, connection, fresh, isOutOfTime }: Reading): Promise<void> {
+  const { startedAt, page, parts } = listing
   const earlier = lastListed(target)
   const part: Reader<unknown>['part'] = async (kind, query, read) => {
     const key = keyOf(kind, query)
     const held = parts.get(key)
     if (held) return held
-    if (resumable && engine.shouldStop()) throw new OutOfTime()
+    if (isOutOfTime()) throw new OutOfTime()
     const found = { ...(await read(earlier.parts?.get(key))), kind }
     for (const map of [parts, fresh]) map.set(key, found)
     return found
   }
-
-  let failure: { error: unknown } | undefined
-  engine.progress(`Reading ${target.name}`, 0, 0)
+  const client = await connection()
+  const reader = createReader({ desired, target, bindings: page.bindings, full: true, startedAt }, client, { part })
   try {
-    const client = await connection()
-    const known = { desired, target, bindings: listing.page.bindings, full: true, startedAt }
-    const reader = createReader(known, client, { part })
-    await all(target.kinds.map((kind) => kind.list(reader))).finally(() => {
-      listing.workspace = target.platform.workspaceOf?.(client) ?? progress.workspace
-    })
-  } catch (error) {
-    failure = { error }
+    await all(target.kinds.map((kind) => kind.list(reader)))
+    await all([...parts].map(async ([key, held]) => parts.set(key, await unmasked(held, target, reader))))
+    earlier.parts = parts
+  } finally {
+    listing.workspace = target.platform.workspaceOf?.(client) ?? listing.workspace
   }
-
-  if (progress.workspace !== undefined && listing.workspace !== undefined && listing.workspace !== progress.workspace) {
-    await dropProgress(bucket, target.name, progress)
-    return listAhead(engine, target, connection, resumable)
-  }
-  if (failure && resumable && engine.shouldStop() && (fresh.size > 0 || failure.error instanceof OutOfTime)) {
-    const now = { savedAt: clock.now().toISOString(), workspace: listing.workspace }
-    if (fresh.size > 0) await saveProgress(bucket, target.name, { ...progress, ...now }, await masked(engine, fresh))
-    return { outcome: 'part', madeProgress: fresh.size > 0 }
-  }
-  // Any other failure may be the refusal of a cursor that has grown old.
-  const mayPass = failure?.error instanceof RemoteError && failure.error.passing
-  if (saved && !mayPass) await dropProgress(bucket, target.name, saved)
-  if (failure) return { outcome: 'failed', startedAt, ...failure }
-  earlier.parts = parts
-  return { outcome: 'whole', listing, basis }
 }
 
 interface Begun {
-  listing: Omit<Listing, 'desired'>
+  listing: Listing
   progress: ScanProgress
 }
 
-async function begin({ ledger, clock }: Engine, target: Target, basis: string): Promise<Begun> {
+async function begin({ ledger, clock }: Engine, desired: DesiredState, target: Target): Promise<Begun> {
   const { page, head } = await ledger.readWithHead(targetPage(target.name))
-  const startedAt = clock.now()
+  const [startedAt, declared] = [clock.now(), declaredOn({ desired, target }).hash()]
   const times = { startedAt: startedAt.toISOString(), savedAt: startedAt.toISOString() }
+  const start = { basis: basisOf(desired, target), declared, head: head && new TextDecoder().decode(head) }
   return {
-    listing: { startedAt, page, parts: new Map() },
-    progress: { scan: randomUUID(), ...times, basis, head: head && new TextDecoder().decode(head), batches: 0 },
+    listing: { startedAt, page, declared, parts: new Map() },
+    progress: { scan: randomUUID(), ...times, ...start, batches: 0 },
   }
 }
 
@@ -127,23 +137,12 @@ async function resume(
   progress: ScanProgress,
   basis: string,
 ): Promise<Begun | undefined> {
-  const { savedAt, head } = progress
+  const { savedAt, head, declared, workspace } = progress
   const isRecent = isPast(savedAt, clock.now()) && millisecondsSince(savedAt, clock.now()) < KEPT_FOR
   if (!isRecent || progress.basis !== basis) return undefined
   const page = await ledger.reopen(targetPage(target.name), head === undefined ? undefined : Buffer.from(head))
   const stored = page && (await readParts(bucket, target.name, progress))
   if (!page || !stored) return undefined
   const parts = new Map(stored.map(({ key, ...part }) => [key, part]))
-  return { listing: { startedAt: new Date(progress.startedAt), page, parts }, progress }
-}
-
-/** With no credential and none of our own values. A resource that held one is read again at the end. */
-async function masked(engine: Engine, parts: ReadonlyMap<string, HeldPart>): Promise<StoredPart[]> {
-  const values = await valueFinder(engine, new Map())
-  const hide = (live: Live): Live => ({ ...values.hide(maskCredentials(live) as Live), id: live.id })
-  return [...parts].map(([key, { kind, lives, next }]) => {
-    const safe = lives.map(hide)
-    const changed = lives.filter((live, index) => !sameData(live, safe[index]))
-    return { key, kind, next, lives: safe, masked: changed.length > 0 ? changed.map(({ id }) => id) : undefined }
-  })
+  return { listing: { startedAt: new Date(progress.startedAt), page, declared, workspace, parts }, progress }
 }

@@ -17,6 +17,8 @@ export interface PendingWork {
   addresses: Set<Address>
   /** Absent where the whole target must be read. */
   focus?: Focus
+  /** The part of it that direct reads are enough for. */
+  direct: Required<Pick<Focus, 'addresses' | 'followers'>>
 }
 
 /** What the ledger says there is to do on a target with nobody there. */
@@ -36,11 +38,15 @@ export async function pendingWork(
     .filter((resource) => fieldsBehind(known, resource).length > 0 && isLive(resource))
   const healable = only === 'all' ? openFindings(page).filter((finding) => isHealable(desired, page, finding)) : []
 
-  const addresses = new Set([...behind.map(({ address }) => address), ...withWhatPinsThem(healable, declared)])
+  const focusOn = (findings: readonly Finding[]): PendingWork['direct'] => {
+    const addresses = [...new Set([...behind.map(({ address }) => address), ...withWhatPinsThem(findings, declared)])]
+    const inQuestion = new Set([...behind, ...findings].map(({ address }) => address))
+    return { addresses, followers: addresses.filter((address) => !inQuestion.has(address)) }
+  }
+  const direct = focusOn(healable.filter(({ type }) => type === 'changed'))
+  const addresses = new Set(focusOn(healable).addresses)
   const isNarrow = addresses.size <= MAX_FOCUS && healable.every(({ type }) => type === 'changed')
-  const inQuestion = new Set([...behind, ...healable].map(({ address }) => address))
-  const followers = [...addresses].filter((address) => !inQuestion.has(address))
-  return { addresses, focus: isNarrow ? { addresses: [...addresses], followers } : undefined }
+  return { addresses, direct, focus: isNarrow ? direct : undefined }
 }
 
 function isHealable({ resources }: DesiredState, { bindings }: Page, { type, address }: Finding): boolean {

@@ -1,9 +1,11 @@
 import type { Address } from '../core/address.ts'
 import type { DesiredState, Target } from '../core/desired-state.ts'
+import { SECOND } from '../core/duration.ts'
 import type { FindingDraft } from '../core/finding.ts'
 import { once } from '../core/once.ts'
 import { pauseOn } from '../ledger/controls.ts'
 import type { Pause } from '../ledger/page.ts'
+import { readScanStatus } from '../ledger/scan-status.ts'
 import type { SecretRecords } from '../ledger/secret-record.ts'
 import { applySteps } from '../reconcile/apply/apply.ts'
 import type { StepOutcome } from '../reconcile/apply/ledger-writer.ts'
@@ -16,9 +18,13 @@ import { planTarget } from '../reconcile/plan/plan.ts'
 import { connect } from './connect.ts'
 import type { Engine } from './engine.ts'
 import { enqueue, readSecretRecords, servicePage } from './engine.ts'
-import { pendingWork } from './pending-work.ts'
+import { MAX_FOCUS, pendingWork } from './pending-work.ts'
 import { readTarget, wasRead, withTarget } from './read-target.ts'
 import { recordFailedRead, recordFindings } from './record-findings.ts'
+
+const SLOW_SCAN = 30 * SECOND
+/** About how many resources one request of a list gives. */
+const LISTED_AT_ONCE = 100
 
 export interface Reconciled {
   outcomes: StepOutcome[]
@@ -41,10 +47,22 @@ export async function reconcileUnattended(
   target: Target,
   only: 'deliveries' | 'all' = 'all',
 ): Promise<Reconciled | undefined> {
-  const { addresses, focus } = await pendingWork(engine, desired, target, only)
+  const { addresses, focus, direct } = await pendingWork(engine, desired, target, only)
   if (addresses.size === 0) return undefined
   const covers: RunPermissions['covers'] = only === 'all' ? everything : ({ address }) => addresses.has(address)
+  // Where the lists take minutes, and may not fit one run, what needs no list does not wait for them.
+  if (!focus && direct.addresses.length > 0 && (await isSlowToList(engine, target, direct.addresses.length))) {
+    const first = await reconcileTarget(engine, target, { attended: false, covers }, direct)
+    if (direct.addresses.length === addresses.size || engine.shouldStop()) return first
+  }
   return reconcileTarget(engine, target, { attended: false, covers }, focus)
+}
+
+/** Whether its last scan took long, and the lists take more requests than so many direct reads. */
+async function isSlowToList({ bucket }: Engine, { name }: Target, reads: number): Promise<boolean> {
+  const last = await readScanStatus(bucket, name)
+  if (!last || Date.parse(last.finishedAt) - Date.parse(last.startedAt) < SLOW_SCAN) return false
+  return reads <= Math.max(MAX_FOCUS, last.resources / LISTED_AT_ONCE)
 }
 
 /** Takes the steps that the permissions allow, and records what remains. */

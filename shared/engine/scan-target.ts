@@ -32,8 +32,8 @@ import { recordFailedRead, recordFindings } from './record-findings.ts'
 
 /** A webhook that has waited this long stands in a burst, which one full scan clears sooner than a read for each. */
 const BACKLOG = 5 * SECOND
-/** Where others have changed more than this during a scan, it lists again, sooner than read each under the lease. */
-const MAX_REREADS = 100
+/** What others change during a scan is read again. Past this many, the scan starts over if that takes fewer requests. */
+const FEW_REREADS = 100
 /** After this many listings that came to nothing, the target is read under its lease. */
 const MAX_LISTINGS = 3
 
@@ -120,6 +120,12 @@ class Scan {
         held = lease
         return this.#conclude(listed, { lease, connection })
       })
+      if (listed.outcome === 'whole') {
+        await listed.done()
+        // What was asked for after an earlier run began these lists has yet to be looked at.
+        const isLater = job?.requestedAt !== undefined && job.requestedAt > listed.listing.startedAt.toISOString()
+        if (scanned && listed.isResumed && isLater) await goOn(engine, job)
+      }
       if (scanned) return scanned
     }
     return withTarget(engine, target, (lease) => this.#readAndRecord({ lease }))
@@ -139,8 +145,8 @@ class Scan {
     // The files are read under the lease, or what its last holder has just applied would look like drift.
     const desired = await engine.declared.load({ accept: true })
     const page = await engine.ledger.read(targetPage(target.name))
-    if (basisOf(desired, target) !== basis || changedSince(listing, { page, desired, target }).length > MAX_REREADS)
-      return undefined
+    const rereads = changedSince(listing, { page, desired, target }).length
+    if (basisOf(desired, target) !== basis || rereads > Math.max(FEW_REREADS, listing.parts.size)) return undefined
     return this.#readAndRecord({ ...options, listing }, startedAt, desired)
   }
 

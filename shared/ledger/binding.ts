@@ -96,6 +96,11 @@ export const bindingSchema = ownershipSchema.extend({
 })
 export type Binding = DeepReadonly<z.infer<typeof bindingSchema>>
 
+/** For an old one: someone may have run `forget` since. One that is still declared gets its policy back from the next read. */
+export function withoutPruning(binding: Binding): Binding {
+  return { ...binding, prune: undefined, orphanedAt: undefined }
+}
+
 export const BINDINGS_BY_ID = new TableIndex(({ id }: Binding) => id)
 
 /** Saved before a create is sent, so that its result can be found whatever becomes of the reply. */

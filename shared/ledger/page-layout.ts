@@ -9,7 +9,7 @@ import { clockKeys, type TimedPage } from './wrong-clock.ts'
 // of chunks that never change, with its latest changes in the head. So a write moves about as much as it changes.
 
 /** How many entries of a section stay in the head, before they go into a chunk. */
-export const HEAD_ENTRIES = 32
+export const HEAD_ENTRIES = 16
 
 const SECTIONS = [...TABLES, ...LISTS] as const
 export type Section = (typeof SECTIONS)[number]

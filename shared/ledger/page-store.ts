@@ -1,9 +1,11 @@
 import * as z from 'zod'
+import { mapValues } from '../core/data.ts'
 import { RemoteError } from '../core/errors.ts'
 import { memoised } from '../core/memo.ts'
 import { inParallel } from '../core/parallel.ts'
 import type { Bucket } from '../core/runtime.ts'
 import type { Layer } from '../core/table.ts'
+import { withoutPruning } from './binding.ts'
 import { type PageName, type PlainPage, plainPage } from './page.ts'
 import { keyOfPage, keysOfChunk } from './page-keys.ts'
 import type { Chunk, Head, Section, StoredPage } from './page-layout.ts'
@@ -47,7 +49,8 @@ export class PageStore {
     const { page } = await this.#assemble(name, { stacked }, undefined, (key, section) =>
       this.#keptPart(key, section).catch((error: unknown) => (error instanceof Damaged ? [] : Promise.reject(error))),
     )
-    const plain = plainPage(page)
+    // What a lost chunk had replaced, or taken out, shows through from the one beneath it.
+    const plain = { ...plainPage(page), bindings: mapValues(page.bindings.toJSON(), withoutPruning) }
     return {
       ...salvage(body),
       ...Object.fromEntries(stacksIn({ stacked }).map(([section]) => [section, plain[section]])),

@@ -29,6 +29,8 @@ const progressSchema = z.object({
   savedAt: z.string(),
   /** A hash of all else that the lists depend on. */
   basis: z.string(),
+  /** The hash of the target's declarations when it began. */
+  declared: z.string(),
   workspace: z.string().optional(),
   /** The head of the target's page when the scan began. */
   head: z.string().optional(),

@@ -42,10 +42,34 @@ const OVERWRITTEN = 'possibly overwritten'
 
 type Knowledge = Pick<TargetState, 'desired' | 'bindings' | 'secrets'> & Partial<Pick<TargetState, 'disputes'>>
 
-/** Compares a resource with its declaration. Every finding about a difference, and every step, starts from this. */
+/** What was last worked out about one read of a resource. */
+interface Latest {
+  resource?: Resource
+  binding?: Binding
+  assessment?: Assessment
+  expected?: Fields
+  differences?: Difference[]
+}
+
+const latestFor = memoised<Live, Latest>(() => ({}))
+
+/**
+ * Compares a resource with its declaration. Every finding about a difference, and every step, starts from this.
+ * Without secrets it depends only on data that is replaced and never edited, so the same objects have the same answer.
+ */
 export function assess(known: Knowledge, { resource, live }: MatchedResource): Assessment {
-  const { kind, policy, external } = resource
   const expected = expectedSpec(resource, known.bindings)
+  if (!live || resource.secrets.length > 0) return assessAfresh(known, resource, live, expected)
+  const latest = latestFor(live)
+  const binding = known.bindings.get(resource.address)
+  const { assessment } = latest
+  if (assessment?.expected === expected && latest.resource === resource && latest.binding === binding) return assessment
+  return Object.assign(latest, { resource, binding, assessment: assessAfresh(known, resource, live, expected) })
+    .assessment
+}
+
+function assessAfresh(known: Knowledge, resource: Resource, live: Live | undefined, expected: Fields): Assessment {
+  const { kind, policy, external } = resource
   // A stand-in may overwrite a value, but nothing is made with one.
   const valueless = resource.secrets.filter(
     (field) => !recordToSend(known, field) || (!live && isWithdrawn(recordFor(known, field))),
@@ -87,8 +111,6 @@ export function assess(known: Knowledge, { resource, live }: MatchedResource): A
     valueless,
   }
 }
-
-const latestFor = memoised<Live, { expected?: Fields; differences?: Difference[] }>(() => ({}))
 
 /** Matching, planning and reporting each ask about the same read. A new read, or a new expected spec, is compared anew. */
 function compareOnce({ traits }: Resource['kind'], expected: Fields, live: Live): readonly Difference[] {

@@ -1,5 +1,5 @@
 import type { Address } from '../../core/address.ts'
-import { groupBy } from '../../core/data.ts'
+import { digest, groupBy } from '../../core/data.ts'
 import type { DesiredState, Resource, Target } from '../../core/desired-state.ts'
 import type { Kind } from '../../core/kind.ts'
 import { memoised } from '../../core/memo.ts'
@@ -19,6 +19,9 @@ export class Declarations {
   readonly ordered = once(() =>
     inDependencyOrder(this.all, ({ dependsOn }) => dependsOn.map((address) => this.#desired.resources.get(address))),
   )
+  /** Changes with any spec. */
+  readonly hash = once(() => digest(this.all.map(({ hash }) => hash).join()))
+  readonly external = once(() => this.all.filter(({ external }) => external))
   readonly moved = once(() => this.ordered().filter(({ movedFrom }) => movedFrom))
   readonly withSecrets = once(() => this.all.filter(({ secrets }) => secrets.length > 0))
   readonly withContain = once(() => this.all.filter(({ policy }) => policy.contain))

@@ -1,7 +1,6 @@
 import { type Address, parseAddress } from '../../core/address.ts'
 import type { DesiredState, Target } from '../../core/desired-state.ts'
 import type { Kind, ListPart, Reader } from '../../core/kind.ts'
-import { findingKey } from '../../ledger/journal.ts'
 import type { Page } from '../../ledger/page.ts'
 import { declaredOn } from './declarations.ts'
 import { kindAt } from './leftovers.ts'
@@ -19,8 +18,8 @@ export interface Listing {
   startedAt: Date
   /** The target's page before the first request. */
   page: Page
-  /** The files as they were when this run began to read. */
-  desired: DesiredState
+  /** The hash of the target's declarations then. */
+  declared: string
   /** As the replies named it. */
   workspace?: string
   parts: Map<string, HeldPart>
@@ -43,9 +42,11 @@ interface Present {
 }
 
 /** What has been written, found changed or declared anew since a listing began. What that saw of it no longer counts. */
-export function changedSince({ page: before, desired: was }: Listing, { page, desired, target }: Present): Outdated[] {
-  const declared = desired === was ? [] : declaredOn({ desired, target }).all
-  const redeclared = declared.flatMap(({ address, hash }) => (was.resources.get(address)?.hash === hash ? [] : address))
+export function changedSince(listing: Listing, { page, desired, target }: Present): Outdated[] {
+  const [before, declared] = [listing.page, declaredOn({ desired, target })]
+  const redeclared = (declared.hash() === listing.declared ? [] : declared.all).flatMap(({ address, hash }) =>
+    before.bindings.get(address)?.applied === hash ? [] : address,
+  )
   const ofFindings = page.findings.changedSince(before.findings).flatMap((key) => {
     const open = page.findings.get(key) ?? before.findings.get(key)
     return open ? open.finding.address : []
@@ -53,21 +54,13 @@ export function changedSince({ page: before, desired: was }: Listing, { page, de
   const outdated = new Map<string, Outdated>()
   for (const address of new Set([...page.bindings.changedSince(before.bindings), ...ofFindings, ...redeclared])) {
     const kind = kindAt({ target }, address)
-    if (kind) for (const id of idsAt(address, [before, page])) outdated.set(keyOf(kind.name, id), { kind, id })
+    if (kind) for (const id of idsAt(address, [before, page], desired)) outdated.set(keyOf(kind.name, id), { kind, id })
   }
   return [...outdated.values()]
 }
 
-export function maskedIn({ parts }: Listing, { kinds }: Target): Outdated[] {
-  return [...parts.values()].flatMap(({ kind: name, masked = [] }) => {
-    const kind = kinds.find((candidate) => candidate.name === name)
-    return kind ? masked.map((id) => ({ kind, id })) : []
-  })
-}
-
 /** What nobody declared has its id for a name. */
-function idsAt(address: Address, pages: readonly Page[]): string[] {
+function idsAt(address: Address, pages: readonly Page[], { resources }: DesiredState): string[] {
   const bound = pages.flatMap(({ bindings }) => bindings.get(address)?.id ?? [])
-  const isUnmanaged = pages.some(({ findings }) => findings.has(findingKey(address, 'unmanaged')))
-  return bound.length === 0 && isUnmanaged ? [parseAddress(address).name] : bound
+  return bound.length === 0 && !resources.has(address) ? [parseAddress(address).name] : bound
 }

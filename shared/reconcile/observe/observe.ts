@@ -22,7 +22,7 @@ import { findExposures } from './exposures.ts'
 import { recoverIntents } from './intents.ts'
 import { Inventory } from './inventory.ts'
 import { findOrphans, findUnmanaged, kindAt } from './leftovers.ts'
-import { changedSince, type Listing, maskedIn, partsOf } from './listing.ts'
+import { changedSince, type Listing, partsOf } from './listing.ts'
 import { Matcher } from './match.ts'
 import { checkNeeds, mayBeNeeded } from './needs.ts'
 import { createReader, wouldBeListed } from './reader.ts'
@@ -88,7 +88,7 @@ async function readAll(request: ReadRequest): Promise<Reading> {
   const { state, inventory } = reading
   const declared = declaredOn(state).ordered()
   await inventory.list(target.kinds)
-  const outdated = listing ? [...changedSince(listing, request), ...maskedIn(listing, target)] : []
+  const outdated = listing ? changedSince(listing, request) : []
   await all(outdated.map(({ kind, id }) => inventory.fetchAgain(kind, id)))
   // Read after the lists, so that any token in them that a rotation minted is already on record.
   state.secrets = await request.readSecrets()

@@ -15,6 +15,7 @@ import { audit } from '../../engine/audit.ts'
 import type { Engine } from '../../engine/engine.ts'
 import { copyOlderByAddress } from '../../ledger/history.ts'
 import { withLease } from '../../ledger/lease.ts'
+import type { Pages } from '../../ledger/ledger.ts'
 import { type Pause, SERVICE_PAGE } from '../../ledger/page.ts'
 import { encode, readStored } from '../../ledger/stored-json.ts'
 import { mergePage } from './migrate-pages.ts'
@@ -57,6 +58,7 @@ export async function migrate(migration: Migration): Promise<Migrated> {
     return { already: true, bindings: 0, secrets: 0, kept: [] }
   }
   await checkFiles(migration)
+  await everyPage(local)
   if (!isOurs) await checkUnused(migration)
 
   const id = ours?.value.id ?? randomUUID()
@@ -69,7 +71,7 @@ export async function migrate(migration: Migration): Promise<Migrated> {
   await stopWriting(local, name)
   await secrets.copy(await migration.readSecrets())
   await copyHistory(local.bucket, stack.bucket)
-  const pages = await local.ledger.readAll()
+  const pages = await everyPage(local)
   await inParallel([...pages], ([page, contents]) => stack.ledger.update(page, (draft) => mergePage(draft, contents)))
   await copyAppliedStates(migration)
   if (!isStateUrl(name)) await publish(stack, project)
@@ -87,8 +89,15 @@ async function checkFiles({ local, name, project }: Migration): Promise<void> {
   if (problems.length > 0) throw new InvalidFiles(problems)
 }
 
+/** A damaged page would pass for an empty one, and what it manages would be left behind. */
+async function everyPage({ ledger }: Engine): Promise<Pages['sound']> {
+  const { sound, damaged } = await ledger.pages()
+  if (damaged[0]) throw damaged[0]
+  return sound
+}
+
 async function checkUnused({ stack, name }: Migration): Promise<void> {
-  const pages = [...(await stack.ledger.readAll()).values()]
+  const pages = [...(await everyPage(stack)).values()]
   const [address] = pages.flatMap(({ bindings, intents, secrets }) => [
     ...bindings.keys(),
     ...intents.keys(),

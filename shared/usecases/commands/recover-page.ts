@@ -2,7 +2,7 @@ import { RemoteError } from '../../core/errors.ts'
 import { Table } from '../../core/table.ts'
 import { plural } from '../../core/text.ts'
 import { alertAbout, type Engine, updateService } from '../../engine/engine.ts'
-import type { Binding } from '../../ledger/binding.ts'
+import { withoutPruning } from '../../ledger/binding.ts'
 import { DamagedPage, onlyDamage } from '../../ledger/damage.ts'
 import { Journal } from '../../ledger/journal.ts'
 import type { EarlierPage, Edit } from '../../ledger/ledger.ts'
@@ -86,11 +86,6 @@ export async function findEarlier(
       return { refusal: redactor.explain(error) }
     throw error
   }
-}
-
-/** Someone may have run `forget` since. A binding that is still declared gets its policy back from the next read. */
-export function withoutPruning(binding: Binding): Binding {
-  return { ...binding, prune: undefined, orphanedAt: undefined }
 }
 
 /**

@@ -7,6 +7,7 @@ import { Table } from '../../core/table.ts'
 import type { Engine } from '../../engine/engine.ts'
 import { readTarget, wasRead } from '../../engine/read-target.ts'
 import type { Binding } from '../../ledger/binding.ts'
+import { withoutPruning } from '../../ledger/binding.ts'
 import { Journal } from '../../ledger/journal.ts'
 import type { Lease } from '../../ledger/lease.ts'
 import { type Page, targetPage } from '../../ledger/page.ts'
@@ -14,7 +15,7 @@ import { anyValueHeld } from '../../reconcile/observe/assess.ts'
 import { ownershipOf } from '../../reconcile/observe/bind.ts'
 import type { MatchedResource, TargetState } from '../../reconcile/observe/target-state.ts'
 import { revertedFindings } from '../../reconcile/plan/change-findings.ts'
-import { examinePage, findEarlier, type PageEvidence, savePage, withoutPruning } from './recover-page.ts'
+import { examinePage, findEarlier, type PageEvidence, savePage } from './recover-page.ts'
 
 export interface ProposedBinding {
   address: Address

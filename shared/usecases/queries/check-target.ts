@@ -43,7 +43,8 @@ function costOf({ platform, kinds, requestsPerMinute }: Target, requests: number
   const cost = `a scan takes ${plural(requests, 'request')}`
   if (!pace || requests <= pace.burst) return cost
   const length = ((requests - pace.burst) / pace.perMinute) * MINUTE
-  const tooLong = length > LONGEST_ON_LAMBDA ? ' and too long for a function of a stack' : ''
+  const tooLong =
+    length > LONGEST_ON_LAMBDA ? ', so on a stack a scan takes several runs, and only `apply` can create or prune' : ''
   const parent = kinds.find((kind) => kind.parent)?.parent?.kind
   const advice = parent ? `, and \`unmanaged: { ${parent}: ignore }\` saves one for each that is undeclared` : ''
   return `${cost}, which is at least ${roughly(length)} at ${plural(pace.perMinute, 'request')} a minute${tooLong}${advice}`

@@ -54,6 +54,7 @@ export async function connectStack(name: string, client?: ClientSettings): Promi
   const bucket: Bucket = {
     get: (key, knownEtag) => runtime.bucket.get(key, knownEtag),
     list: (prefix) => runtime.bucket.list(prefix),
+    versions: runtime.bucket.versions?.bind(runtime.bucket),
     async put(key, body, ifEtag) {
       assertWritable()
       return runtime.bucket.put(key, body, ifEtag)
