@@ -7,7 +7,7 @@ import { DamagedPage, onlyDamage } from './damage.ts'
 import { Journal, SERVICE_ACTOR } from './journal.ts'
 import { draftOf, emptyPage, isSamePage, newsOn, type Page, type PageName, type PlainPage } from './page.ts'
 import { keyOfPage, listPages, subjectOf } from './page-keys.ts'
-import type { StoredPage } from './page-layout.ts'
+import { nothingStored, type StoredPage } from './page-layout.ts'
 import { PageStore, unlessDamaged } from './page-store.ts'
 import { Damaged } from './stored-json.ts'
 import { type Believed, believed, type Correction, isAhead, latestTime } from './wrong-clock.ts'
@@ -217,7 +217,7 @@ export class Ledger {
     const known = this.#snapshots.get(name)
     const object = await this.#bucket.get(keyOfPage(name), known?.etag ?? undefined)
     if (object === 'unchanged' && known) return known
-    if (typeof object !== 'object') return this.#keep(name, { page: emptyPage(), lists: {}, chunks: new Map() })
+    if (typeof object !== 'object') return this.#keep(name, nothingStored())
     const opening = (this.#openings.get(name) ?? Promise.resolve()).then(() => this.#open(name, object))
     this.#openings.set(name, opening.then(ignore, ignore))
     return opening

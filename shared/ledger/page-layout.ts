@@ -2,7 +2,7 @@ import * as z from 'zod'
 import { omit } from '../core/data.ts'
 import { once } from '../core/once.ts'
 import { type Layer, merged, Table } from '../core/table.ts'
-import { LISTS, type Page, type PlainPage, pageFrom, pageSchema, TABLES } from './page.ts'
+import { LISTS, lengthIfKept, type Page, type PlainPage, pageFrom, pageSchema, TABLES } from './page.ts'
 import { clockKeys, type TimedPage } from './wrong-clock.ts'
 
 // A page is stored as one small head, which a conditional write swaps. A section that has outgrown the head is a stack
@@ -70,6 +70,10 @@ export interface StoredPage extends TimedPage {
   chunks: ReadonlyMap<Layer<unknown>, Chunk>
 }
 
+export function nothingStored(): StoredPage {
+  return { page: pageFrom({}), lists: {}, chunks: new Map() }
+}
+
 export function stacksIn({ stacked = {} }: Pick<Head, 'stacked'>): [Section, Stack][] {
   return SECTIONS.flatMap((section) => (stacked[section] ? [[section, stacked[section]]] : []))
 }
@@ -99,7 +103,7 @@ export type NewChunk = (layer: Layer<unknown>) => Chunk
  */
 export function layOut(
   timed: TimedPage,
-  before: Pick<StoredPage, 'lists' | 'chunks'>,
+  before: StoredPage,
   newChunk: NewChunk,
   headEntries: number,
 ): { head: object; stored: StoredPage } {
@@ -109,7 +113,7 @@ export function layOut(
   const chunks = new Map<Layer<unknown>, Chunk>()
   for (const section of SECTIONS) {
     if ((isList(section) ? (page[section]?.length ?? 0) : page[section].size) <= headEntries) continue
-    const table = isList(section) ? tableOf(keyed(page, section), before.lists[section]) : page[section]
+    const table = isList(section) ? tableOf(page, section, before) : page[section]
     const layers: readonly Layer<unknown>[] = table.layers
     const cut = layers.findLastIndex((layer) => layer.size > headEntries || before.chunks.has(layer)) + 1
     for (const layer of layers.slice(0, cut)) chunks.set(layer, before.chunks.get(layer) ?? newChunk(layer))
@@ -130,17 +134,21 @@ function isList(section: Section): section is List {
   return LISTS.some((list) => list === section)
 }
 
-function keyed({ outbox, renames = [], spent = [] }: Page, list: List): Map<string, unknown> {
-  if (list === 'outbox') return new Map(outbox.map((entry) => [entry.event.id, entry]))
-  if (list === 'renames') return new Map(renames.map((one) => [`${one.at} ${one.from} ${one.to}`, one]))
-  return new Map(spent.map((fingerprint) => [fingerprint, fingerprint]))
+/** The entries from `start` on. */
+function keyed({ outbox, renames = [], spent = [] }: Page, list: List, start: number): Map<string, unknown> {
+  if (list === 'outbox') return new Map(outbox.slice(start).map((entry) => [entry.event.id, entry]))
+  if (list === 'renames') return new Map(renames.slice(start).map((one) => [`${one.at} ${one.from} ${one.to}`, one]))
+  return new Map(spent.slice(start).map((fingerprint) => [fingerprint, fingerprint]))
 }
 
-/** `before` with what has changed on top. A list that was put in another order starts afresh. */
-function tableOf(entries: ReadonlyMap<string, unknown>, before = new Table<unknown>()): Table<unknown> {
-  const table = before.copy()
-  for (const key of before.keys()) if (!entries.has(key)) table.delete(key)
+/** The list as it was stored, with what has changed on top. One that was put in another order starts afresh. */
+function tableOf(page: Page, list: List, before: StoredPage): Table<unknown> {
+  const stored = before.lists[list]
+  const table = stored?.copy() ?? new Table<unknown>()
+  const kept = stored ? lengthIfKept(page[list] ?? [], before.page[list] ?? []) : 0
+  const entries = keyed(page, list, kept)
+  if (kept === 0) for (const key of table.keys()) if (!entries.has(key)) table.delete(key)
   for (const [key, entry] of entries) table.set(key, entry)
   const order = entries.keys()
-  return [...table.keys()].every((key) => key === order.next().value) ? table : new Table(entries)
+  return kept > 0 || [...table.keys()].every((key) => key === order.next().value) ? table : new Table(entries)
 }

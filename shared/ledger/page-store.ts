@@ -9,7 +9,7 @@ import { withoutPruning } from './binding.ts'
 import { type PageName, type PlainPage, plainPage } from './page.ts'
 import { keyOfPage, keysOfChunk } from './page-keys.ts'
 import type { Chunk, Head, Section, StoredPage } from './page-layout.ts'
-import { assemble, changesSchemas, HEAD_ENTRIES, headSchema, layOut, stacksIn } from './page-layout.ts'
+import { assemble, changesSchemas, HEAD_ENTRIES, headSchema, layOut, nothingStored, stacksIn } from './page-layout.ts'
 import { salvage, salvageStacks } from './salvage.ts'
 import { Damaged, decode, encode } from './stored-json.ts'
 import type { TimedPage } from './wrong-clock.ts'
@@ -20,8 +20,6 @@ const PART_ENTRIES = 2000
 type Changes = [string, unknown][]
 
 const partSchema = memoised((changes: z.ZodType<Changes>) => z.compile(z.object({ changes })))
-
-const NOTHING_STORED = { lists: {}, chunks: new Map() }
 
 /** Turns a page into a head and chunks in the bucket, and back. The head is for the caller to read and to swap. */
 export class PageStore {
@@ -62,7 +60,7 @@ export class PageStore {
     name: PageName,
     id: string,
     timed: TimedPage,
-    before: Pick<StoredPage, 'lists' | 'chunks'> = NOTHING_STORED,
+    before = nothingStored(),
   ): Promise<{ body: Uint8Array; stored: StoredPage }> {
     const parts: { key: string; changes: Changes }[] = []
     const newChunk = (layer: Layer<unknown>): Chunk => {

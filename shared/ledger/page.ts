@@ -164,11 +164,16 @@ export function isSamePage(page: Page, earlier: Page): boolean {
   )
 }
 
-/** The page with only those entries of its tables that are new or changed. */
+/** The page with only those entries of its tables and its outbox that are new or changed. */
 export function newsOn(page: Page, earlier: Page): Page {
   const news = (section: keyof Tables): Table<unknown> =>
     Table.ofLayers([new Map(changedIn(section, page, earlier).map((key) => [key, page[section].get(key) ?? null]))])
-  return { ...page, ...tablesOf(news) }
+  return { ...page, ...tablesOf(news), outbox: page.outbox.slice(lengthIfKept(page.outbox, earlier.outbox)) }
+}
+
+/** The length of `earlier` if a list has only been added to since, and otherwise 0. */
+export function lengthIfKept(list: readonly unknown[], earlier: readonly unknown[]): number {
+  return earlier.every((entry, index) => entry === list[index]) ? earlier.length : 0
 }
 
 function changedIn(section: keyof Tables, page: Page, earlier: Page): string[] {

@@ -63,7 +63,7 @@ describe('a large page', () => {
           if (random.chance(0.3)) draft.bindings.delete(key)
           else draft.bindings.set(key, binding(step))
           new Journal({ clock, actor: 'test', trace: 'test' }, PAGE, draft).renamed([{ from: key, to: `${step}` }])
-          draft.outbox = draft.outbox.filter(() => random.chance(0.9))
+          if (random.chance(0.5)) draft.outbox = draft.outbox.filter(() => random.chance(0.8))
           if (random.chance(0.1)) draft.outbox.reverse()
           draft.spent = [...(draft.spent ?? []), `fingerprint-${step}`]
           expected = asJson(draft)
@@ -104,6 +104,18 @@ describe('a large page', () => {
     bucket.objects.set(key, chunk)
     expect([(await ledger.read(PAGE)).bindings.size, ledger.knownDamaged()]).toEqual([2500, []])
   })
+})
+
+it('salvages no right to prune from beneath a chunk that is lost, which may have taken the binding out', async () => {
+  const { bucket, cold, ledger, chunks } = await estate(100)
+  await ledger.update(PAGE, ({ bindings }) => void bindings.set('agent-0', { ...binding('first'), prune: true }))
+  bucket.objects.delete(chunks()[0])
+  const salvaged = await ledger.salvage(
+    await cold()
+      .read(PAGE)
+      .catch((error) => error),
+  )
+  expect(salvaged.bindings['agent-0']).toEqual(binding('first'))
 })
 
 describe('collecting chunks', () => {

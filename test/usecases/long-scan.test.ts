@@ -14,6 +14,7 @@ import {
   brief,
   eventsOf,
   FOREIGN_SERVER,
+  MODEL,
   read,
   tamper,
   vault,
@@ -23,16 +24,17 @@ import { appliedWorld, type World } from '../support/world.ts'
 const SCAN = { type: 'scan', scope: 'prod', trace: 'test' } as const
 const VALUE = 'a-value-that-someone-pastes-into-a-prompt'
 
-/** Its vaults take a request each. */
-async function estate(vaults: number) {
-  const others = Array.from({ length: vaults }, (_, index) => vault(`other-${index}`))
+/** Each takes a request of a scan. */
+const vaults = (length: number) => Array.from({ length }, (_, index) => vault(`other-${index}`))
+
+async function estate(size: number) {
   const declared = [
     agent('a', { system: 'Ours.' }, AUTO),
     agent('b', { system: 'Ours.' }),
     vault(),
     bearer('key', 'token'),
   ]
-  return appliedWorld([...declared, ...others], { targets: ['prod'], secrets: { token: VALUE }, warm: true })
+  return appliedWorld([...declared, ...vaults(size)], { targets: ['prod'], secrets: { token: VALUE }, warm: true })
 }
 
 /** Each reply takes a minute, and the run has twelve. Resolves to the scan that it queued, if any. */
@@ -109,6 +111,48 @@ describe('a scan that does not fit one run', () => {
     expect(eventsOf(world)).toHaveLength(events)
   })
 
+  it('does not hold an old list against a declaration that has changed since', async () => {
+    const world = await appliedWorld([agent('b', { system: 'Ours.' }), ...vaults(40)], { targets: ['prod'] })
+    const next = await hop(world)
+    await tamper(world, 'agent', 'b', { system: 'New.' })
+    await world.declare([agent('b', { system: 'New.' }), ...vaults(40)])
+    await hopsToTheEnd(world, next)
+    expect(await findings(world)).toEqual([])
+  })
+
+  it('is followed by another where one was asked for after it began', async () => {
+    const world = await estate(40)
+    await hop(world)
+    await tamper(world, 'agent', 'b', { system: 'Theirs.' })
+    await hopsToTheEnd(world, { ...SCAN, requestedAt: world.clock.now().toISOString() })
+    expect(await findings(world)).toHaveLength(1)
+  })
+
+  it('saves no text of a field that we do not know, where that could be a secret', async () => {
+    const world = await estate(40)
+    const send = world.sandbox.fetch
+    world.sandbox.fetch = async (url, init) => {
+      const response = await send(url, init)
+      const text = (await response.text())
+        .replaceAll('"type":"agent",', '"type":"agent","client_password":"hunter2-hunter2",')
+        .replaceAll('"type":"vault_credential",', '"type":"vault_credential","echo":"short-one",')
+      return new Response(text, response)
+    }
+    for (let job = await hop(world); job; job = await hop(world, job))
+      expect(world.runtime.bucket.text()).not.toMatch(/hunter2|short-one/)
+    expect(world.runtime.bucket.text()).toMatch(/client_password.*echo|echo.*client_password/s)
+  })
+
+  it('leaves a heal that needs no list ahead of a create that does', async () => {
+    const declared = [agent('a', { system: 'Ours.' }, AUTO), ...vaults(40)]
+    const world = await appliedWorld(declared, { targets: ['prod'] })
+    await tamper(world, 'agent', 'a', { system: 'Theirs.' })
+    await world.declare([...declared, agent('new', {}, AUTO)])
+    await hopsToTheEnd(world)
+    await hop(world, { ...SCAN, type: 'reconcile' })
+    expect((await read(world, 'agent', 'a')).system).toBe('Ours.')
+  })
+
   it.each([
     ['has grown old', (world) => world.clock.advance(4 * HOUR)],
     ['has lost a part', (world) => world.runtime.bucket.objects.delete('status/progress/prod/0.json')],
@@ -139,6 +183,17 @@ describe("a webhook's heal", () => {
     world.clock.advance(HOUR)
     await runJob(world.engine({ fetch }), SCAN)
     expect([healed, await findings(world)]).toEqual(['Ours.', []])
+  })
+
+  it("leaves open what it found on a stranger's agent that the scan's list lacks", async () => {
+    const rules = [{ name: 'named', kinds: ['claude.agent'], require: 'spec.name != "stranger"', message: 'No.' }]
+    const config = { rules, policy: { unmanaged: 'ignore' } }
+    const world = await appliedWorld([agent('a'), ...vaults(40)], { targets: ['prod'], config })
+    const next = await hop(world)
+    const { id } = await world.sandbox.claude.call('POST', '/v1/agents', { name: 'stranger', model: MODEL })
+    await runJob(world.engine(), { ...SCAN, only: { kind: 'claude.agent', id } })
+    await hopsToTheEnd(world, next)
+    expect(await findings(world)).toEqual(brief([{ type: 'violation', address: at('agent', id) }]))
   })
 
   it('writes before any version or session is read, and its alert still counts the sessions', async () => {

@@ -1,4 +1,6 @@
+import { createHash } from 'node:crypto'
 import * as z from 'zod'
+import type { Fields } from '../../core/data.ts'
 import type { Problem } from '../../core/errors.ts'
 import { once } from '../../core/once.ts'
 import { printable } from '../../core/text.ts'
@@ -32,9 +34,10 @@ export interface Contents {
 
 /** All that one bundle declares at one time. */
 export interface Revision {
-  /** As the bucket keeps it. */
-  body: Uint8Array
-  /** Of the body. */
+  /** As the bucket keeps it. Of files, it is made each time that it is asked for, since it is as large as they are. */
+  readonly body: Uint8Array
+  /** Of the body, as is the hash. */
+  bytes: number
   hash: string
   /** Changes when the hash does, or anything that shows in a problem. */
   key: string
@@ -62,11 +65,19 @@ const storedSchema = z.object({
 
 /** `source` is any text that changes with the files, so that `key` changes even when only line numbers have moved. */
 export function revisionOf(contents: Contents, source = ''): Revision {
-  const body = encode(storedForm(contents))
-  const hash = sha256(body)
+  const hasher = createHash('sha256')
+  let bytes = 0
+  for (const piece of piecesOf(contents)) {
+    hasher.update(piece)
+    bytes += piece.length
+  }
+  const hash = hasher.digest('hex')
   const faults = contents.entries.flatMap(({ faults = [], warnings = [] }) => [...faults, ...warnings])
   return {
-    body,
+    get body() {
+      return Buffer.concat([...piecesOf(contents)])
+    },
+    bytes,
     hash,
     key: sha256(JSON.stringify([hash, source, contents.problems, contents.warnings, faults])),
     contents: () => contents,
@@ -78,9 +89,20 @@ export function encodeWithNotices(contents: Contents): Uint8Array {
   return encode({ ...storedForm(contents), problems: contents.problems, warnings: contents.warnings })
 }
 
-function storedForm({ entries, emptied, external }: Contents): object {
+function storedForm({ entries, emptied, external }: Contents): { declarations: object[] } & Fields {
   const declarations = entries.map(({ file, line, document, provenance }) => ({ file, line, document, provenance }))
   return { emptied, external, declarations }
+}
+
+/** The encoded stored form, one declaration at a time. */
+function* piecesOf(contents: Contents): Generator<Uint8Array> {
+  const form = storedForm(contents)
+  const frame = encode({ ...form, declarations: [] })
+  const closing = frame.length - ']}'.length
+  yield frame.subarray(0, closing)
+  for (const [index, declaration] of form.declarations.entries())
+    yield Buffer.from((index > 0 ? ',' : '') + JSON.stringify(declaration))
+  yield frame.subarray(closing)
 }
 
 export const NO_REVISION = revisionOf({ entries: [], problems: [] })
@@ -99,7 +121,7 @@ export function storedRevision(key: string, body: Uint8Array): Revision {
     if (entries.length > LIMITS.declarations) return { entries: [], problems: [problemAt(key, TOO_MANY)] }
     return { entries, problems, ...rest }
   })
-  return { body, hash, key: hash, contents }
+  return { body, bytes: body.length, hash, key: hash, contents }
 }
 
 export function isBlank(revision: Revision): boolean {

@@ -119,7 +119,7 @@ function readBundle(place: BundlePlace, root: string, roots: ReadonlySet<string>
       .map((path) => problemAt(nameOf(path), `this is not read, and looks like a file for ant: ${WATCH_ANT}`)),
   }
   const revision = revisionOf(contents, kept.map(({ hash }) => hash).join())
-  if (revision.body.length > LIMITS.bundleBytes) return draftOf(refusedRevision(place.path, TOO_BIG))
+  if (revision.bytes > LIMITS.bundleBytes) return draftOf(refusedRevision(place.path, TOO_BIG))
   return {
     revision,
     folders: new Map(kept.flatMap(({ folders }) => [...folders])),

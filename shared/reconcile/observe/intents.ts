@@ -27,6 +27,7 @@ export function intentFor(state: TargetState, resource: Resource, now: Date): Cr
 
 /** Turns each intent whose resource is there into a binding. Needs a full inventory. */
 export function recoverIntents(state: StateDraft, inventory: Inventory, now: Date): void {
+  if (state.intents.size === 0) return
   const bound = new Set([...state.bindings.values()].map(({ id }) => id))
   for (const kind of state.target.kinds) {
     const intents = [...state.intents].filter(([address]) => isOfKind(address, kind.name))

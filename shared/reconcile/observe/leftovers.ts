@@ -1,10 +1,12 @@
-import { type Address, parseAddress } from '../../core/address.ts'
+import { type Address, isOfKind, parseAddress } from '../../core/address.ts'
 import type { Resource } from '../../core/desired-state.ts'
 import type { Kind } from '../../core/kind.ts'
+import { once } from '../../core/once.ts'
+import { BINDINGS_BY_ID } from '../../ledger/binding.ts'
 import { issuedIds } from '../minting.ts'
+import { declaredOn } from './declarations.ts'
 import type { Inventory } from './inventory.ts'
 import type { Found, StateDraft, TargetState } from './target-state.ts'
-import { keyOf } from './target-state.ts'
 import { isFreshlyWritten } from './timing.ts'
 
 export function kindAt({ target }: Pick<TargetState, 'target'>, address: Address): Kind | undefined {
@@ -36,15 +38,16 @@ export function findOrphans(state: StateDraft, inventory: Inventory, now: Date):
 
 /** What is live and neither bound, nor issued by a rotation, nor part of something declared. */
 export function findUnmanaged(state: TargetState, inventory: Inventory, declared: readonly Resource[]): Found[] {
-  const bound = new Set([...state.bindings].map(([address, { id }]) => keyOf(parseAddress(address).kind, id)))
-  for (const { external, kind, id } of declared) if (external && id) bound.add(keyOf(kind.name, id))
-  const issued = issuedIds(state)
+  const isBound = ({ kind, live: { id } }: Found): boolean => {
+    for (const [address] of BINDINGS_BY_ID.find(state.bindings, id)) if (isOfKind(address, kind.name)) return true
+    return declaredOn(state)
+      .withId(id)
+      .some((resource) => resource.external && resource.kind === kind)
+  }
+  const issued = once(() => issuedIds(state))
   const unbound = inventory
     .everyActive()
-    .filter(
-      ({ kind, live }) =>
-        !bound.has(keyOf(kind.name, live.id)) && !issued.has(live.id) && !issued.has(live.marker ?? ''),
-    )
+    .filter((found) => !isBound(found) && !issued().has(found.live.id) && !issued().has(found.live.marker ?? ''))
   if (unbound.length === 0) return []
   const claimantOf = claimants(declared)
   return unbound.filter((found) => !claimantOf(found))

@@ -1,10 +1,11 @@
 import type { Address } from '../../core/address.ts'
+import type { Fields } from '../../core/data.ts'
 import type { Resource } from '../../core/desired-state.ts'
 import type { External } from '../../core/external.ts'
 import type { Live, Note } from '../../core/kind.ts'
 import { someOf } from '../../core/text.ts'
 import type { Binding } from '../../ledger/binding.ts'
-import { mayMatchByName } from '../minting.ts'
+import { isMinted, mayMatchByName } from '../minting.ts'
 import { assess, isOfSecret } from './assess.ts'
 import type { Sighting } from './bind.ts'
 import { idOf, pinIfMatching, see } from './bind.ts'
@@ -19,6 +20,8 @@ import { copyOf, keyOf } from './target-state.ts'
 
 /** With a `refusal`, which live resource is meant cannot be told. */
 type Lookup = Sighting & { refusal?: string }
+
+const settled = new WeakMap<Live, { resource: Resource; binding: Binding; expected: Fields }>()
 
 /** Finds each declaration's live resource: by `id:`, else by its binding, else by name. */
 export class Matcher {
@@ -45,14 +48,34 @@ export class Matcher {
     if (state.suspended.has(bundle))
       return { resource, notes: [], live: this.#inventory.get(kind, resource.id ?? ''), lagging: true }
 
-    const { refusal, ...sighting } = this.#find(resource)
+    const before = state.bindings.get(address)
+    const same = before && this.#ifSettled(resource, before)
+    const { refusal, ...sighting }: Lookup = same ? { live: same } : this.#find(resource)
     const blocks = [...(refusal ? [refusal] : []), ...(external ? [] : this.#foreignIds(resource))]
     const notes = blocks.map((message): Note => ({ type: 'blocked', message }))
     const match: MatchedResource = { resource, notes, unresolved: refusal ? true : undefined, ...sighting }
+    if (same) return match
     const accepted = external && noteExternal(state, match, external)
     const binding = state.bindings.get(address)
     if (binding) state.bindings.set(address, pinIfMatching(state, match, binding))
+    if (before && state.bindings.get(address) === before) this.#noteSettled(match, before)
     return accepted ? { ...match, accepted } : match
+  }
+
+  /** Matching changed nothing. Without secrets or another tool, it depends only on these objects, which never change. */
+  #noteSettled({ resource, live, lagging }: MatchedResource, binding: Binding): void {
+    if (!live || lagging || resource.external || resource.secrets.length > 0 || isMinted(resource.kind)) return
+    settled.set(live, { resource, binding, expected: expectedSpec(resource, this.#state.bindings) })
+  }
+
+  /** The live resource, if matching it has changed nothing before, all is as it was then, and nothing else claims it. */
+  #ifSettled(resource: Resource, binding: Binding): Live | undefined {
+    const live = this.#inventory.get(resource.kind, binding.id)
+    const last = live && settled.get(live)
+    if (last?.resource !== resource || last.binding !== binding) return undefined
+    const isOwn =
+      this.#state.elsewhere.size === 0 && this.#holders.get(resource.kind.name, binding.id) === resource.address
+    return isOwn && last.expected === expectedSpec(resource, this.#state.bindings) ? live : undefined
   }
 
   #find(resource: Resource): Lookup {
