@@ -186,7 +186,7 @@ describe("a webhook's heal", () => {
   })
 
   it("leaves open what it found on a stranger's agent that the scan's list lacks", async () => {
-    const rules = [{ name: 'named', kinds: ['claude.agent'], require: 'spec.name != "stranger"', message: 'No.' }]
+    const rules = { named: { kinds: ['claude.agent'], require: 'spec.name != "stranger"', message: 'No.' } }
     const config = { rules, policy: { unmanaged: 'ignore' } }
     const world = await appliedWorld([agent('a'), ...vaults(40)], { targets: ['prod'], config })
     const next = await hop(world)

@@ -34,6 +34,14 @@ async function moved(world: World) {
   return stack
 }
 
+it('refuses to leave a damaged page behind, and the project goes on as it was', async () => {
+  const world = await appliedWorld([vault()])
+  await world.configure(FOR_STACK)
+  world.runtime.bucket.objects.set('ledger/targets/prod.json', { body: Buffer.from('{'), etag: 'damaged' })
+  await expect(moved(world)).rejects.toThrow('ledger/targets/prod.json in the bucket is damaged')
+  expect((await world.engine().ledger.read('service')).migratedTo).toBeUndefined()
+})
+
 it('never sends again a refresh token that a pruned credential has spent', async () => {
   const grant = credential('grant', {
     type: 'mcp_oauth',

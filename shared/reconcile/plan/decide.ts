@@ -60,7 +60,8 @@ function decideStep(input: DecisionInput): Verdict {
 function forMissing(input: DecisionInput): Verdict {
   const { state, permissions, resource, ended, now } = input
   if (!mayHeal(input)) return { blocked: obstacles.missingValue(input, resource.secrets)?.blocked }
-  if (!ended || resource.kind.recognisedBy === 'identity') return make(input, 'create')
+  if (resource.kind.recognisedBy === 'identity') return make(input, 'create')
+  if (!ended) return obstacles.ledgerMayBeLost(input) ?? make(input, 'create')
   if (!mayRecreate(input)) return obstacles.endedByHand(input)
   const successor = obstacles.forgottenSuccessor(input)
   if (successor) return successor

@@ -1,19 +1,26 @@
 import { secretArgument, secretCommand } from '../../core/address.ts'
 import type { SecretField, Target } from '../../core/desired-state.ts'
 import type { Kind } from '../../core/kind.ts'
+import { memoised } from '../../core/memo.ts'
+import { TableIndex } from '../../core/table.ts'
 import { someOf } from '../../core/text.ts'
 import type { Difference } from '../../core/trait.ts'
+import type { Binding } from '../../ledger/binding.ts'
 import { findingKey } from '../../ledger/journal.ts'
 import { recordFor } from '../observe/assess.ts'
 import { quarantineOver, whyHeld } from '../observe/quarantines.ts'
 import { isDeclaredStopped, isStop } from '../observe/stops.ts'
-import type { TargetState } from '../observe/target-state.ts'
+import { declaredElsewhere, type TargetState } from '../observe/target-state.ts'
 import { hasSettled } from '../observe/timing.ts'
 import { healsUndone, MAX_HEALS, workToMatch } from './attempts.ts'
 import type { DecisionInput } from './decision-input.ts'
 import type { Verdict } from './permissions.ts'
 
 // What can stand in the way of a step. A `blocked` message gives the command that clears it.
+
+/** Bound by more than what a declaration says. */
+const OWNED = new TableIndex(({ matched, declaredId }: Binding) => (matched || declaredId ? undefined : 'owned'))
+const withMarker = memoised((unmanaged: TargetState['unmanaged']) => unmanaged.filter(({ live }) => live.marker))
 
 /** Once healing has stopped it stays stopped until a person steps in, since the quiet that follows is only ours. */
 export function fight(input: DecisionInput): Verdict | undefined {
@@ -90,6 +97,17 @@ export function forgottenSuccessor({ state, resource, expected }: DecisionInput)
   const advice = `If it is yours, run \`driftwarden recover ${address}\`. If not, rename or archive it.`
   return {
     blocked: `${successor.live.id} has its name, and may have been made in its place before a restore. ${advice}`,
+  }
+}
+
+/** The ledger may be lost, or not yet copied in, and what seems missing may be one of these under another name. */
+export function ledgerMayBeLost({ state, permissions, resource }: DecisionInput): Verdict | undefined {
+  if (permissions.attended || OWNED.terms(state.bindings).length > 0) return undefined
+  const marked = withMarker(state.unmanaged).filter((one) => !declaredElsewhere(state, one))
+  if (marked.length === 0) return undefined
+  const cause = `The ledger owns nothing on ${state.target.name}, yet Driftwarden has written ${someOf(marked.map(({ live }) => live.id))} there`
+  return {
+    blocked: `${cause}. If the ledger is lost, restore it or run \`driftwarden recover\`. If this is new, run ${apply({ state, resource })}.`,
   }
 }
 
