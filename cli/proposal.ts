@@ -31,7 +31,7 @@ export async function propose(
     return { proposal: { ...planned, unpushed: [] }, push: async () => [] }
   }
   const project = await readFiles(dir)
-  session.warnAbout(project.desired)
+  session.warnAboutPush(project.desired)
   const { plan: planned, unpushed, configDiffers } = await planWithPush(engine, project, selection)
   if (configDiffers) {
     out.warn("driftwarden.yaml is not what the stack has, and the stack's counts: run `driftwarden push --config`")

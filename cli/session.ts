@@ -6,6 +6,7 @@ import { formatProblem, InvalidFiles, UserError } from '../shared/core/errors.ts
 import type { Outcome } from '../shared/core/event.ts'
 import type { Logger } from '../shared/core/logger.ts'
 import { Redactor } from '../shared/core/redactor.ts'
+import { stackSizeWarning } from '../shared/declared/limits.ts'
 import type { Caller, Place, Workspace } from '../shared/wiring/workspace.ts'
 import { EXIT, type ExitCode } from './exit-code.ts'
 import type { Host } from './host.ts'
@@ -121,6 +122,13 @@ export class Session {
     const warnings = desired.warnings.filter(({ bundle }) => bundle === (this.flags.bundle ?? bundle))
     for (const text of new Set(warnings.map(formatProblem))) this.out.warn(text)
     return warnings
+  }
+
+  /** The same for files that are to be pushed, which a stack's functions must have room for. */
+  warnAboutPush(desired: DesiredState): void {
+    this.warnAbout(desired)
+    const tooMany = stackSizeWarning(desired.resources.size)
+    if (tooMany) this.out.warn(tooMany)
   }
 
   /** Runs what the command has queued. Only a failure of that work fails the command: an alert can wait. */

@@ -1,9 +1,7 @@
 import assert from 'node:assert/strict'
 import { randomUUID } from 'node:crypto'
-import { once } from 'node:events'
 import { readFile, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { parse, stringify } from 'yaml'
 import { SILENT } from '../../cli/terminal/logger.ts'
@@ -14,6 +12,7 @@ import { targetPage } from '../../shared/ledger/page.ts'
 import { createEngine } from '../../shared/wiring/engine.ts'
 import { openLocal } from '../../shared/wiring/local/project.ts'
 import { type Project, TARGET } from '../rig/project.ts'
+import { whileServing } from '../rig/service.ts'
 import { LATENCY_MS } from '../rig/terms.ts'
 import { teams } from '../rig/workload.ts'
 import { atMost, type Measure, seconds } from '../row.ts'
@@ -37,11 +36,9 @@ export const measure: Measure = async (bench) => {
   const resolved = (): number => heard.filter(({ body }) => body.includes('"event_action":"resolve"')).length
   await prepare(project, receiver.url)
 
-  const service = project.start(['serve', '--port', '0'])
   const waits: number[] = []
-  try {
-    service.stderr.resume()
-    const route = `${await urlIn(service.stdout)}/webhooks/claude/${TARGET}`
+  await whileServing(project, [], async ({ url }) => {
+    const route = `${url}/webhooks/claude/${TARGET}`
     await until(() => resolved() >= 4, 'PagerDuty was sent no resolutions')
     const paths = await platform.ask('pathsByName', 'agents')
     await platform.ask('keepWebhooks', true)
@@ -56,10 +53,7 @@ export const measure: Measure = async (bench) => {
       waits.push(Math.max(...arrivals()) - startedAt)
     }
     assert.ok(resolved() < RESOLUTIONS, 'the resolutions were over before the alerts were sent')
-  } finally {
-    if (service.kill()) await once(service, 'exit')
-    await receiver.close()
-  }
+  }).finally(() => receiver.close())
   const what = 'A change to its alert at every destination, amid 1,000 resolutions'
   return [atMost(what, Math.max(...waits), 10_000, seconds, `the slowest of ${waits.length}`)]
 }
@@ -90,14 +84,6 @@ async function prepare({ dir }: Project, url: string): Promise<void> {
     draft.outbox = []
     journal.observe([], () => true)
   })
-}
-
-async function urlIn(output: NodeJS.ReadableStream): Promise<string> {
-  for await (const line of createInterface(output)) {
-    const [url] = /http:\/\/[\w.]+:\d+/.exec(line) ?? []
-    if (url) return url
-  }
-  throw new Error('`serve` ended without saying where it listens')
 }
 
 async function until(isDone: () => boolean, complaint: string): Promise<void> {

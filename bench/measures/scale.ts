@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict'
 import type { Job } from '../../shared/core/runtime.ts'
+import { FITS_A_FUNCTION } from '../../shared/declared/limits.ts'
 import { type Project, type Run, TARGET } from '../rig/project.ts'
+import { LATENCY_MS } from '../rig/terms.ts'
+import { teams } from '../rig/workload.ts'
 import { count, type Measure, type Row, seconds } from '../row.ts'
 
 /** As serverless.yml has them. */
@@ -8,7 +11,15 @@ const MEMORY = 1024 * 2 ** 20
 const TIMEOUTS = { worker: 300_000, api: 28_000 }
 
 export const measure: Measure = async (bench) => {
-  const { project, apply } = await bench.huge()
+  const project = await bench.declared(teams(FITS_A_FUNCTION), 0)
+  const apply = await project.firstApply()
+  await project.platform.ask('setLatency', LATENCY_MS)
+  const rows = await invocations({ project, apply })
+  project.platform.stop()
+  return [...rows, ...(await invocations(await bench.huge()))]
+}
+
+async function invocations({ project, apply }: { project: Project; apply: Run }): Promise<Row[]> {
   await project.push()
   const job = (type: Job['type']): string => JSON.stringify({ type, scope: TARGET, trace: 'bench' })
   const { path, description } = await tamper(project)

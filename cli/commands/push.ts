@@ -27,7 +27,7 @@ export const define: Define = (command, session) => {
 
       const project = await readFiles(dir)
       assertBundleExists(project.config, bundle)
-      session.warnAbout(project.desired)
+      session.warnAboutPush(project.desired)
       for (const problem of brokenRules(project.desired, bundle)) session.out.warn(formatProblem(problem))
       const { engine } = await session.open('write', place)
       const pushed = config

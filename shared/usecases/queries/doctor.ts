@@ -88,7 +88,9 @@ function checkDeclarations({ broken, configProblems, resources }: DesiredState, 
 
 async function checkLedger(engine: Engine): Promise<string> {
   await assertNotMigrated(engine)
-  return `${plural((await engine.ledger.readAll()).size, 'page')} read`
+  const { sound, damaged } = await engine.ledger.pages()
+  if (damaged[0]) throw damaged[0]
+  return `${plural(sound.size, 'page')} read`
 }
 
 /** What callers of the service are checked against. Other credentials are tried by their target or alert. */
