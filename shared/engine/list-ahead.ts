@@ -93,7 +93,7 @@ interface Reading {
 
 /** Adds to a listing what it lacks. */
 async function readLists({ desired, target, listing, connection, fresh, isOutOfTime }: Reading): Promise<void> {
-  const { startedAt, page, parts } = listing
+  const { startedAt, page, parts, loads } = listing
   const earlier = lastListed(target)
   const part: Reader<unknown>['part'] = async (kind, query, read) => {
     const key = keyOf(kind, query)
@@ -105,7 +105,10 @@ async function readLists({ desired, target, listing, connection, fresh, isOutOfT
     return found
   }
   const client = await connection()
-  const reader = createReader({ desired, target, bindings: page.bindings, full: true, startedAt }, client, { part })
+  const reader = createReader({ desired, target, bindings: page.bindings, full: true, startedAt }, client, {
+    part,
+    loads,
+  })
   try {
     await all(target.kinds.map((kind) => kind.list(reader)))
     await all([...parts].map(async ([key, held]) => parts.set(key, await unmasked(held, target, reader))))
@@ -126,7 +129,7 @@ async function begin({ ledger, clock }: Engine, desired: DesiredState, target: T
   const times = { startedAt: startedAt.toISOString(), savedAt: startedAt.toISOString() }
   const start = { basis: basisOf(desired, target), declared, head: head && new TextDecoder().decode(head) }
   return {
-    listing: { startedAt, page, declared, parts: new Map() },
+    listing: { startedAt, page, declared, parts: new Map(), loads: new Map() },
     progress: { scan: randomUUID(), ...times, ...start, batches: 0 },
   }
 }

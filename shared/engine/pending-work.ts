@@ -7,7 +7,7 @@ import { type Page, targetPage } from '../ledger/page.ts'
 import { isMinted } from '../reconcile/minting.ts'
 import { fieldsBehind } from '../reconcile/observe/assess.ts'
 import { type Declarations, declaredOn } from '../reconcile/observe/declarations.ts'
-import type { Focus } from '../reconcile/observe/target-state.ts'
+import type { Focus, TargetState } from '../reconcile/observe/target-state.ts'
 import { type Engine, readSecretRecords } from './engine.ts'
 
 /** Up to this many resources, a direct read of each costs less than the lists. */
@@ -29,13 +29,9 @@ export async function pendingWork(
   only: 'deliveries' | 'all',
 ): Promise<PendingWork> {
   const page = await engine.ledger.read(targetPage(target.name))
-  const { bindings } = page
-  const known = { desired, bindings, secrets: await readSecretRecords(engine, desired) }
+  const known = { desired, bindings: page.bindings, secrets: await readSecretRecords(engine, desired) }
   const declared = declaredOn({ desired, target })
-  const isLive = ({ address }: Resource): boolean => bindings.has(address) && !bindings.get(address)?.gone
-  const behind = declared
-    .withSecrets()
-    .filter((resource) => fieldsBehind(known, resource).length > 0 && isLive(resource))
+  const behind = behindOn(declared, known)
   const healable = only === 'all' ? openFindings(page).filter((finding) => isHealable(desired, page, finding)) : []
 
   const focusOn = (findings: readonly Finding[]): PendingWork['direct'] => {
@@ -47,6 +43,24 @@ export async function pendingWork(
   const addresses = new Set(focusOn(healable).addresses)
   const isNarrow = addresses.size <= MAX_FOCUS && healable.every(({ type }) => type === 'changed')
   return { addresses, direct, focus: isNarrow ? direct : undefined }
+}
+
+type Known = Pick<TargetState, 'desired' | 'bindings' | 'secrets'>
+
+const lastBehind = new WeakMap<Declarations, Known & { behind: Resource[] }>()
+
+/** Those that hold an old value. While no secret has changed, only a changed binding can add to them. */
+function behindOn(declared: Declarations, known: Known): Resource[] {
+  const { bindings, secrets } = known
+  const last = lastBehind.get(declared)
+  const candidates =
+    last?.secrets === secrets
+      ? declared.at([...last.behind.map(({ address }) => address), ...bindings.changedSince(last.bindings)])
+      : declared.withSecrets()
+  const isLive = ({ address }: Resource): boolean => bindings.has(address) && !bindings.get(address)?.gone
+  const behind = candidates.filter((resource) => fieldsBehind(known, resource).length > 0 && isLive(resource))
+  lastBehind.set(declared, { ...known, behind })
+  return behind
 }
 
 function isHealable({ resources }: DesiredState, { bindings }: Page, { type, address }: Finding): boolean {

@@ -27,7 +27,7 @@ import { PAGE } from './paging.ts'
 import { projection } from './projection.ts'
 import { malformed, one } from './reply.ts'
 import { found, liveOf, patchOf, removed } from './resource.ts'
-import { newestRun } from './runs.ts'
+import { newestRun, newestRuns } from './runs.ts'
 import { sameCron } from './schedule.ts'
 import { unknownFields } from './unknown-fields.ts'
 import { sameUrl } from './url.ts'
@@ -121,8 +121,13 @@ export const deployment = defineKind<Client, Deployment, DeploymentSpec>({
   recognisedBy: 'marker',
   removals: ['archive'],
 
-  list: (reader) =>
-    listInRanges(reader, KIND, (query) => reader.client.api.deployments.list({ ...query, limit: PAGE }), toLive),
+  async list(reader) {
+    const { deployments } = reader.client.api
+    const lives = await listInRanges(reader, KIND, (query) => deployments.list({ ...query, limit: PAGE }), toLive)
+    // The checks will ask for these, and would otherwise wait for every other list first.
+    if (reader.bound(KIND).length > 0) await reader.once(newestRuns)
+    return lives
+  },
   get: ({ client }, id) => found(client.api.deployments.retrieve(id), toLive),
   async check(reader, spec, match) {
     const notes = [missingFiles(reader, filesOf(spec as Deployment)), match ? failedRun(reader, match.live) : []]

@@ -18,7 +18,7 @@ export async function newestRun(reader: Reader<Client>, deployment_id: string): 
   return (await page(reader.client.api.deploymentRuns.list({ deployment_id, limit: 1 }))).data[0]
 }
 
-async function newestRuns({ client }: Reader<Client>): Promise<Map<string, Run>> {
+export async function newestRuns({ client }: Reader<Client>): Promise<Map<string, Run>> {
   const read = (pages: number, filter: Beta.DeploymentRunListParams): Promise<{ items: Run[]; whole: boolean }> =>
     firstPages(pages, (cursor) => client.api.deploymentRuns.list({ ...filter, ...cursor, limit: LARGE_PAGE }))
 

@@ -4,6 +4,7 @@ import type { Kind, ListPart, Reader } from '../../core/kind.ts'
 import type { Page } from '../../ledger/page.ts'
 import { declaredOn } from './declarations.ts'
 import { kindAt } from './leftovers.ts'
+import type { Loads } from './reader.ts'
 import { keyOf } from './target-state.ts'
 
 /** A part of a list, as a scan holds it. */
@@ -23,6 +24,8 @@ export interface Listing {
   /** As the replies named it. */
   workspace?: string
   parts: Map<string, HeldPart>
+  /** What the kinds read beside their lists, where one run has read it all. */
+  loads?: Loads
 }
 
 export interface Outdated {

@@ -25,7 +25,7 @@ import { findOrphans, findUnmanaged, kindAt } from './leftovers.ts'
 import { changedSince, type Listing, partsOf } from './listing.ts'
 import { Matcher } from './match.ts'
 import { checkNeeds, mayBeNeeded } from './needs.ts'
-import { createReader, wouldBeListed } from './reader.ts'
+import { createReader, type Loads, wouldBeListed } from './reader.ts'
 import { findReverted } from './reverted.ts'
 import type { Sibling } from './siblings.ts'
 import { claimsOf } from './siblings.ts'
@@ -84,11 +84,12 @@ export async function observe(request: ReadRequest): Promise<TargetState> {
 async function readAll(request: ReadRequest): Promise<Reading> {
   const { clock, target, focus, listing } = request
   if (focus?.orNothing) throw new NeedsFullRead()
-  const reading = start(request, true)
+  const outdated = listing ? changedSince(listing, request) : []
+  // What was read beside the lists does not say which resources it is about, so any change outdates all of it.
+  const reading = start(request, true, outdated.length === 0 ? listing?.loads : undefined)
   const { state, inventory } = reading
   const declared = declaredOn(state).ordered()
   await inventory.list(target.kinds)
-  const outdated = listing ? changedSince(listing, request) : []
   await all(outdated.map(({ kind, id }) => inventory.fetchAgain(kind, id)))
   // Read after the lists, so that any token in them that a rotation minted is already on record.
   state.secrets = await request.readSecrets()
@@ -174,7 +175,11 @@ async function identify(request: ReadRequest, { state, inventory }: Reading): Pr
   state.elsewhere = claimsOf(state.desired, await request.readSiblings(state.workspace), inventory)
 }
 
-function start({ desired, target, page, client, clock, everything, listing }: ReadRequest, full: boolean): Reading {
+function start(
+  { desired, target, page, client, clock, everything, listing }: ReadRequest,
+  full: boolean,
+  loads?: Loads,
+): Reading {
   const state: StateDraft = {
     ...{ desired, target, full, startedAt: listing?.startedAt ?? clock.now(), open: page.findings },
     ...ledgerIn(page, desired, target),
@@ -192,7 +197,7 @@ function start({ desired, target, page, client, clock, everything, listing }: Re
   }
   // The bindings decide where a long list is cut, and so which parts are asked for.
   const reader = listing
-    ? createReader({ ...state, bindings: listing.page.bindings }, client, { part: partsOf(listing) })
+    ? createReader({ ...state, bindings: listing.page.bindings }, client, { part: partsOf(listing), loads })
     : createReader(state, client, { everything })
   return { state, reader, inventory: new Inventory(reader, clock) }
 }

@@ -8,17 +8,21 @@ import { isFreshlyWritten } from './timing.ts'
 
 type Known = Pick<TargetState, 'target' | 'desired' | 'bindings' | 'full' | 'startedAt'>
 
+export type Loads = Map<unknown, Map<string, Promise<unknown>>>
+
 interface ReaderOptions {
   /** Also list what the target's policy has no interest in. */
   everything?: boolean
   part?: Reader<unknown>['part']
+  /** What `once` has loaded, to share with another reader. */
+  loads?: Loads
 }
 
 /** What a kind reads through. Its `once` lasts as long as this reader does. */
 export function createReader(known: Known, client: unknown, options: ReaderOptions = {}): Reader<unknown> {
   const { target, bindings, full, startedAt: now } = known
   const { everything, part = (_kind, _query, read) => read() } = options
-  const loads = new Map<unknown, Map<string, Promise<unknown>>>()
+  const loads: Loads = options.loads ?? new Map()
   const reader: Reader<unknown> = {
     client,
     full,

@@ -62,10 +62,10 @@ export class FolderBucket implements Bucket {
   }
 
   async list(prefix: string): Promise<{ key: string; etag: string }[]> {
-    const paths = await filesUnder(dirname(this.pathOf(`${prefix}*`)))
+    const start = prefix.slice(prefix.lastIndexOf('/') + 1)
+    const paths = await filesUnder(dirname(this.pathOf(`${prefix}*`)), start)
     const listed = paths
       .map((path) => ({ path, key: relative(this.#root, path).split(sep).map(segmentOf).join('/') }))
-      .filter(({ key }) => key.startsWith(prefix))
       .sort((a, b) => (a.key < b.key ? -1 : 1))
     return Promise.all(listed.map(async ({ key, path }) => ({ key, etag: etagOf(await statOf(path)) })))
   }
@@ -151,10 +151,11 @@ async function commit(draft: string, path: string, ifEtag: string | null): Promi
   return { etag: etagOf(after) }
 }
 
-async function filesUnder(folder: string): Promise<string[]> {
+/** Of the folder's own entries, only those whose names have this start are gone into. */
+async function filesUnder(folder: string, start = ''): Promise<string[]> {
   const entries = (await readdir(folder, { withFileTypes: true }).catch(unless('ENOENT'))) ?? []
   const found = entries
-    .filter(({ name }) => !name.startsWith('.'))
+    .filter(({ name }) => !name.startsWith('.') && segmentOf(name).startsWith(start))
     .map((entry) => (entry.isDirectory() ? filesUnder(join(folder, entry.name)) : [join(folder, entry.name)]))
   return (await Promise.all(found)).flat()
 }
