@@ -56,12 +56,12 @@ export const headSchema = once((): z.ZodType<Head> => {
   const optional = Object.fromEntries(REQUIRED.map((section) => [section, pageSchema.shape[section].optional()]))
   const keys = { ...optional, ...clockKeys, stacked: z.object(Object.fromEntries(stacks)).optional() }
   // A page of an earlier format is all head, and a compiled schema is quicker to read that many entries.
-  const schema: z.ZodType<Head> = z.compile(pageSchema.extend(keys))
-  return schema.superRefine((head, context) => {
-    const lost = REQUIRED.find((section) => !head[section] && !head.stacked?.[section])
-    if (lost) context.addIssue({ code: 'custom', path: [lost] })
-  })
+  return z.compile(pageSchema.extend(keys))
 })
+
+export function sectionLostFrom(head: Head): Section | undefined {
+  return REQUIRED.find((section) => !head[section] && !head.stacked?.[section])
+}
 
 /** A page, with the layers that it is stored as. */
 export interface StoredPage extends TimedPage {

@@ -9,7 +9,16 @@ import { withoutPruning } from './binding.ts'
 import { type PageName, type PlainPage, plainPage } from './page.ts'
 import { keyOfPage, keysOfChunk } from './page-keys.ts'
 import type { Chunk, Head, Section, StoredPage } from './page-layout.ts'
-import { assemble, changesSchemas, HEAD_ENTRIES, headSchema, layOut, nothingStored, stacksIn } from './page-layout.ts'
+import {
+  assemble,
+  changesSchemas,
+  HEAD_ENTRIES,
+  headSchema,
+  layOut,
+  nothingStored,
+  sectionLostFrom,
+  stacksIn,
+} from './page-layout.ts'
 import { salvage, salvageStacks } from './salvage.ts'
 import { Damaged, decode, encode } from './stored-json.ts'
 import type { TimedPage } from './wrong-clock.ts'
@@ -119,7 +128,10 @@ export class PageStore {
 }
 
 export function headIn(name: PageName, body: Uint8Array): Head {
-  return decode(keyOfPage(name), body, headSchema())
+  const head = decode(keyOfPage(name), body, headSchema())
+  const lost = sectionLostFrom(head)
+  if (lost) throw new Damaged(`${keyOfPage(name)} in the bucket is damaged at ${lost}`)
+  return head
 }
 
 function changesIn(key: string, body: Uint8Array, section: Section): Changes {

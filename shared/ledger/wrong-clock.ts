@@ -20,6 +20,8 @@ const correctionSchema = z.object({
   at: z.string(),
   /** The latest time that was not believed. */
   latest: z.string(),
+  /** The earliest, until the clock has reached it. */
+  earliest: z.string().optional(),
   /** During the trial, by place and field: what each time became, and what it was. */
   originals: z.record(z.string(), z.tuple([z.string(), z.string()])).optional(),
 })
@@ -60,6 +62,8 @@ export function believed(stored: TimedPage, latest: string, now: Date): Believed
   if (isAhead(latest, now)) return corrected(stored.page, latest, now)
   if (!correction) return stored
   if (!isAhead(correction.latest, now)) return takenBack(stored.page, correction)
+  if (correction.earliest && !isAhead(correction.earliest, now))
+    return partlyTakenBack(stored.page, correction, correction.earliest)
   const isTrialOver = correction.originals && millisecondsSince(correction.at, now) > TRIAL
   return isTrialOver ? { ...stored, correction: { ...correction, originals: undefined } } : stored
 }
@@ -75,17 +79,19 @@ export function clockFinding(name: PageName, { latest, originals }: Correction):
 function corrected(page: Page, latest: string, now: Date): Believed {
   const lastSound = lastSoundTime(page, now)
   const originals: NonNullable<Correction['originals']> = {}
+  let earliest = latest
   const result = mapTimes(page, (recorded) => {
     const { time, role, from = time } = recorded
     // An end that lies before its start was not counted from it.
     if (role === 'end' ? !isAhead(from, now) || time <= from : !isAhead(writtenAt(recorded), now)) return time
+    if (role !== 'end' && time < earliest) earliest = time
     const kept = safeTime(recorded, lastSound, now)
     // An event that got its old time back would be sent after those that followed it.
     if (kept && role !== 'event') originals[nameOf(recorded)] = [kept, time]
     return kept
   })
   const news = `Times up to ${latest} were in the future, so they were corrected. A clock is or was wrong.`
-  return { page: result, correction: { at: now.toISOString(), latest, originals }, news }
+  return { page: result, correction: { at: now.toISOString(), latest, earliest, originals }, news }
 }
 
 function safeTime({ time, role, from = time }: RecordedTime, lastSound: string, now: Date): string | undefined {
@@ -121,6 +127,14 @@ function takenBack(page: Page, { at, latest, originals }: Correction): Believed 
   return {
     page: result,
     news: originals && `The clock has reached ${latest}, so the correction of ${at} was taken back.`,
+  }
+}
+
+/** A slow clock may have made the correction, on a page that a fast one had written too. Its waits would look long over. */
+function partlyTakenBack(page: Page, correction: Correction, earliest: string): Believed {
+  return {
+    page: mapTimes(page, ({ time, role }) => (role === 'wait' && time < earliest ? undefined : time)),
+    correction: { ...correction, earliest: undefined },
   }
 }
 

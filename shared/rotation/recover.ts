@@ -162,7 +162,8 @@ function settled(record: SecretRecord, id: string, evidence: Evidence, now: Date
 /** Since when every consumer has held this version, if that is known. The overlap of the others has run from then. */
 function heldSince(id: string, { holdings, versions }: Evidence): string | undefined {
   const newest = versions.at(-1)
-  if (!newest || !versions.some((version) => version.id === id)) return undefined
+  // With no holding on record, the consumers' own page may be lost too.
+  if (!newest || holdings.length === 0 || !versions.some((version) => version.id === id)) return undefined
   const times = holdings.map(({ sent }) => (sent.version === versionTag(id) ? Date.parse(sent.at ?? '') : Number.NaN))
   const latest = times.reduce((a, b) => Math.max(a, b), newest.createdAt.getTime())
   return Number.isNaN(latest) ? undefined : new Date(latest).toISOString()

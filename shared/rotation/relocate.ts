@@ -2,7 +2,7 @@ import type { DeclaredSecret } from '../core/desired-state.ts'
 import { secretLocation } from '../core/secret-location.ts'
 import { isIssuedId, isLaterThan, unknownVersions, withDispute } from '../ledger/evidence.ts'
 import { Journal } from '../ledger/journal.ts'
-import { withLease } from '../ledger/lease.ts'
+import { type Lease, withLease } from '../ledger/lease.ts'
 import { bundlePage } from '../ledger/page.ts'
 import { recordOf, type SecretRecord, type SecretRecords } from '../ledger/secret-record.ts'
 import { listStore } from './check-store.ts'
@@ -23,7 +23,7 @@ export async function relocate(run: RotationRun, secret: DeclaredSecret): Promis
     const from = secrets.has(address) ? address : (movedFrom ?? address)
     const record = secrets.get(from)
     if (!record) return
-    const moved = record.location === location ? record : await carry(run, secret, record)
+    const moved = record.location === location ? record : await carry(run, secret, record, lease)
     await lease.keep()
     await run.ledger.update(name, (draft) => {
       lease.assertHeld()
@@ -34,7 +34,12 @@ export async function relocate(run: RotationRun, secret: DeclaredSecret): Promis
   })
 }
 
-async function carry(run: RotationRun, secret: DeclaredSecret, record: SecretRecord): Promise<SecretRecord> {
+async function carry(
+  run: RotationRun,
+  secret: DeclaredSecret,
+  record: SecretRecord,
+  lease: Lease,
+): Promise<SecretRecord> {
   const { secrets: store, clock } = run
   const { bundle, location, origin } = secret
   const isOwn = (place: string): boolean => place.startsWith(secretLocation({ bundle }, ''))
@@ -64,7 +69,10 @@ async function carry(run: RotationRun, secret: DeclaredSecret, record: SecretRec
   for (const id of [...record.values.flatMap(({ id, state }) => (state === 'ended' ? [] : id)), ...unknown]) {
     const value = await store.read(record.location, id)
     if (value) await store.stage(location, id, value)
-    if (value && id === current) await store.promote(location, id)
+    if (!value || id !== current) continue
+    // A run that has stood still must not put this value back over one that has been issued since.
+    await lease.keep()
+    await store.promote(location, id)
   }
   return withDispute({ ...record, location }, { versions: unknown })
 }

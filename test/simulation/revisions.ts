@@ -37,6 +37,10 @@ export class Revisions {
     return this.#all.at(-1).declared
   }
 
+  get override() {
+    return this.#all.at(-1).override
+  }
+
   policiesSeenBy(worker: Worker, name: string) {
     return this.#seenBy(worker).map(({ override }) => this.project.policyOf(name, override))
   }

@@ -87,7 +87,10 @@ export class Alerts implements Check {
     if (verb === 'opened' ? this.#findings.has(finding.id) : !this.open.has(finding.id))
       oracle.fail('events', `${key} was ${verb} out of turn`)
     const isSame = (other) => keyOf(other) === key && !this.#replayed.has(other.id)
-    if (verb === 'opened' && [...this.open.values()].some(isSame)) oracle.fail('events', `${key} is open twice`)
+    // A change that was over before it was found is announced and resolved at once, beside any that is open.
+    const isOver = finding.message.includes('has since been undone')
+    if (verb === 'opened' && !isOver && [...this.open.values()].some(isSame))
+      oracle.fail('events', `${key} is open twice`)
   }
 
   #isSilenced({ startedAt }: Worker, address: string) {

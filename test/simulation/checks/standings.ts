@@ -69,7 +69,9 @@ export class Standings implements Check {
     if (!platforms.rowsBetween(from, save.at).some(isAsDeclared)) return 'it was not as declared'
 
     // A new value takes the green away at once, so this is held against today's value and not that time's.
-    const value = RESOURCES[name].secret && (await this.#valueOnRecord())
+    const isSentOne =
+      RESOURCES[name].secret && this.simulation.project.policyOf(name, oracle.revisions.override).mode !== 'observe'
+    const value = isSentOne && (await this.#valueOnRecord())
     const holdsIt = (row: Row) =>
       row.name === name && (value.includes(row.holds) || row.holds === 'overwritten' || oracle.isMasked(row))
     if (value && !platforms.rowsBetween(from, Number.POSITIVE_INFINITY).some(holdsIt))

@@ -5,8 +5,14 @@ import { sentence } from '../../../core/text.ts'
 import type { Binding } from '../../../ledger/binding.ts'
 import { silenceOn } from '../../../ledger/controls.ts'
 import { nextTryAfter } from '../../../ledger/retry.ts'
-import { type Consumer, isDeliverable, type SecretRecord, valueHeld } from '../../../ledger/secret-record.ts'
-import { fieldsBehind, recordFor } from '../../../reconcile/observe/assess.ts'
+import {
+  type Consumer,
+  generationHeld,
+  isDeliverable,
+  type SecretRecord,
+  valueHeld,
+} from '../../../ledger/secret-record.ts'
+import { recordFor } from '../../../reconcile/observe/assess.ts'
 import { pauseFor, targetOutage } from './doubts.ts'
 import type { Facts } from './facts.ts'
 import { type Reason, reasonFor } from './standing.ts'
@@ -43,8 +49,11 @@ export function faultsOfConsumer(facts: Facts, secret: Address, record: SecretRe
 export function faultsOfMatched(facts: Facts, resource: Resource, binding: Binding | undefined): Reason[] {
   if (!binding?.matched || binding.gone) return []
   const known = { desired: facts.desired, secrets: facts.records, bindings: new Table([[resource.address, binding]]) }
-  return fieldsBehind(known, resource).flatMap((field) => {
+  return (resource.policy.mode === 'observe' ? [] : resource.secrets).flatMap((field) => {
     const record = recordFor(known, field)
+    // Even where there is no value that could be sent, it is not known to hold the right one.
+    if (record && !record.dispute && generationHeld(binding.sent?.[field.path], record, field.key) >= record.generation)
+      return []
     const consumer = { address: resource.address, path: field.path, generation: 0 }
     return record ? faultsOfConsumer(facts, field.address, record, consumer) : []
   })
