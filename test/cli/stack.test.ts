@@ -1,5 +1,6 @@
 import { beforeEach, describe, expect, it, vi } from 'vitest'
 import { Secret } from '../../shared/core/secret.ts'
+import { FITS_A_FUNCTION } from '../../shared/declared/limits.ts'
 import { localRuntime } from '../../shared/runtime/local/runtime.ts'
 import * as connecting from '../../shared/wiring/stack/connect.ts'
 import { memoryRuntime } from '../support/memory-runtime.ts'
@@ -81,6 +82,17 @@ describe('with a stack', () => {
       stderr: expect.stringContaining('breaks the rule none'),
     })
     expect(await project.json('apply', '--yes')).toMatchObject({ code: 2, outcomes: [] })
+  })
+
+  it('pushes more resources than a function is known to hold with a warning', async () => {
+    const project = await onStack([agent()])
+    expect((await project.run('push')).stderr).not.toContain('memorySize')
+    const vaults = Array.from({ length: FITS_A_FUNCTION + 1 }, (_, index) => `kind: claude.vault\nname: v${index}\n`)
+    await project.write('declared/main.yaml', vaults.join('---\n'))
+    expect(await project.run('push')).toMatchObject({
+      code: 0,
+      stderr: expect.stringMatching(/30,001 resources .* raise memorySize/),
+    })
   })
 
   it('counts a change of policy alone as something to confirm', async () => {

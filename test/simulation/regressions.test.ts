@@ -219,6 +219,50 @@ test.each([
       { action: 'restore', choice: 26 },
     ),
   ],
+  [
+    'recover waits out the overlap where no consumer is on record',
+    written(
+      { resources: ['team', 'variable', 'sealed'], chunksFrom: 3 },
+      { action: 'apply', choice: 40, seed: 3511 },
+      { action: 'rename', faults: ['crash', 'stale'], seed: 9196 },
+      { action: 'wait', choice: 11, faults: ['message', 'fail', 'crash'], seed: 6389 },
+      { action: 'wait', choice: 7 },
+      { action: 'damage', choice: 8, faults: ['freeze', 'message', 'stale', 'concurrent'] },
+      { action: 'recover', choice: 22 },
+      { action: 'restore', choice: 8 },
+    ),
+  ],
+  [
+    'a slow clock that follows a fast one cuts no overlap short',
+    written(
+      { resources: ['helper', 'notes', 'box', 'team', 'bearer'], chunksFrom: 0 },
+      { action: 'apply', choice: 15 },
+      { action: 'skew', choice: 41 },
+      { action: 'skew', choice: 8 },
+      { action: 'schedule', choice: 51 },
+    ),
+  ],
+  [
+    'a rename that has lost its lease puts no old value back',
+    written(
+      { resources: ['team', 'bearer', 'variable'], source: 'random', chunksFrom: 2 },
+      { action: 'schedule', choice: 47 },
+      { action: 'request', choice: 9, faults: ['fail', 'crash'], seed: 822 },
+      { action: 'renameSecret', choice: 20, until: 11, seed: 3629 },
+      { action: 'rollback', choice: 47, faults: ['freeze'], seed: 2777 },
+    ),
+  ],
+  [
+    'what is only matched by name is not in sync while its secret is disputed',
+    written(
+      { resources: ['team', 'variable', 'sealed'], shortScans: true },
+      { action: 'apply', choice: 55, faults: ['late', 'concurrent', 'throttle', 'freeze'], until: 0 },
+      { action: 'restore', choice: 18, seed: 2357 },
+      { action: 'set', choice: 31 },
+      { action: 'revoke', choice: 53 },
+      { action: 'wait', choice: 55 },
+    ),
+  ],
 ])('%s', async (_name, scenario) => {
   const { violation, tally } = await play(scenario)
   expect(violation).toBeUndefined()
