@@ -269,7 +269,8 @@ spec: { store: "${ARN}" }`
     const large = await cleanTick()
 
     expect(sandbox.claude.all('agents')).toHaveLength(14)
-    expect(tally(large)).toEqual(tally(small))
+    // Until the ledger has its first chunk, notify lists for one at each tick. From then on it does that once a day.
+    expect([...tally(large), 'notify s3:ListBucket'].sort()).toEqual(tally(small))
     const resourcesOf = (action: string) =>
       large.filter((call) => call.action === action).map(({ resource }) => resource)
     expect(resourcesOf('sqs:SendMessage')).toEqual([expect.stringMatching(/-scans\.fifo$/)])
