@@ -111,9 +111,14 @@ function lostValue({ id, createdAt }: SecretVersion, origin: Origin | undefined)
   return { id, state: 'active', createdAt: createdAt.toISOString(), origin: isIssuedId(id) ? origin : undefined }
 }
 
+/** One that was given up on its way says nothing of how long the issuer's values last. */
+export function wasIssuedAndUsed({ origin, generation }: SecretValue): boolean {
+  return origin !== undefined && generation !== undefined
+}
+
 /** The store keeps no expiry, so it is taken to last as long as the latest value on record did. */
 function likelyExpiry({ values }: SecretRecord, { createdAt }: SecretVersion): string | undefined {
-  const last = values.findLast(({ origin, state }) => origin && state !== 'pending')
+  const last = values.findLast(wasIssuedAndUsed)
   return last?.expiresAt && timestampAfter(createdAt, Date.parse(last.expiresAt) - Date.parse(last.createdAt))
 }
 

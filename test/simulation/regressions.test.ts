@@ -263,6 +263,19 @@ test.each([
       { action: 'wait', choice: 55 },
     ),
   ],
+  [
+    'recover says that it knows no expiry, where the only value on record was given up',
+    written(
+      { resources: ['team', 'bearer', 'variable'], source: 'oauth2', chunksFrom: 2, shortScans: true },
+      { action: 'apply', choice: 28, faults: ['message', 'fail'], seed: 812 },
+      { action: 'revoke', choice: 8 },
+      { action: 'apply', choice: 56 },
+      { action: 'set', choice: 38 },
+      { action: 'request', choice: 14 },
+      { action: 'restore', choice: 42 },
+      { action: 'wait', choice: 40 },
+    ),
+  ],
 ])('%s', async (_name, scenario) => {
   const { violation, tally } = await play(scenario)
   expect(violation).toBeUndefined()

@@ -24,7 +24,7 @@ import { listStore } from '../../rotation/check-store.ts'
 import type { LockedSecret } from '../../rotation/locked-secret.ts'
 import { withSecretLock } from '../../rotation/locked-secret.ts'
 import { NeedsPerson } from '../../rotation/needs-person.ts'
-import { rebuild, supplyAdvice, versionToKeep } from '../../rotation/recover.ts'
+import { rebuild, supplyAdvice, versionToKeep, wasIssuedAndUsed } from '../../rotation/recover.ts'
 import { newRecord } from '../../rotation/transitions.ts'
 
 /** What the evidence says of one secret whose record is behind, and what recovering it would do. */
@@ -123,7 +123,7 @@ async function rebuildOne(
 ): Promise<Pick<RecoveredSecret, 'outcome' | 'message'>> {
   const unread = whyUnread(read, secret.address)
   if (unread) return { outcome: 'blocked', message: unread }
-  const wasLost = !locked.record.values.some(({ origin }) => origin)
+  const wasLost = !locked.record.values.some(wasIssuedAndUsed)
   try {
     const outcome = await rebuild(locked, secret, holdings)
     if (outcome === 'issued') return { outcome, message: STRAYS }
