@@ -1,13 +1,14 @@
 import type { Address } from '../core/address.ts'
 import { groupBy } from '../core/data.ts'
 import type { DesiredState } from '../core/desired-state.ts'
+import { once } from '../core/once.ts'
 import { isOwnLocation } from '../core/secret-location.ts'
-import type { Binding } from '../ledger/binding.ts'
+import type { Binding, Sent } from '../ledger/binding.ts'
 import { DamagedPage, onlyDamage } from '../ledger/damage.ts'
 import { type Page, type PageName, targetPage } from '../ledger/page.ts'
 import { type Subject, subjectOf } from '../ledger/page-keys.ts'
 import type { Consumer, ConsumersOf } from '../ledger/secret-record.ts'
-import { isAhead, recordOf, type SecretRecords } from '../ledger/secret-record.ts'
+import { isAhead, recordOf, type SecretRecord, type SecretRecords, versionTag } from '../ledger/secret-record.ts'
 import type { Engine } from './engine.ts'
 
 /**
@@ -42,6 +43,19 @@ export async function readConsumers(
   return (record) => [...known(record), ...unknown(record)]
 }
 
+/** The `versionTag` of each value that a binding records. */
+export async function readVersionsHeld({ ledger }: Engine, { config }: DesiredState): Promise<Set<string>> {
+  const pages = await Promise.all(
+    [...config.targets.keys()].map((name) => ledger.read(targetPage(name)).catch(onlyDamage)),
+  )
+  const bindings = pages.flatMap((page) => (page instanceof DamagedPage ? [] : [...page.bindings.values()]))
+  return new Set(
+    bindings.flatMap(({ sent = {}, gone }) =>
+      gone ? [] : Object.values(sent).flatMap(({ version }) => version ?? []),
+    ),
+  )
+}
+
 /** Any target may hold any secret. Another bundle matters only where it may read the same place in the store. */
 function unknownConsumers({ config, secrets }: DesiredState, damaged: readonly PageName[]): ConsumersOf {
   const mayList = ({ type, address }: Subject, location: string | undefined): boolean => {
@@ -62,6 +76,12 @@ function* holdings(
   records: SecretRecords,
 ): Iterable<Consumer & { lineage: string }> {
   const recordWith = new Map([...records.values()].map((record) => [record.lineage, record]))
+  const byVersion = once(
+    () =>
+      new Map(
+        [...records.values()].flatMap((record) => record.values.map(({ id }) => [versionTag(id), record] as const)),
+      ),
+  )
   const declaredFields = function* (address: Address, sent: Binding['sent']): Iterable<Consumer & { lineage: string }> {
     const resource = desired.resources.get(address)
     for (const { path, key, address: secret } of resource?.policy.mode === 'observe' ? [] : (resource?.secrets ?? [])) {
@@ -76,9 +96,21 @@ function* holdings(
     if (gone) continue
     for (const [path, held] of Object.entries(sent ?? {})) {
       const record = recordWith.get(held.lineage)
-      // One that is ahead of the record could hold any of its values.
-      yield { address, path, lineage: held.lineage, generation: record && isAhead(held, record) ? 0 : held.generation }
+      // A record that was rebuilt from nothing has a new lineage, and its old values are known by their versions.
+      const rebuilt = !record && held.version !== undefined && byVersion().get(held.version)
+      if (rebuilt) yield { address, path, lineage: rebuilt.lineage, generation: 0 }
+      yield { address, path, lineage: held.lineage, generation: record ? generationOf(held, record) : held.generation }
     }
     if (!matched) yield* declaredFields(address, sent)
   }
+}
+
+/** One that is ahead of the record could hold any of its values. After a restore, its version says more than its count. */
+function generationOf(held: Sent, record: SecretRecord): number {
+  if (isAhead(held, record)) return 0
+  const older = record.values.find(
+    ({ id, state, generation = Infinity }) =>
+      state === 'active' && generation < held.generation && versionTag(id) === held.version,
+  )
+  return older?.generation ?? held.generation
 }

@@ -4,12 +4,13 @@ import { inParallel } from '../core/parallel.ts'
 import { pauseOn } from '../ledger/controls.ts'
 import { bundlePage, type Page } from '../ledger/page.ts'
 import type { SecretRecord } from '../ledger/secret-record.ts'
+import { type SecretValue, versionTag } from '../ledger/secret-record.ts'
 import { checkStore } from '../rotation/check-store.ts'
 import { type RotationRun, type SecretName, withSecretLock } from '../rotation/locked-secret.ts'
 import { dropIfRevoked, noteReleases, pastOverlap, retire, revokeDoomed, supersededValues } from '../rotation/retire.ts'
-import { abandon, pendingValue } from '../rotation/transitions.ts'
+import { abandon, amend, pendingValue } from '../rotation/transitions.ts'
 import { withIssuers } from './connect.ts'
-import { readConsumers } from './consumers.ts'
+import { readConsumers, readVersionsHeld } from './consumers.ts'
 import { type Engine, readSecretRecords, servicePage } from './engine.ts'
 import { checkMarkers } from './read-markers.ts'
 import type { SecretScope } from './secret-scope.ts'
@@ -24,6 +25,7 @@ interface Round {
 /** Starts the overlap of old values that nobody holds, and revokes those that are past it, leaked or given up. */
 export async function retireSecrets(engine: Engine, desired: DesiredState, { bundles }: SecretScope): Promise<void> {
   const round = { run: withIssuers(engine, desired), desired, service: await servicePage(engine) }
+  await spareWhatIsHeld(engine, desired, bundles)
   await startOverlaps(engine, desired, bundles)
   for (const bundle of bundles) {
     const { secrets } = await engine.ledger.read(bundlePage(bundle))
@@ -52,6 +54,28 @@ function hasValueOnItsWay(record: SecretRecord): boolean {
 
 function hasOldValue(record: SecretRecord): boolean {
   return supersededValues(record).length > 0
+}
+
+/** A restored page may have a value as pending that was delivered since. Given up, it gets the overlap of any old value. */
+async function spareWhatIsHeld(engine: Engine, desired: DesiredState, bundles: readonly string[]): Promise<void> {
+  const isGivenUp = ({ state, generation, leaked }: SecretValue): boolean =>
+    state === 'doomed' && generation === undefined && !leaked
+  for (const name of bundles.map(bundlePage)) {
+    const givenUp = [...(engine.ledger.lastRead([name])[0]?.secrets ?? [])].flatMap(([address, { values }]) =>
+      values.filter(isGivenUp).map(({ id }) => ({ address, id })),
+    )
+    const held = givenUp.length > 0 ? await readVersionsHeld(engine, desired) : undefined
+    const spared = givenUp.filter(({ id }) => held?.has(versionTag(id)))
+    if (spared.length === 0) continue
+    const old = { state: 'active', generation: 0, supersededAt: engine.clock.now().toISOString() } as const
+    await engine.ledger.update(name, ({ secrets }) => {
+      for (const { address, id } of spared) {
+        const record = secrets.get(address)
+        if (record?.values.some((value) => value.id === id && isGivenUp(value)))
+          secrets.set(address, amend(record, id, old))
+      }
+    })
+  }
 }
 
 async function startOverlaps(engine: Engine, desired: DesiredState, bundles: readonly string[]): Promise<void> {

@@ -276,6 +276,48 @@ test.each([
       { action: 'wait', choice: 40 },
     ),
   ],
+  [
+    'a value that an orphan holds is not revoked, though its record was rebuilt from nothing',
+    written(
+      { resources: ['team', 'variable', 'sealed'], chunksFrom: 0, shortScans: true },
+      { action: 'undeclare', choice: 17, faults: ['throttle', 'late', 'freeze', 'lose'], until: 45, seed: 6241 },
+      { action: 'undeclare', choice: 56, until: 15 },
+      { action: 'restore', choice: 7, until: 39, seed: 8953 },
+      { action: 'store', choice: 15 },
+    ),
+  ],
+  [
+    'a refresh token is not sent again where its create was unclear and its record is lost',
+    written(
+      { resources: ['team', 'grant'], shortScans: true },
+      { action: 'apply', choice: 43, until: 63 },
+      { action: 'restore', choice: 19 },
+      { action: 'restore', choice: 33 },
+    ),
+  ],
+  [
+    'a value that a restored page has as pending is not revoked while a consumer holds it',
+    written(
+      { resources: ['team', 'variable', 'sealed'], chunksFrom: 0, shortScans: true },
+      { action: 'apply', choice: 54, faults: ['lose', 'message', 'freeze', 'throttle'], until: 'fault', seed: 2058 },
+      { action: 'undeclare', choice: 17, faults: ['throttle', 'late', 'freeze', 'lose'], until: 45, seed: 6241 },
+      { action: 'undeclare', choice: 56, until: 15 },
+      { action: 'restore', choice: 7, until: 39, seed: 8953 },
+      { action: 'store', choice: 15 },
+    ),
+  ],
+  [
+    'nor is it revoked under an orphan, once its generation has been counted again',
+    written(
+      { resources: ['team', 'variable', 'sealed'], chunksFrom: 0, shortScans: true },
+      { action: 'apply', choice: 54, faults: ['lose', 'message', 'freeze', 'throttle'], until: 'fault', seed: 2058 },
+      { action: 'undeclare', choice: 17, faults: ['throttle', 'late', 'freeze', 'lose'], until: 45, seed: 6241 },
+      { action: 'undeclare', choice: 56, until: 15 },
+      { action: 'restore', choice: 7, until: 39, seed: 8953 },
+      { action: 'store', choice: 15 },
+      { action: 'set', choice: 35 },
+    ),
+  ],
 ])('%s', async (_name, scenario) => {
   const { violation, tally } = await play(scenario)
   expect(violation).toBeUndefined()

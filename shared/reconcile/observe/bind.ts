@@ -156,6 +156,10 @@ function readMarker(state: TargetState, resource: Resource, binding: Binding, li
   const spent = new Set(binding.spent)
   let seal = sealOf(resource, binding, live)
   for (const field of resource.secrets) {
+    // What it was sent stays spent, even if the secret's record has since been lost and begun anew.
+    const held = field.trait.secret === 'once' && sent[field.path]
+    const { fingerprint } = (held && stampOf(live.marker ?? '', field.path, held)) || {}
+    if (fingerprint) spent.add(fingerprint)
     const record = recordFor(state, field)
     const stamp = record && stampOf(live.marker ?? '', field.path, { lineage: record.lineage, key: field.key })
     if (!record || !stamp || stamp.generation > record.generation + MAX_LEAP) continue

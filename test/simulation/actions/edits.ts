@@ -56,6 +56,13 @@ export const EDITS = {
     ({ project }, name) => project.rename(name),
   ),
   renameSecret(simulation) {
+    const { oracle, platforms, project, state } = simulation
+    // With its record lost, nothing leads from the new name to what the store has under the old one.
+    if (
+      oracle.lost.has('bundles') &&
+      !state.page(`ledger/bundles/${project.bundle}.json`)?.secrets[project.secretAddress]
+    )
+      for (const token of platforms.liveTokens) oracle.untraceable.add(token)
     simulation.project.renameSecret()
     simulation.push()
   },
