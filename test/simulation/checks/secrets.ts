@@ -11,6 +11,7 @@ export class Secrets implements Check {
   readonly deliveredBy = new Map<string, Worker>()
   /** When our write last took each value away from a consumer. */
   readonly #releasedAt = new Map<string, number>()
+  #doomedEarlyBy = 0
   readonly #revokedAt = new Map<string, number>()
   /** Revoked before a bundle's page was put back. */
   readonly #forgotten = new Set<string>()
@@ -62,6 +63,11 @@ export class Secrets implements Check {
     if (refresh && body.includes(refresh)) this.#sentRefreshToken(write)
   }
 
+  /** A fast clock ends an overlap early, even if it is left to a later run to send the revocation. */
+  saved(_key: string, text: string, by: Worker) {
+    if (text.includes('"state":"doomed"')) this.#doomedEarlyBy = Math.max(this.#doomedEarlyBy, by.skew)
+  }
+
   rewound(key: string) {
     if (key.startsWith('ledger/bundles/')) for (const value of this.#revokedAt.keys()) this.#forgotten.add(value)
   }
@@ -82,7 +88,10 @@ export class Secrets implements Check {
     const isPruned = worker.command?.prune && project.source === 'halos' && tally.has('step: abandonSecret')
     if (isPruned && !project.declared.has(holder?.name)) return
     if (holder) oracle.fail('no outage', `${holder.name} holds a value that was revoked`)
-    if (scheduler.time + Math.max(worker.skew, 0) - this.#releasedAt.get(value) < OVERLAP_MINUTES * MINUTE)
+    if (
+      scheduler.time + Math.max(worker.skew, this.#doomedEarlyBy) - this.#releasedAt.get(value) <
+      OVERLAP_MINUTES * MINUTE
+    )
       oracle.fail('no outage', 'a value was revoked within its overlap')
   }
 
