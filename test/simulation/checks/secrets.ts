@@ -87,6 +87,12 @@ export class Secrets implements Check {
     // An undeclared token has no overlap any more, and a person may prune it under an orphan.
     const isPruned = worker.command?.prune && project.source === 'halos' && tally.has('step: abandonSecret')
     if (isPruned && !project.declared.has(holder?.name)) return
+    // An orphan that its target's page has lost is a stranger's resource, as far as anything can tell.
+    const bound = this.simulation.state.pages.flatMap(({ bindings }) =>
+      Object.values(bindings).map(({ id }) => id.split('/').at(-1)),
+    )
+    if (holder && oracle.lost.has('targets') && !project.declared.has(holder.name) && !bound.includes(holder.id))
+      return count('limit: revoked under a lost orphan')
     if (holder) oracle.fail('no outage', `${holder.name} holds a value that was revoked`)
     if (
       scheduler.time + Math.max(worker.skew, this.#doomedEarlyBy) - this.#releasedAt.get(value) <
