@@ -51,8 +51,9 @@ async function settle(simulation: Simulation) {
 
   simulation.note(undefined, 'a person steps in')
   await followAdvice(simulation)
-  if (simulation.needsNewValue || (project.source === 'supplied' && (await needsNewValue(simulation))))
-    await giveNewValue(simulation)
+  // A restored page may have resumed a rotation whose value was revoked since, which takes a second new value.
+  const mayBeDead = project.source === 'supplied' || (project.secret && oracle.lost.has('bundles'))
+  if (simulation.needsNewValue || (mayBeDead && (await needsNewValue(simulation)))) await giveNewValue(simulation)
   await simulation.run()
   await applyAll(simulation)
   // The service retries only the rotations that are due. A delete waits for a plan that has shown it.
