@@ -6,7 +6,7 @@ import { formatProblem, InvalidFiles, UserError } from '../shared/core/errors.ts
 import type { Outcome } from '../shared/core/event.ts'
 import type { Logger } from '../shared/core/logger.ts'
 import { Redactor } from '../shared/core/redactor.ts'
-import { stackSizeWarning } from '../shared/declared/limits.ts'
+import { stackSizeWarning } from '../shared/usecases/queries/stack-size.ts'
 import type { Caller, Place, Workspace } from '../shared/wiring/workspace.ts'
 import { EXIT, type ExitCode } from './exit-code.ts'
 import type { Host } from './host.ts'

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import type { Job } from '../../shared/core/runtime.ts'
-import { FITS_A_FUNCTION } from '../../shared/declared/limits.ts'
+import { FITS_A_FUNCTION } from '../../shared/usecases/queries/stack-size.ts'
 import { type Project, type Run, TARGET } from '../rig/project.ts'
 import { LATENCY_MS } from '../rig/terms.ts'
 import { teams } from '../rig/workload.ts'

@@ -22,13 +22,3 @@ export const TOO_DEEP = `this is nested over ${LIMITS.depth} levels deep: flatte
 export const TOO_MANY = `a bundle holds at most ${LIMITS.declarations.toLocaleString('en')} declarations: split it`
 export const TOO_BIG = `a bundle holds at most ${megabytes(LIMITS.bundleBytes)}, with its aliases and files filled in: split it`
 export const TOO_ALIASED = `the aliases of this file expand to over ${LIMITS.aliasedValues.toLocaleString('en')} values: use fewer, or split the file`
-
-/** The most resources that the benchmark shows to fit a function's memory, as the stack is deployed. */
-export const FITS_A_FUNCTION = 30_000
-
-/** A warning and no refusal, since the memory can be raised. */
-export function stackSizeWarning(resources: number): string | undefined {
-  if (resources <= FITS_A_FUNCTION) return undefined
-  const [count, limit] = [resources, FITS_A_FUNCTION].map((number) => number.toLocaleString('en'))
-  return `${count} resources are declared, and functions of 1,024 MB are only known to hold ${limit}: raise memorySize in serverless.yml by 1,024 for each ${limit}, or split them between stacks`
-}

@@ -39,7 +39,16 @@ export class AlertOutbox {
 
   /** Reads every page's outbox, and adds to the history what that lacks, so that nothing is sent before it is there. */
   async read(): Promise<void> {
-    const pages = await this.#engine.ledger.readAll()
+    const { ledger } = this.#engine
+    const pages = await ledger.readAll()
+    // An event may be sent twice, and must be the same both times. So one that waits for its count stops waiting first.
+    for (const [name, { outbox }] of pages) {
+      if (!outbox.some(({ uncounted }) => uncounted)) continue
+      const page = await ledger.update(name, (draft) => {
+        draft.outbox = draft.outbox.map((entry) => (entry.uncounted ? { ...entry, uncounted: undefined } : entry))
+      })
+      pages.set(name, page)
+    }
     const unseen = [...pages.values()]
       .flatMap(({ outbox }) => outbox)
       .filter(({ event }) => !this.#answers.has(event.id))

@@ -1,7 +1,7 @@
 import { beforeEach, describe, expect, it, vi } from 'vitest'
 import { Secret } from '../../shared/core/secret.ts'
-import { FITS_A_FUNCTION } from '../../shared/declared/limits.ts'
 import { localRuntime } from '../../shared/runtime/local/runtime.ts'
+import { FITS_A_FUNCTION } from '../../shared/usecases/queries/stack-size.ts'
 import * as connecting from '../../shared/wiring/stack/connect.ts'
 import { memoryRuntime } from '../support/memory-runtime.ts'
 import { AGENT, agent, configFor, emptyProject, RANDOM, TOKEN, VAULT } from './project.ts'

@@ -318,6 +318,16 @@ test.each([
       { action: 'set', choice: 35 },
     ),
   ],
+  [
+    'an alert that went out before its sessions were counted is the same when it is sent again',
+    written(
+      { resources: ['helper', 'notes', 'box', 'team', 'bearer'], mode: 'mixed', shortScans: true },
+      { action: 'schedule', choice: 57, seed: 6274 },
+      { action: 'paste', choice: 16, faults: ['fail', 'message'], until: 8, seed: 9854 },
+      { action: 'rename', choice: 1, until: 64, seed: 568 },
+      { action: 'edit', faults: ['crash'], seed: 1283 },
+    ),
+  ],
 ])('%s', async (_name, scenario) => {
   const { violation, tally } = await play(scenario)
   expect(violation).toBeUndefined()
