@@ -27,7 +27,7 @@ export interface Bucket {
    * Only a recovery reads it, so a bucket that is never recovered through may leave it out.
    */
   versions?(key: string): AsyncIterable<ObjectVersion>
-  /** Only the ledger's unused chunks are ever deleted. Without it, they stay. What is gone already is no failure. */
+  /** For unused ledger chunks and probe objects alone. Without it, they stay. What is gone already is no failure. */
   delete?(key: string): Promise<void>
 }
 
