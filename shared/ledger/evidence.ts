@@ -94,10 +94,20 @@ export function evidenceOf({ versions, consumers }: Dispute): string {
 const STALE_FOR = 10 * MINUTE
 
 /** Whether the store's current version is one that the record has yet to take in. */
-export function isNewVersion(record: SecretRecord | undefined, version: SecretVersion | undefined, now: Date): boolean {
+export function isNewVersion(record: SecretRecord | undefined, listing: StoreListing, now: Date): boolean {
+  const version = listing.current
   if (!version || version.id === record?.current || record?.rollingBackTo) return false
   const known = record?.values.find(({ id }) => id === version.id)
   if (known && (known.state !== 'active' || record?.dispute)) return false
-  const older = known || version.createdAt.getTime() < Date.parse(currentValue(record)?.createdAt ?? '')
-  return !older || millisecondsSince(record?.changedAt ?? '', now) > STALE_FOR
+  return !(known || showsOlder(record, listing)) || millisecondsSince(record?.changedAt ?? '', now) > STALE_FOR
+}
+
+/**
+ * Whether the store's current version is older than the record's. The record may have its date from our clock, which
+ * is not the store's, so that counts only where the listing lacks the version.
+ */
+export function showsOlder(record: SecretRecord | undefined, { current, versions }: StoreListing): boolean {
+  const recorded = currentValue(record)
+  if (!current || !recorded || current.id === recorded.id) return false
+  return current.createdAt < (versions.find(({ id }) => id === recorded.id)?.createdAt ?? new Date(recorded.createdAt))
 }

@@ -7,7 +7,14 @@ import type { Run } from '../core/run.ts'
 import type { SecretVersion } from '../core/runtime.ts'
 import { remotePlace } from '../core/secret-location.ts'
 import { sentence } from '../core/text.ts'
-import { isIssuedId, isNewVersion, unknownVersions, withDispute } from '../ledger/evidence.ts'
+import {
+  isIssuedId,
+  isNewVersion,
+  type StoreListing,
+  showsOlder,
+  unknownVersions,
+  withDispute,
+} from '../ledger/evidence.ts'
 import { Journal } from '../ledger/journal.ts'
 import type { LedgerRun } from '../ledger/ledger.ts'
 import { bundlePage } from '../ledger/page.ts'
@@ -70,12 +77,15 @@ export async function findStoreChanges(run: Run, search: StoreSearch): Promise<S
   const swept = others.length > 0 ? await run.secrets.sweep(others.map(({ location }) => location)) : undefined
   const seemsChanged = (secret: DeclaredSecret): boolean => {
     const [record, version] = [recordOf(records, secret), swept?.get(secret.location)]
+    const isUnknown = (id: string): boolean => !record?.values.some((value) => value.id === id)
     // After a rotation and its rollback, the current version is as it was.
     const { previous = '' } = version ?? {}
-    const isStray = secret.origin && isIssuedId(previous) && !record?.values.some(({ id }) => id === previous)
+    const isStray = secret.origin && isIssuedId(previous) && isUnknown(previous)
     const mayBeLost = isLost(record) || (!version && expectsValue(secret, record))
     const isInDoubt = record?.unverified || record?.unreadable || (!version && remotePlace(secret.location))
-    return isStray || mayBeLost || Boolean(isInDoubt) || isNewVersion(record, version, run.clock.now())
+    const mayBeNew =
+      version && (isUnknown(version.id) || isNewVersion(record, { current: version, versions: [] }, run.clock.now()))
+    return Boolean(isStray || mayBeLost || isInDoubt || mayBeNew)
   }
   const candidates = secrets.filter((secret) => suspects(secret) || seemsChanged(secret))
   const changes = await inParallel(candidates, (secret) =>
@@ -115,6 +125,13 @@ async function staysAbsent(
   return true
 }
 
+/** A secret with no issuer needs its versions only to tell a new value from a stale read. */
+async function listSupplied({ secrets }: Run, location: string, record?: SecretRecord): Promise<StoreListing> {
+  const current = await secrets.current(location)
+  const isInDoubt = showsOlder(record, { current, versions: [] })
+  return { current, versions: isInDoubt ? await secrets.versions(location) : [] }
+}
+
 async function readChange(
   run: Run,
   secret: DeclaredSecret,
@@ -122,9 +139,7 @@ async function readChange(
 ): Promise<StoreChange> {
   const { location, origin } = secret
   const record = recordOf(records, secret)
-  const listing = origin
-    ? await listStore(run, location)
-    : { current: await run.secrets.current(location), versions: [] }
+  const listing = origin ? await listStore(run, location) : await listSupplied(run, location, record)
   const known = [record, ...former.filter((other) => other.location === location)].flatMap((one) => one?.values ?? [])
   const version = listing.current
   const lost = !version && expectsValue(secret, record) && (await staysAbsent(run, secret, record))
@@ -137,7 +152,7 @@ async function readChange(
     unreadable: record?.unreadable && false,
     after: record?.generation ?? 0,
   }
-  if (!version || change.unknown.includes(version.id) || !isNewVersion(record, version, run.clock.now())) return change
+  if (!version || change.unknown.includes(version.id) || !isNewVersion(record, listing, run.clock.now())) return change
   const value = record?.barred && (await run.secrets.read(location, version.id))
   const barred = value !== undefined && (await isBarred(run, record, value))
   return { ...change, supplied: { version, barred, unverified: secret.verify && unverified } }

@@ -60,6 +60,34 @@ describe('a new value in the store', () => {
     expect([remaining, held()]).toEqual([[], Array(3).fill(SUPPLIED)])
   })
 
+  it.each([
+    ['an issued', RANDOM],
+    ['a supplied', {}],
+  ])("is delivered at once over %s one, though the store's clock is behind ours", async (_, spec) => {
+    const world = await createWorld()
+    world.runtime.secrets.clock = { now: () => new Date(world.clock.now().getTime() - MINUTE) }
+    await world.declare([vault(), bearer('c', 'key'), secret('key', spec)])
+    if (spec !== RANDOM) await world.setSecret('key', 'canary-an-earlier-value')
+    await world.apply()
+    await putInStore(world, SUPPLIED)
+    await world.scan()
+    expect(await heldBy(world, 'c')).toEqual({ token: SUPPLIED })
+  })
+
+  it("is not a stale read of one that ours replaced, though the store's clock is ahead of ours", async () => {
+    const world = await createWorld()
+    world.runtime.secrets.clock = { now: () => new Date(world.clock.now().getTime() + 5 * MINUTE) }
+    await world.declare([vault(), bearer('c', 'key'), secret('key', RANDOM)])
+    await world.apply()
+    await world.runtime.secrets.stage('bundles/default/key', 'never-seen', new Secret(SUPPLIED))
+    world.clock.advance(MINUTE)
+    await world.rotate('key')
+    const token = await world.secret('key')
+    await world.runtime.secrets.promote('bundles/default/key', 'never-seen')
+    await world.scan()
+    expect(await heldBy(world, 'c')).toEqual({ token })
+  })
+
   it('is not a stale read of a version that we know, unless that lasts', async () => {
     const world = await appliedWorld([vault(), bearer('c', 'key')], { secrets: { key: SUPPLIED } })
     const first = await world.runtime.secrets.current('bundles/default/key')

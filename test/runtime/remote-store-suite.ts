@@ -20,7 +20,8 @@ export interface Place {
 export function remoteStoreSuite(create: () => Promise<Place>) {
   async function project(spec = {}) {
     const place = await create()
-    const clock = fakeClock(new Date().toISOString())
+    // Ahead of the store's, so that nothing passes because the two happen to agree.
+    const clock = fakeClock(new Date(Date.now() + 60_000).toISOString())
     const world = await createWorld({ targets: ['prod'], config: place.config, clock })
     Object.assign(world.env, place.env)
     const service = { refuses: false, seen: [] }
