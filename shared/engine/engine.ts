@@ -35,6 +35,8 @@ export interface Engine extends LedgerRun {
   dashboardUrl?: string
   /** Set while a command acts for the person who ran it, whose session may then be used. */
   signedIn?: boolean
+  /** Called when a full scan has saved its result. A part of one, or a webhook's direct read, does not count. */
+  onScanned?(): void
 }
 
 export function asPerson(engine: Engine): Engine {

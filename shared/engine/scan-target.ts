@@ -160,6 +160,7 @@ class Scan {
       const status = { ...times, readable: lastRead !== undefined, resources }
       await writeScanStatus(bucket, target.name, { ...status, lastRead })
       engine.log.info({ target: target.name, ...status }, 'scanned')
+      if (!hint) engine.onScanned?.()
     }
     if (!wasRead(state)) {
       await recordFailedRead(engine, target, lease, state)

@@ -28,6 +28,7 @@ export interface EngineOptions extends Partial<Pick<Run, 'actor' | 'trace' | 'pr
   fetch?: Fetch
   env?: Engine['env']
   dashboardUrl?: string
+  onScanned?: Engine['onScanned']
   /** After this time, or once this signal is raised, no new work is started. */
   deadline?: Date
   signal?: AbortSignal
@@ -50,6 +51,7 @@ export function createEngine(options: EngineOptions): Engine {
     accessTokens: network.accessTokens,
     env: options.env ?? {},
     dashboardUrl: options.dashboardUrl,
+    onScanned: options.onScanned,
     actor: options.actor ?? SERVICE_ACTOR,
     trace: options.trace ?? randomUUID(),
     progress: options.progress ?? (() => undefined),

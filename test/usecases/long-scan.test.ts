@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, vi } from 'vitest'
 import { HOUR, MINUTE } from '../../shared/core/duration.ts'
 import { RateLimiter } from '../../shared/platforms/rate-limiter.ts'
 import { createTransport } from '../../shared/platforms/transport.ts'
@@ -38,9 +38,9 @@ async function estate(size: number) {
 }
 
 /** Each reply takes a minute, and the run has twelve. Resolves to the scan that it queued, if any. */
-async function hop(world: World, job = SCAN) {
+async function hop(world: World, job = SCAN, onScanned = undefined) {
   const fetch = (url, init) => world.sandbox.fetch(url, init).finally(() => world.clock.advance(MINUTE))
-  await runJob(world.engine({ fetch, deadline: new Date(world.clock.now().getTime() + 12 * MINUTE) }), job)
+  await runJob(world.engine({ fetch, deadline: new Date(world.clock.now().getTime() + 12 * MINUTE), onScanned }), job)
   return world.runtime.queue.take(({ type }) => type === 'scan')[0]
 }
 
@@ -73,6 +73,17 @@ describe('a scan that does not fit one run', () => {
         .split('\n')
         .filter((line) => line.includes('"lives"')),
     ).toEqual([])
+  })
+
+  it('counts as finished once, at its end, and no look at one resource or at sessions does', async () => {
+    const world = await estate(40)
+    const onScanned = vi.fn()
+    await hop(world, await hint(world, 'a'), onScanned)
+    await hop(world, { ...SCAN, sessions: {} }, onScanned)
+    let next = await hop(world, SCAN, onScanned)
+    expect([next.hops, onScanned.mock.calls.length]).toEqual([1, 0])
+    while (next) next = await hop(world, next, onScanned)
+    expect(onScanned).toHaveBeenCalledOnce()
   })
 
   it('stops after eight hops, and the next tick goes on from there', async () => {

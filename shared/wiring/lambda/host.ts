@@ -32,7 +32,7 @@ export interface Host {
   queueUrls: QueueUrls
   log: Logger
   count: Count
-  engine(options: Pick<EngineOptions, 'log' | 'trace' | 'deadline' | 'actor'>): Engine
+  engine(options: Pick<EngineOptions, 'log' | 'trace' | 'deadline' | 'actor' | 'onScanned'>): Engine
 }
 
 export function createHost(name: string): Host {

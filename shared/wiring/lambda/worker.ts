@@ -2,7 +2,7 @@ import type { Context, SQSBatchResponse, SQSEvent } from 'aws-lambda'
 import * as z from 'zod'
 import { systemClock } from '../../core/clock.ts'
 import { SECOND } from '../../core/duration.ts'
-import { EVERY_SCOPE, type Job } from '../../core/runtime.ts'
+import type { Job } from '../../core/runtime.ts'
 import type { Engine } from '../../engine/engine.ts'
 import { QUEUE_OF } from '../../runtime/aws/queue.ts'
 import { sqsClient } from '../../runtime/aws/runtime.ts'
@@ -22,6 +22,7 @@ export function worker(
 ): (event: SQSEvent, context: Context) => Promise<SQSBatchResponse> {
   const host = createHost(type)
   const { runtime, count } = host
+  const onScanned = (): void => count('ScansFinished')
   const { DEAD_LETTERS: deadLetters } = z.object({ DEAD_LETTERS: z.string() }).parse(process.env)
   const inbox = sqsInbox(sqsClient(), { queue: host.queueUrls[QUEUE_OF[type]], deadLetters }, host.log)
 
@@ -33,12 +34,11 @@ export function worker(
     await inbox.showAgainAfter(records, Math.ceil(remaining / SECOND) + GRACE_SECONDS)
 
     async function run(job: Job): Promise<void> {
-      const engine = host.engine({ log: log.child({ trace: job.trace }), trace: job.trace, deadline })
+      const engine = host.engine({ log: log.child({ trace: job.trace }), trace: job.trace, deadline, onScanned })
       // An AWS event gives a secret's whole name.
       const location = job.location && runtime.secrets.locationOf(job.location)
       try {
         await handle(engine, { ...job, location })
-        if (type === 'scan' && job.scope !== EVERY_SCOPE && !job.only) count('ScansFinished')
       } catch (error) {
         // Only this engine knows which secret values the error may quote.
         const reason = engine.redactor.explain(error)
