@@ -16,17 +16,16 @@ import type { Engine } from './engine.ts'
  * list more counts as one that holds every value, so none is revoked.
  */
 export async function readConsumers(
-  { ledger }: Engine,
+  engine: Engine,
   desired: DesiredState,
   records: SecretRecords,
 ): Promise<ConsumersOf> {
+  const { ledger } = engine
   if (records.size === 0) return unknownConsumers(desired, ledger.knownDamaged())
-  const pages = await Promise.all(
-    [...desired.config.targets.keys()].map((target) => ledger.read(targetPage(target)).catch(onlyDamage)),
-  )
+  const pages = await soundTargetPages(engine, desired)
   const unknown = unknownConsumers(desired, ledger.knownDamaged())
   const byLineage = groupBy(
-    pages.flatMap((page) => (page instanceof DamagedPage ? [] : [...holdings(page, desired, records)])),
+    pages.flatMap((page) => [...holdings(page, desired, records)]),
     ({ lineage }) => lineage,
   )
   const byLocation = groupBy(records.values(), ({ location }) => location)
@@ -44,16 +43,20 @@ export async function readConsumers(
 }
 
 /** The `versionTag` of each value that a binding records. */
-export async function readVersionsHeld({ ledger }: Engine, { config }: DesiredState): Promise<Set<string>> {
-  const pages = await Promise.all(
-    [...config.targets.keys()].map((name) => ledger.read(targetPage(name)).catch(onlyDamage)),
-  )
-  const bindings = pages.flatMap((page) => (page instanceof DamagedPage ? [] : [...page.bindings.values()]))
+export async function readVersionsHeld(engine: Engine, desired: DesiredState): Promise<Set<string>> {
+  const bindings = (await soundTargetPages(engine, desired)).flatMap((page) => [...page.bindings.values()])
   return new Set(
     bindings.flatMap(({ sent = {}, gone }) =>
       gone ? [] : Object.values(sent).flatMap(({ version }) => version ?? []),
     ),
   )
+}
+
+async function soundTargetPages({ ledger }: Engine, { config }: DesiredState): Promise<Page[]> {
+  const pages = await Promise.all(
+    [...config.targets.keys()].map((name) => ledger.read(targetPage(name)).catch(onlyDamage)),
+  )
+  return pages.flatMap((page) => (page instanceof DamagedPage ? [] : page))
 }
 
 /** Any target may hold any secret. Another bundle matters only where it may read the same place in the store. */

@@ -2,6 +2,7 @@ import type { Address } from '../core/address.ts'
 import { parseAddress } from '../core/address.ts'
 import type { DesiredState, Origin } from '../core/desired-state.ts'
 import { mintingTarget } from '../core/desired-state.ts'
+import { BINDINGS_BY_ID } from '../ledger/binding.ts'
 import { targetPage } from '../ledger/page.ts'
 import type { SecretRecords, SecretValue } from '../ledger/secret-record.ts'
 import { currentValue, formerRecords } from '../ledger/secret-record.ts'
@@ -42,7 +43,7 @@ function isRevocable(engine: Engine, desired: DesiredState, address: Address, or
 /** A minted resource that is an orphan has a finding of its own. */
 async function isOrphan({ ledger }: Engine, desired: DesiredState, { origin, handle }: SecretValue): Promise<boolean> {
   const target = mintingTarget(origin)
-  if (target === undefined || !desired.config.targets.has(target)) return false
+  if (target === undefined || handle === undefined || !desired.config.targets.has(target)) return false
   const { bindings } = await ledger.read(targetPage(target))
-  return [...bindings].some(([address, { id }]) => id === handle && !desired.resources.has(address))
+  return [...BINDINGS_BY_ID.find(bindings, handle)].some(([address]) => !desired.resources.has(address))
 }

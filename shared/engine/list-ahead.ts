@@ -54,7 +54,7 @@ export async function listAhead(
   const basis = basisOf(desired, target)
   const saved = resumable ? await readProgress(bucket, target.name) : undefined
   const resumed = saved && (await resume(engine, target, saved, basis))
-  const { listing, progress } = resumed ?? (await begin(engine, desired, target))
+  const { listing, progress } = resumed ?? (await begin(engine, desired, target, basis))
   const isOutOfTime = (): boolean => resumable && engine.shouldStop()
   const done = async (): Promise<void> => saved && dropProgress(bucket, target.name, saved)
   const fresh = new Map<string, HeldPart>()
@@ -123,11 +123,11 @@ interface Begun {
   progress: ScanProgress
 }
 
-async function begin({ ledger, clock }: Engine, desired: DesiredState, target: Target): Promise<Begun> {
+async function begin({ ledger, clock }: Engine, desired: DesiredState, target: Target, basis: string): Promise<Begun> {
   const { page, head } = await ledger.readWithHead(targetPage(target.name))
   const [startedAt, declared] = [clock.now(), declaredOn({ desired, target }).hash()]
   const times = { startedAt: startedAt.toISOString(), savedAt: startedAt.toISOString() }
-  const start = { basis: basisOf(desired, target), declared, head: head && new TextDecoder().decode(head) }
+  const start = { basis, declared, head: head && new TextDecoder().decode(head) }
   return {
     listing: { startedAt, page, declared, parts: new Map(), loads: new Map() },
     progress: { scan: randomUUID(), ...times, ...start, batches: 0 },

@@ -8,8 +8,8 @@ import type { Bucket } from '../core/runtime.ts'
 import type { PageName } from './page.ts'
 import { CHUNKS_PREFIX, keyOfPage, keysOfChunk, pageOfChunk } from './page-keys.ts'
 import { stacksIn } from './page-layout.ts'
-import { headIn, unlessDamaged } from './page-store.ts'
-import { encode, readStored } from './stored-json.ts'
+import { headIn } from './page-store.ts'
+import { encode, readStored, unlessDamaged } from './stored-json.ts'
 import { isAhead } from './wrong-clock.ts'
 
 /**

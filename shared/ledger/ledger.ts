@@ -8,8 +8,8 @@ import { Journal, SERVICE_ACTOR } from './journal.ts'
 import { draftOf, emptyPage, isSamePage, newsOn, type Page, type PageName, type PlainPage } from './page.ts'
 import { keyOfPage, listPages, subjectOf } from './page-keys.ts'
 import { nothingStored, type StoredPage } from './page-layout.ts'
-import { PageStore, unlessDamaged } from './page-store.ts'
-import { Damaged } from './stored-json.ts'
+import { PageStore } from './page-store.ts'
+import { Damaged, unlessDamaged } from './stored-json.ts'
 import { type Believed, believed, type Correction, isAhead, latestTime } from './wrong-clock.ts'
 
 const MAX_TRIES = 20
@@ -92,6 +92,13 @@ export class Ledger {
     }
   }
 
+  /** Every page. One that is damaged throws, since to leave it out would make it pass for an empty one. */
+  async readAllOrThrow(): Promise<Map<PageName, Page>> {
+    const { sound, damaged } = await this.pages()
+    if (damaged[0]) throw damaged[0]
+    return sound
+  }
+
   /** Leaves out what is damaged, so it is for callers that conclude nothing from the absence of a page. */
   async readAll(): Promise<Map<PageName, Page>> {
     return (await this.pages()).sound
@@ -123,7 +130,7 @@ export class Ledger {
     return this.#store.salvage(page, stored.body)
   }
 
-  /** A page with its head, by which `reopen` gives it again, as it is now, for as long as its chunks are kept. */
+  /** Also gives the page's head. With that, `reopen` can later give the page as it was at this read. */
   readWithHead(name: PageName): Promise<{ page: Page; head?: Uint8Array }> {
     return this.#fetch(name)
   }

@@ -20,7 +20,7 @@ import {
   stacksIn,
 } from './page-layout.ts'
 import { salvage, salvageStacks } from './salvage.ts'
-import { Damaged, decode, encode } from './stored-json.ts'
+import { Damaged, decode, encode, unlessDamaged } from './stored-json.ts'
 import type { TimedPage } from './wrong-clock.ts'
 
 /** Keeps one object, and what it takes to parse it, to a few megabytes. */
@@ -136,10 +136,4 @@ export function headIn(name: PageName, body: Uint8Array): Head {
 
 function changesIn(key: string, body: Uint8Array, section: Section): Changes {
   return decode(key, body, partSchema(changesSchemas()[section])).changes
-}
-
-/** For `catch`: gives nothing for what is damaged, and throws any other error. */
-export function unlessDamaged(error: unknown): undefined {
-  if (error instanceof Damaged) return undefined
-  throw error
 }

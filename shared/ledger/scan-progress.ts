@@ -3,8 +3,7 @@ import { isFields } from '../core/data.ts'
 import type { Live } from '../core/kind.ts'
 import { inParallel } from '../core/parallel.ts'
 import type { Bucket } from '../core/runtime.ts'
-import { unlessDamaged } from './page-store.ts'
-import { encode, readStored } from './stored-json.ts'
+import { encode, readStored, unlessDamaged } from './stored-json.ts'
 
 // What a scan had read when it ran out of time. It is only a saving: whatever is wrong with it, the scan starts again.
 

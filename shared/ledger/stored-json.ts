@@ -19,6 +19,12 @@ export class Damaged extends UserError {
   }
 }
 
+/** For `catch`: gives nothing for what is damaged, and throws any other error. */
+export function unlessDamaged(error: unknown): undefined {
+  if (error instanceof Damaged) return undefined
+  throw error
+}
+
 /** Refuses what it cannot read in full, so that no later write can lose a part of it. */
 export function decode<T>(key: string, body: Uint8Array, schema: z.ZodType<T>): T {
   const text = new TextDecoder().decode(body)

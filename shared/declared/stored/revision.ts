@@ -36,8 +36,9 @@ export interface Contents {
 export interface Revision {
   /** As the bucket keeps it. Of files, it is made each time that it is asked for, since it is as large as they are. */
   readonly body: Uint8Array
-  /** Of the body, as is the hash. */
+  /** The body's size. */
   bytes: number
+  /** The body's SHA-256. */
   hash: string
   /** Changes when the hash does, or anything that shows in a problem. */
   key: string

@@ -15,7 +15,6 @@ import { audit } from '../../engine/audit.ts'
 import type { Engine } from '../../engine/engine.ts'
 import { copyOlderByAddress } from '../../ledger/history.ts'
 import { withLease } from '../../ledger/lease.ts'
-import type { Pages } from '../../ledger/ledger.ts'
 import { type Pause, SERVICE_PAGE } from '../../ledger/page.ts'
 import { encode, readStored } from '../../ledger/stored-json.ts'
 import { mergePage } from './migrate-pages.ts'
@@ -58,7 +57,7 @@ export async function migrate(migration: Migration): Promise<Migrated> {
     return { already: true, bindings: 0, secrets: 0, kept: [] }
   }
   await checkFiles(migration)
-  await everyPage(local)
+  await local.ledger.readAllOrThrow()
   if (!isOurs) await checkUnused(migration)
 
   const id = ours?.value.id ?? randomUUID()
@@ -71,7 +70,7 @@ export async function migrate(migration: Migration): Promise<Migrated> {
   await stopWriting(local, name)
   await secrets.copy(await migration.readSecrets())
   await copyHistory(local.bucket, stack.bucket)
-  const pages = await everyPage(local)
+  const pages = await local.ledger.readAllOrThrow()
   await inParallel([...pages], ([page, contents]) => stack.ledger.update(page, (draft) => mergePage(draft, contents)))
   await copyAppliedStates(migration)
   if (!isStateUrl(name)) await publish(stack, project)
@@ -89,15 +88,8 @@ async function checkFiles({ local, name, project }: Migration): Promise<void> {
   if (problems.length > 0) throw new InvalidFiles(problems)
 }
 
-/** A damaged page would pass for an empty one, and what it manages would be left behind. */
-async function everyPage({ ledger }: Engine): Promise<Pages['sound']> {
-  const { sound, damaged } = await ledger.pages()
-  if (damaged[0]) throw damaged[0]
-  return sound
-}
-
 async function checkUnused({ stack, name }: Migration): Promise<void> {
-  const pages = [...(await everyPage(stack)).values()]
+  const pages = [...(await stack.ledger.readAllOrThrow()).values()]
   const [address] = pages.flatMap(({ bindings, intents, secrets }) => [
     ...bindings.keys(),
     ...intents.keys(),

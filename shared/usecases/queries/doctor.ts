@@ -88,9 +88,7 @@ function checkDeclarations({ broken, configProblems, resources }: DesiredState, 
 
 async function checkLedger(engine: Engine): Promise<string> {
   await assertNotMigrated(engine)
-  const { sound, damaged } = await engine.ledger.pages()
-  if (damaged[0]) throw damaged[0]
-  return `${plural(sound.size, 'page')} read`
+  return `${plural((await engine.ledger.readAllOrThrow()).size, 'page')} read`
 }
 
 /** What callers of the service are checked against. Other credentials are tried by their target or alert. */

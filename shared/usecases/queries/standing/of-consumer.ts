@@ -1,6 +1,5 @@
 import { type Address, parseAddress } from '../../../core/address.ts'
 import type { Resource } from '../../../core/desired-state.ts'
-import { Table } from '../../../core/table.ts'
 import { sentence } from '../../../core/text.ts'
 import type { Binding } from '../../../ledger/binding.ts'
 import { silenceOn } from '../../../ledger/controls.ts'
@@ -9,10 +8,10 @@ import {
   type Consumer,
   generationHeld,
   isDeliverable,
+  recordOf,
   type SecretRecord,
   valueHeld,
 } from '../../../ledger/secret-record.ts'
-import { recordFor } from '../../../reconcile/observe/assess.ts'
 import { pauseFor, targetOutage } from './doubts.ts'
 import type { Facts } from './facts.ts'
 import { type Reason, reasonFor } from './standing.ts'
@@ -48,9 +47,8 @@ export function faultsOfConsumer(facts: Facts, secret: Address, record: SecretRe
 /** What is only matched by name is on no secret's list of consumers, and is behind all the same. */
 export function faultsOfMatched(facts: Facts, resource: Resource, binding: Binding | undefined): Reason[] {
   if (!binding?.matched || binding.gone) return []
-  const known = { desired: facts.desired, secrets: facts.records, bindings: new Table([[resource.address, binding]]) }
   return (resource.policy.mode === 'observe' ? [] : resource.secrets).flatMap((field) => {
-    const record = recordFor(known, field)
+    const record = recordOf(facts.records, facts.desired.secrets.get(field.address))
     // Even where there is no value that could be sent, it is not known to hold the right one.
     if (record && !record.dispute && generationHeld(binding.sent?.[field.path], record, field.key) >= record.generation)
       return []
