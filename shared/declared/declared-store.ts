@@ -10,7 +10,7 @@ import { withHistory } from './external/with-history.ts'
 import { BucketCache, sameBytes } from './stored/bucket-cache.ts'
 import { type ConfigRevision, storedConfig } from './stored/config-revision.ts'
 import { type Folders, fetchFolder, storeFolders } from './stored/folder.ts'
-import { assertNotNewer, KEYS } from './stored/format.ts'
+import { KEYS } from './stored/format.ts'
 import { NO_REVISION } from './stored/revision.ts'
 import type { Draft } from './tree/bundle-reader.ts'
 
@@ -99,7 +99,7 @@ export class DeclaredStore implements DeclaredReader {
   async #loadAll({ accept = false, allowEmpty = false }: LoadOptions = {}): Promise<Loaded> {
     // Read before the source, so that a slow reader's write conflicts and cannot put back an older revision.
     const accepted = await this.#cache.list(KEYS.accepted)
-    for (const [key, { body }] of accepted) assertNotNewer(key, body)
+    this.#cache.assertNoneNewer(accepted)
     const { projectConfig, body, configProblems } = await this.#config(async () => accepted.get(KEYS.acceptedConfig))
     const lastGood = this.#cache.revisions(accepted, projectConfig.grants.keys(), KEYS.acceptedBundle)
     const read = await this.#source.bundles(projectConfig, lastGood)
@@ -117,6 +117,7 @@ export class DeclaredStore implements DeclaredReader {
       }
       await this.#releaseDropped(accepted, projectConfig)
     }
+    for (const [name, revision] of newest) this.#cache.share(KEYS.acceptedBundle(name), revision)
     return loaded
   }
 

@@ -26,6 +26,29 @@ describe('the last good revision', () => {
     }
   })
 
+  it.each([
+    ['a bad edit', { 'declared/x.yaml': agent('one', '{ modle: m }') }],
+    ['a bad file beside the same declarations', { 'declared/bad.yaml': '{' }],
+  ])('stays in force for %s in a process that runs on, which does not fetch it again', async (_, change) => {
+    const tree = await scanned({ 'declared/x.yaml': agent('one', '{ model: first }') })
+    const store = tree.open()
+    const load = (files) => {
+      tree.write(files)
+      return store.load({ accept: true })
+    }
+    await load({})
+    await load({ 'declared/x.yaml': agent('one', '{ model: second }') })
+    tree.bucket.calls.length = 0
+    for (const files of [change, {}]) {
+      const { resources, broken } = await load(files)
+      expect([[...resources.values()].map(({ spec }) => spec), broken.size]).toEqual([[{ model: 'second' }], 1])
+    }
+    expect(tree.bucket.calls.filter((call) => !call.startsWith('list'))).toEqual([])
+
+    tree.bucket.plant('accepted/bundles/default.json', { format: FORMAT + 1 })
+    await expect(load({})).rejects.toThrow('a newer Driftwarden wrote this')
+  })
+
   it('gives way to an empty bundle that is meant, for good', async () => {
     const tree = await scanned({ 'declared/x.yaml': agent('one') })
     expect(namesIn(await tree.scan({ declared: null }))).toEqual(['default:one'])

@@ -25,7 +25,9 @@ export function layered(base: Policy, layer: PolicyLayer | undefined): Policy {
 
 /** No level can raise a policy above its bundle's limits, which only the administrator's file sets. */
 export function clamped(policy: Policy, ceilings: Ceilings): Policy {
-  return above(policy, ceilings).reduce((held, key) => Object.assign(held, { [key]: ceilings[key] }), { ...policy })
+  const lowered = above(policy, ceilings).map((key) => [key, ceilings[key]])
+  // Most declarations have their bundle's policy, and then share the one object.
+  return lowered.length > 0 ? { ...policy, ...Object.fromEntries(lowered) } : policy
 }
 
 export function limitFaults(layer: PolicyLayer, ceilings: Ceilings, bundle: string): Fault[] {

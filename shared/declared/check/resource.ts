@@ -68,7 +68,6 @@ export function checkResource(input: ResourceInput): Declaration {
   // A folder's aliases differ between checkouts, and the spec's hash must not.
   const spec = folder ? withValue(kind.traits, addressed, [...folder.segments, 'aliases'], undefined) : addressed
   const resource: Resource = {
-    ...commonFields(input),
     movedFrom: former === undefined ? undefined : addressOf(target, kind.name, former),
     spec,
     hash: digest(spec),
@@ -76,6 +75,8 @@ export function checkResource(input: ResourceInput): Declaration {
     secrets,
     folder,
     dependsOn: [...new Set(refs.flatMap((field) => field.address ?? []))],
+    // Last, since V8 gives each object that adds keys after a spread a hidden class of its own, of about 1 KB.
+    ...commonFields(input),
   }
 
   const { address } = resource
@@ -91,12 +92,8 @@ export function checkResource(input: ResourceInput): Declaration {
 }
 
 /** What a resource has whether we declare it or another tool does. */
-export function commonFields({
-  entry: { file, line },
-  document: { name, id, policy: ownPolicy },
-  ...input
-}: ResourceInput) {
-  const { kind, target, policy, scope } = input
+export function commonFields({ entry: { file, line }, document, kind, target, policy, scope }: ResourceInput) {
+  const { name, id, policy: ownPolicy } = document
   return {
     address: addressOf(target, kind.name, name),
     name,

@@ -1,12 +1,14 @@
 import type { Bucket, StoredObject } from '../../core/runtime.ts'
 import { assertNotNewer } from './format.ts'
-import { type Revision, storedRevision } from './revision.ts'
+import { type Revision, storedCopy, storedRevision } from './revision.ts'
 
 /** Reads the bucket, and moves an object's data only when its ETag has changed. */
 export class BucketCache {
   readonly #bucket: Bucket
   readonly #objects = new Map<string, StoredObject>()
   readonly #revisions = new WeakMap<StoredObject, Revision>()
+  /** Of each object whose bytes were let go: the revision that gives them again. */
+  readonly #originals = new WeakMap<StoredObject, Revision>()
 
   constructor(bucket: Bucket) {
     this.#bucket = bucket
@@ -52,6 +54,27 @@ export class BucketCache {
     const revision = this.#revisions.get(object) ?? storedRevision(key, object.body)
     this.#revisions.set(object, revision)
     return revision
+  }
+
+  /** Lets go of an object's bytes if they are the same as this revision's, so that a large bundle is in memory once. */
+  share(key: string, original: Revision): void {
+    const object = this.#objects.get(key)
+    if (!object || this.#originals.get(object) === original) return
+    if (this.revisionIn(key, object).hash !== original.hash) return
+    const shared = {
+      etag: object.etag,
+      get body() {
+        return original.body
+      },
+    }
+    this.#objects.set(key, shared)
+    this.#originals.set(shared, original)
+    this.#revisions.set(shared, storedCopy(key, original))
+  }
+
+  /** Throws if a newer Driftwarden wrote any of these. One that is shared passed when it was read or written. */
+  assertNoneNewer(objects: ReadonlyMap<string, StoredObject>): void {
+    for (const [key, object] of objects) if (!this.#originals.has(object)) assertNotNewer(key, object.body)
   }
 
   /** Writes `body` unless it is there already, or someone else has written since `old` was read. */

@@ -114,15 +114,28 @@ export function refusedRevision(file: string, message: string, line?: number): R
 
 /** It is parsed only if its contents are asked for. */
 export function storedRevision(key: string, body: Uint8Array): Revision {
-  const hash = sha256(body)
+  return storedCopy(key, { body, bytes: body.length, hash: sha256(body) })
+}
+
+/** What `original` would be, read back from under `key`. It asks for the original's body only when it needs that. */
+export function storedCopy(key: string, original: Pick<Revision, 'body' | 'bytes' | 'hash'>): Revision {
+  const { bytes, hash } = original
   const contents = once((): Contents => {
-    const { value, problem } = decode(key, body, storedSchema)
+    const { value, problem } = decode(key, original.body, storedSchema)
     if (problem) return { entries: [], problems: [problem] }
     const { declarations: entries, problems = [], ...rest } = value
     if (entries.length > LIMITS.declarations) return { entries: [], problems: [problemAt(key, TOO_MANY)] }
     return { entries, problems, ...rest }
   })
-  return { body, bytes: body.length, hash, key: hash, contents }
+  return {
+    get body() {
+      return original.body
+    },
+    bytes,
+    hash,
+    key: hash,
+    contents,
+  }
 }
 
 export function isBlank(revision: Revision): boolean {
