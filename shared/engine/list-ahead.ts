@@ -5,13 +5,12 @@ import type { DesiredState, Target } from '../core/desired-state.ts'
 import { HOUR } from '../core/duration.ts'
 import { RemoteError } from '../core/errors.ts'
 import type { Reader } from '../core/kind.ts'
-import { memoised } from '../core/memo.ts'
 import { all } from '../core/parallel.ts'
 import { targetPage } from '../ledger/page.ts'
 import { dropProgress, readParts, readProgress, type ScanProgress, saveProgress } from '../ledger/scan-progress.ts'
 import { isPast } from '../ledger/scan-status.ts'
 import { declaredOn } from '../reconcile/observe/declarations.ts'
-import type { HeldPart, Listing } from '../reconcile/observe/listing.ts'
+import { type HeldPart, type Listing, lastListed } from '../reconcile/observe/listing.ts'
 import { createReader } from '../reconcile/observe/reader.ts'
 import { keyOf } from '../reconcile/observe/target-state.ts'
 import type { Engine } from './engine.ts'
@@ -21,9 +20,6 @@ import { masked, unmasked } from './masked-parts.ts'
 
 /** Progress that no run has added to for this long is too old to build on. */
 const KEPT_FOR = 3 * HOUR
-
-/** The parts of each target's last whole listing. Where a reply is the very same again, so are its resources. */
-const lastListed = memoised<Target, { parts?: ReadonlyMap<string, HeldPart> }>(() => ({}))
 
 class OutOfTime extends Error {}
 

@@ -245,7 +245,7 @@ describe("a webhook's heal", () => {
 })
 
 it.each([1, 2, 3])(
-  'a warm scan, which skips what is unchanged, hides no change on either side, with seed %i',
+  'a warm scan or plan, which skips what is unchanged, hides no change on either side, with seed %i',
   async (seed) => {
     const random = new Random(seed)
     const texts = ['Ours.', 'Ours!', 'Theirs.']
@@ -262,9 +262,9 @@ it.each([1, 2, 3])(
         await world.declare(documents())
       }
       const differing = [...declared].filter(([one, { system, ignore }]) => system !== live.get(one) && !ignore.length)
-      expect((await world.drift()).map(({ address }) => address).sort()).toEqual(
-        differing.map(([one]) => at('agent', one)),
-      )
+      // A plan reads first, while what is kept of the last scan is from before the change.
+      for (const found of [(await world.plan()).steps, await world.drift()])
+        expect(found.map(({ address }) => address).sort()).toEqual(differing.map(([one]) => at('agent', one)))
     }
   },
 )

@@ -7,12 +7,14 @@ import type { Sighting } from '../observe/bind.ts'
 import { boundTo, pinIfMatching, see, setAside } from '../observe/bind.ts'
 import { disputesIn } from '../observe/disputes.ts'
 import { seenAfterWrite } from '../observe/last-seen.ts'
+import { withSharedValues } from '../observe/shared-values.ts'
 import type { MatchedResource, Orphan, StateDraft } from '../observe/target-state.ts'
 import { authorshipAfterWrite } from '../observe/versions.ts'
 import type { Work } from '../plan/attempts.ts'
 import { afterFailure, afterHeal } from '../plan/attempts.ts'
 import type { Step } from '../plan/permissions.ts'
 import { isCreation } from '../plan/permissions.ts'
+
 /** A step, with what it was decided on. */
 export type Task = { step: Step; kind: Kind; work: Work; mendsDrift: boolean; resends?: boolean } & (
   | { match: MatchedResource; assessment: Assessment; orphan?: undefined }
@@ -70,7 +72,7 @@ export function recordRead(next: StateDraft, resource: Resource, id: string, liv
 
 function recordWrite(next: StateDraft, { task, resource, reply, holds, at }: Result & { type: 'written' }): void {
   const { address } = resource
-  const live = reply ?? task.match?.live
+  const live = reply ? withSharedValues(reply, resource) : task.match?.live
   if (!live) return
   if (isCreation(task.step)) closeIntent(next, resource, at)
   const bound = boundTo(next, resource, live.id)

@@ -1,6 +1,7 @@
 import { type Address, parseAddress } from '../../core/address.ts'
 import type { DesiredState, Target } from '../../core/desired-state.ts'
 import type { Kind, ListPart, Reader } from '../../core/kind.ts'
+import { memoised } from '../../core/memo.ts'
 import type { Page } from '../../ledger/page.ts'
 import { declaredOn } from './declarations.ts'
 import { kindAt } from './leftovers.ts'
@@ -31,6 +32,14 @@ export interface Listing {
 export interface Outdated {
   kind: Kind
   id: string
+}
+
+/** The parts of each target's last whole listing. Where a reply is the very same again, so are its resources. */
+export const lastListed = memoised<Target, { parts?: ReadonlyMap<string, HeldPart> }>(() => ({}))
+
+/** For a reader that asks for every part, and keeps what the last scan made of each that has not changed. */
+export function freshParts(target: Target): Reader<unknown>['part'] {
+  return (kind, query, read) => read(lastListed(target).parts?.get(keyOf(kind, query)))
 }
 
 /** For a reader that takes each part from a listing, if that has it. */

@@ -22,7 +22,7 @@ import { findExposures } from './exposures.ts'
 import { recoverIntents } from './intents.ts'
 import { Inventory } from './inventory.ts'
 import { findOrphans, findUnmanaged, kindAt } from './leftovers.ts'
-import { changedSince, type Listing, partsOf } from './listing.ts'
+import { changedSince, freshParts, type Listing, partsOf } from './listing.ts'
 import { Matcher } from './match.ts'
 import { checkNeeds, mayBeNeeded } from './needs.ts'
 import { createReader, type Loads, wouldBeListed } from './reader.ts'
@@ -198,7 +198,7 @@ function start(
   // The bindings decide where a long list is cut, and so which parts are asked for.
   const reader = listing
     ? createReader({ ...state, bindings: listing.page.bindings }, client, { part: partsOf(listing), loads })
-    : createReader(state, client, { everything })
+    : createReader(state, client, { everything, part: freshParts(target) })
   return { state, reader, inventory: new Inventory(reader, clock) }
 }
 

@@ -2,7 +2,9 @@ import { isOfKind } from '../../core/address.ts'
 import type { Target } from '../../core/desired-state.ts'
 import type { Kind, Live, Reader } from '../../core/kind.ts'
 import { unmanagedPolicy } from '../../core/policy.ts'
+import { BINDINGS_BY_ID } from '../../ledger/binding.ts'
 import { declaredOn } from './declarations.ts'
+import { withSharedValues } from './shared-values.ts'
 import type { TargetState } from './target-state.ts'
 import { isFreshlyWritten } from './timing.ts'
 
@@ -26,7 +28,11 @@ export function createReader(known: Known, client: unknown, options: ReaderOptio
   const reader: Reader<unknown> = {
     client,
     full,
-    part,
+    part: (kind, query, read) =>
+      part(kind, query, async (earlier) => {
+        const found = await read(earlier)
+        return found === earlier ? found : { ...found, lives: found.lives.map((live) => shared(known, live)) }
+      }),
     bound: (kind) =>
       [...bindings]
         .filter(([address, binding]) => !binding.gone && isOfKind(address, kind))
@@ -57,6 +63,12 @@ export function createReader(known: Known, client: unknown, options: ReaderOptio
     },
   }
   return reader
+}
+
+function shared({ bindings, desired }: Known, live: Live): Live {
+  const [[address = ''] = []] = BINDINGS_BY_ID.find(bindings, live.id)
+  const resource = desired.resources.get(address)
+  return resource ? withSharedValues(live, resource) : live
 }
 
 /** Whether a full read would come across something. What it would not must open no finding, since it would close it. */
