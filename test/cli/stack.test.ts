@@ -91,7 +91,7 @@ describe('with a stack', () => {
     await project.write('declared/main.yaml', vaults.join('---\n'))
     expect(await project.run('push')).toMatchObject({
       code: 0,
-      stderr: expect.stringMatching(/30,001 resources .* raise memorySize/),
+      stderr: expect.stringMatching(/50,001 resources .* raise memorySize/),
     })
   })
 

@@ -1,5 +1,5 @@
 /** The most resources that the benchmark shows to fit a function's memory, as the stack is deployed. */
-export const FITS_A_FUNCTION = 30_000
+export const FITS_A_FUNCTION = 50_000
 
 /** A warning and no refusal, since the memory can be raised. */
 export function stackSizeWarning(resources: number): string | undefined {
