@@ -94,20 +94,29 @@ export function evidenceOf({ versions, consumers }: Dispute): string {
 const STALE_FOR = 10 * MINUTE
 
 /** Whether the store's current version is one that the record has yet to take in. */
-export function isNewVersion(record: SecretRecord | undefined, listing: StoreListing, now: Date): boolean {
-  const version = listing.current
+export function isNewVersion(
+  record: SecretRecord | undefined,
+  version: SecretVersion | undefined,
+  now: Date,
+  listed?: readonly SecretVersion[],
+): boolean {
   if (!version || version.id === record?.current || record?.rollingBackTo) return false
   const known = record?.values.find(({ id }) => id === version.id)
   if (known && (known.state !== 'active' || record?.dispute)) return false
-  return !(known || showsOlder(record, listing)) || millisecondsSince(record?.changedAt ?? '', now) > STALE_FOR
+  const older = known || isOlderThanCurrent(record, version, listed)
+  return !older || millisecondsSince(record?.changedAt ?? '', now) > STALE_FOR
 }
 
 /**
- * Whether the store's current version is older than the record's. The record may have its date from our clock, which
- * is not the store's, so that counts only where the listing lacks the version.
+ * Whether a version was stored before the record's current value. It goes by the store's date for that value if
+ * `listed` has it, since the record's own date may come from our clock, which can differ from the store's.
  */
-export function showsOlder(record: SecretRecord | undefined, { current, versions }: StoreListing): boolean {
-  const recorded = currentValue(record)
-  if (!current || !recorded || current.id === recorded.id) return false
-  return current.createdAt < (versions.find(({ id }) => id === recorded.id)?.createdAt ?? new Date(recorded.createdAt))
+export function isOlderThanCurrent(
+  record: SecretRecord | undefined,
+  version: SecretVersion,
+  listed: readonly SecretVersion[] = [],
+): boolean {
+  const current = currentValue(record)
+  if (!current || version.id === current.id) return false
+  return version.createdAt < (listed.find(({ id }) => id === current.id)?.createdAt ?? new Date(current.createdAt))
 }

@@ -10,8 +10,8 @@ import { sentence } from '../core/text.ts'
 import {
   isIssuedId,
   isNewVersion,
+  isOlderThanCurrent,
   type StoreListing,
-  showsOlder,
   unknownVersions,
   withDispute,
 } from '../ledger/evidence.ts'
@@ -83,8 +83,7 @@ export async function findStoreChanges(run: Run, search: StoreSearch): Promise<S
     const isStray = secret.origin && isIssuedId(previous) && isUnknown(previous)
     const mayBeLost = isLost(record) || (!version && expectsValue(secret, record))
     const isInDoubt = record?.unverified || record?.unreadable || (!version && remotePlace(secret.location))
-    const mayBeNew =
-      version && (isUnknown(version.id) || isNewVersion(record, { current: version, versions: [] }, run.clock.now()))
+    const mayBeNew = version && (isUnknown(version.id) || isNewVersion(record, version, run.clock.now()))
     return Boolean(isStray || mayBeLost || isInDoubt || mayBeNew)
   }
   const candidates = secrets.filter((secret) => suspects(secret) || seemsChanged(secret))
@@ -128,7 +127,7 @@ async function staysAbsent(
 /** A secret with no issuer needs its versions only to tell a new value from a stale read. */
 async function listSupplied({ secrets }: Run, location: string, record?: SecretRecord): Promise<StoreListing> {
   const current = await secrets.current(location)
-  const isInDoubt = showsOlder(record, { current, versions: [] })
+  const isInDoubt = current && isOlderThanCurrent(record, current)
   return { current, versions: isInDoubt ? await secrets.versions(location) : [] }
 }
 
@@ -152,7 +151,8 @@ async function readChange(
     unreadable: record?.unreadable && false,
     after: record?.generation ?? 0,
   }
-  if (!version || change.unknown.includes(version.id) || !isNewVersion(record, listing, run.clock.now())) return change
+  if (!version || change.unknown.includes(version.id)) return change
+  if (!isNewVersion(record, version, run.clock.now(), listing.versions)) return change
   const value = record?.barred && (await run.secrets.read(location, version.id))
   const barred = value !== undefined && (await isBarred(run, record, value))
   return { ...change, supplied: { version, barred, unverified: secret.verify && unverified } }

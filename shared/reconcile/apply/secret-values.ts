@@ -76,7 +76,7 @@ export class SecretValues {
     // Read after the store, so that it has any rotation that is under way.
     const fresh = (await ledger.read(bundlePage(parseAddress(address).scope))).secrets.get(address) ?? record
     const known = fresh.values.find(({ id }) => id === there.id)
-    if (known ? !isNewVersion(fresh, { current: there, versions: [] }, clock.now()) : !isIssuedId(there.id)) return
+    if (known ? !isNewVersion(fresh, there, clock.now()) : !isIssuedId(there.id)) return
     throw new Error(`The store has moved on to another value of ${address}, so the one on record is not sent`)
   }
 }
