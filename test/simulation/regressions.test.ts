@@ -6,6 +6,20 @@ import { written } from './written.ts'
 
 const SEALING = 'PUT /admin/v1/secrets/sealed'
 const grant = { resources: ['team', 'grant'], recreate: true }
+const chunked = { resources: ['team', 'variable', 'sealed'], chunksFrom: 0, shortScans: true }
+const interruptedApply = {
+  action: 'apply',
+  choice: 54,
+  faults: ['lose', 'message', 'freeze', 'throttle'],
+  until: 'fault',
+  seed: 2058,
+}
+const undeclareAndRestore = [
+  { action: 'undeclare', choice: 17, faults: ['throttle', 'late', 'freeze', 'lose'], until: 45, seed: 6241 },
+  { action: 'undeclare', choice: 56, until: 15 },
+  { action: 'restore', choice: 7, until: 39, seed: 8953 },
+  { action: 'store', choice: 15 },
+]
 
 test.each([
   [
@@ -278,13 +292,7 @@ test.each([
   ],
   [
     'a value that an orphan holds is not revoked, though its record was rebuilt from nothing',
-    written(
-      { resources: ['team', 'variable', 'sealed'], chunksFrom: 0, shortScans: true },
-      { action: 'undeclare', choice: 17, faults: ['throttle', 'late', 'freeze', 'lose'], until: 45, seed: 6241 },
-      { action: 'undeclare', choice: 56, until: 15 },
-      { action: 'restore', choice: 7, until: 39, seed: 8953 },
-      { action: 'store', choice: 15 },
-    ),
+    written(chunked, ...undeclareAndRestore),
   ],
   [
     'a refresh token is not sent again where its create was unclear and its record is lost',
@@ -297,26 +305,11 @@ test.each([
   ],
   [
     'a value that a restored page has as pending is not revoked while a consumer holds it',
-    written(
-      { resources: ['team', 'variable', 'sealed'], chunksFrom: 0, shortScans: true },
-      { action: 'apply', choice: 54, faults: ['lose', 'message', 'freeze', 'throttle'], until: 'fault', seed: 2058 },
-      { action: 'undeclare', choice: 17, faults: ['throttle', 'late', 'freeze', 'lose'], until: 45, seed: 6241 },
-      { action: 'undeclare', choice: 56, until: 15 },
-      { action: 'restore', choice: 7, until: 39, seed: 8953 },
-      { action: 'store', choice: 15 },
-    ),
+    written(chunked, interruptedApply, ...undeclareAndRestore),
   ],
   [
     'nor is it revoked under an orphan, once its generation has been counted again',
-    written(
-      { resources: ['team', 'variable', 'sealed'], chunksFrom: 0, shortScans: true },
-      { action: 'apply', choice: 54, faults: ['lose', 'message', 'freeze', 'throttle'], until: 'fault', seed: 2058 },
-      { action: 'undeclare', choice: 17, faults: ['throttle', 'late', 'freeze', 'lose'], until: 45, seed: 6241 },
-      { action: 'undeclare', choice: 56, until: 15 },
-      { action: 'restore', choice: 7, until: 39, seed: 8953 },
-      { action: 'store', choice: 15 },
-      { action: 'set', choice: 35 },
-    ),
+    written(chunked, interruptedApply, ...undeclareAndRestore, { action: 'set', choice: 35 }),
   ],
   [
     'an alert that went out before its sessions were counted is the same when it is sent again',
