@@ -1,8 +1,7 @@
 import assert from 'node:assert/strict'
 import { pino } from 'pino'
 import { systemClock } from '../../shared/core/clock.ts'
-import type { Runtime } from '../../shared/core/runtime.ts'
-import { EVERY_SCOPE, type Job } from '../../shared/core/runtime.ts'
+import { EVERY_SCOPE, type Job, type Runtime } from '../../shared/core/runtime.ts'
 import { published } from '../../shared/declared/published.ts'
 import { Ledger } from '../../shared/ledger/ledger.ts'
 import { readScanStatus } from '../../shared/ledger/scan-status.ts'
@@ -21,8 +20,9 @@ const SCHEDULED = ['scan', 'rotate', 'notify'] as const
 interface Tick {
   size: number
   secrets: number
-  /** With every invocation cold, and with one that has served the tick before. */
+  /** With every invocation cold. */
   meter: AwsMeter
+  /** With the caches that the tick before it left. */
   warm: AwsMeter
 }
 

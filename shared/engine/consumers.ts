@@ -108,7 +108,10 @@ function* holdings(
   }
 }
 
-/** One that is ahead of the record could hold any of its values. After a restore, its version says more than its count. */
+/**
+ * The generation that a field holds. One that is ahead of the record could hold any value, and counts as 0. After a
+ * restore, generations are numbered again, so the version that it was sent can show that it holds an older one.
+ */
 function generationOf(held: Sent, record: SecretRecord): number {
   if (isAhead(held, record)) return 0
   const older = record.values.find(

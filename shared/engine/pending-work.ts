@@ -5,9 +5,9 @@ import { inDependencyOrder } from '../core/order.ts'
 import { openFindings } from '../ledger/journal.ts'
 import { type Page, targetPage } from '../ledger/page.ts'
 import { isMinted } from '../reconcile/minting.ts'
-import { fieldsBehind } from '../reconcile/observe/assess.ts'
+import { fieldsBehind, type Knowledge } from '../reconcile/observe/assess.ts'
 import { type Declarations, declaredOn } from '../reconcile/observe/declarations.ts'
-import type { Focus, TargetState } from '../reconcile/observe/target-state.ts'
+import type { Focus } from '../reconcile/observe/target-state.ts'
 import { type Engine, readSecretRecords } from './engine.ts'
 
 /** Up to this many resources, a direct read of each costs less than the lists. */
@@ -45,12 +45,10 @@ export async function pendingWork(
   return { addresses, direct, focus: isNarrow ? direct : undefined }
 }
 
-type Known = Pick<TargetState, 'desired' | 'bindings' | 'secrets'>
+const lastBehind = new WeakMap<Declarations, Knowledge & { behind: Resource[] }>()
 
-const lastBehind = new WeakMap<Declarations, Known & { behind: Resource[] }>()
-
-/** Those that hold an old value. While no secret has changed, only a changed binding can add to them. */
-function behindOn(declared: Declarations, known: Known): Resource[] {
+/** The resources that hold an old value of a secret. While no secret has changed, only a changed binding can add to them. */
+function behindOn(declared: Declarations, known: Knowledge): Resource[] {
   const { bindings, secrets } = known
   const last = lastBehind.get(declared)
   const candidates =

@@ -40,7 +40,7 @@ export interface Assessment {
 
 const OVERWRITTEN = 'possibly overwritten'
 
-type Knowledge = Pick<TargetState, 'desired' | 'bindings' | 'secrets'> & Partial<Pick<TargetState, 'disputes'>>
+export type Knowledge = Pick<TargetState, 'desired' | 'bindings' | 'secrets'> & Partial<Pick<TargetState, 'disputes'>>
 
 /** What was last worked out about one read of a resource. */
 interface Latest {

@@ -25,7 +25,7 @@ export interface Listing {
   /** As the replies named it. */
   workspace?: string
   parts: Map<string, HeldPart>
-  /** What the kinds read beside their lists, where one run has read it all. */
+  /** What the kinds loaded with `once`, such as deployments' runs. A resumed scan has none. */
   loads?: Loads
 }
 

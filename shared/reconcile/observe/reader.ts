@@ -20,7 +20,7 @@ interface ReaderOptions {
   loads?: Loads
 }
 
-/** What a kind reads through. Its `once` lasts as long as this reader does. */
+/** What a kind reads through. Its `once` lasts as long as this reader does, or as the `loads` that it is given. */
 export function createReader(known: Known, client: unknown, options: ReaderOptions = {}): Reader<unknown> {
   const { target, bindings, full, startedAt: now } = known
   const { everything, part = (_kind, _query, read) => read() } = options
@@ -31,7 +31,7 @@ export function createReader(known: Known, client: unknown, options: ReaderOptio
     part: (kind, query, read) =>
       part(kind, query, async (earlier) => {
         const found = await read(earlier)
-        return found === earlier ? found : { ...found, lives: found.lives.map((live) => shared(known, live)) }
+        return found === earlier ? found : { ...found, lives: found.lives.map((live) => sharedIfDeclared(known, live)) }
       }),
     bound: (kind) =>
       [...bindings]
@@ -65,7 +65,7 @@ export function createReader(known: Known, client: unknown, options: ReaderOptio
   return reader
 }
 
-function shared({ bindings, desired }: Known, live: Live): Live {
+function sharedIfDeclared({ bindings, desired }: Known, live: Live): Live {
   const [[address = ''] = []] = BINDINGS_BY_ID.find(bindings, live.id)
   const resource = desired.resources.get(address)
   return resource ? withSharedValues(live, resource) : live

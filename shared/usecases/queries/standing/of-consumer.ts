@@ -49,11 +49,12 @@ export function faultsOfMatched(facts: Facts, resource: Resource, binding: Bindi
   if (!binding?.matched || binding.gone) return []
   return (resource.policy.mode === 'observe' ? [] : resource.secrets).flatMap((field) => {
     const record = recordOf(facts.records, facts.desired.secrets.get(field.address))
+    if (!record) return []
     // Even where there is no value that could be sent, it is not known to hold the right one.
-    if (record && !record.dispute && generationHeld(binding.sent?.[field.path], record, field.key) >= record.generation)
-      return []
+    const held = generationHeld(binding.sent?.[field.path], record, field.key)
+    if (!record.dispute && held >= record.generation) return []
     const consumer = { address: resource.address, path: field.path, generation: 0 }
-    return record ? faultsOfConsumer(facts, field.address, record, consumer) : []
+    return faultsOfConsumer(facts, field.address, record, consumer)
   })
 }
 
